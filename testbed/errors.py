@@ -1,0 +1,37 @@
+"""Failures a user can fix. Each message names the file, the place and the cause."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(Exception):
+    """Printed as one message, without a traceback."""
+
+
+class BadFile(UserError):
+    """A file is missing, damaged or not what its name says."""
+
+    def __init__(self, path: object, cause: str, place: str = "") -> None:
+        super().__init__(path, cause, place)
+
+    def __str__(self) -> str:
+        path, cause, place = self.args
+        return f"{path}, {place}: {cause}" if place else f"{path}: {cause}"
+
+
+class EngineFault(UserError):
+    """An engine crashed, hung or broke the rules. A fault is never a result."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The nearest known word as a question, or else the whole list."""
+    by_folded = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word.lower(), by_folded, n=1)
+    return f"Did you mean {by_folded[close[0]]}?" if close else f"Choose from: {', '.join(by_folded.values())}."
+
+
+def quoted(text: str | bytes, limit: int = 60) -> str:
+    """Users' text made safe and short enough for a one-line message."""
+    if isinstance(text, bytes):
+        text = text[: 4 * limit].decode(errors="replace")
+    return repr(text if len(text) <= limit else text[:limit] + "...")

@@ -1,0 +1,140 @@
+#include "nnue.h"
+
+#include <stdlib.h>
+
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__)
+#define VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORISED
+#endif
+
+/* HalfKAv2_hm: the board is flipped so that the side's own king stands on files e to h. */
+static inline int orientation(int side, int king) { return 56 * side ^ (king % 8 < 4 ? 7 : 0); }
+
+static inline int first_feature(int oriented_king) {
+    return 704 * (4 * (7 - oriented_king / 8) + 7 - oriented_king % 8);
+}
+
+static inline int plane(int piece, bool is_theirs) { return piece == KING ? 10 : 2 * piece + is_theirs; }
+static inline int clamp(int64_t value) { return value < 0 ? 0 : value > 127 ? 127 : (int)value; }
+
+/* For each position: 32 feature indices of the side to move, then 32 of the other, padded with 0. */
+void nnue_features(const Position *positions, const int64_t *order, int64_t length, int16_t (*features)[2][32]) {
+    for (int64_t i = 0; i < length; i++) {
+        const Position *p = &positions[order[i]];
+        int us = p->turn, our_king = king_square(p, us), their_king = king_square(p, !us), n = 0;
+        int our_flip = orientation(us, our_king), their_flip = orientation(!us, their_king);
+        int ours = first_feature(our_king ^ our_flip), theirs = first_feature(their_king ^ their_flip);
+        memset(features[i], 0, sizeof features[i]);
+        for (Bitboard men = occupied(p); men && n < 32; n++) {
+            int square = pop_lowest(&men), piece = piece_on(p, square);
+            bool is_theirs = p->colour[!us] >> square & 1;
+            features[i][0][n] = (int16_t)(ours + 64 * plane(piece, is_theirs) + (square ^ our_flip));
+            features[i][1][n] = (int16_t)(theirs + 64 * plane(piece, !is_theirs) + (square ^ their_flip));
+        }
+    }
+}
+
+Accumulators *new_accumulators(const Weights *net) {
+    Accumulators *cache = calloc(1, sizeof *cache);
+    for (int i = 0; cache && i < 128; i++)
+        memcpy(cache->by_king[i / 64][i % 64].sums, net->bias, (size_t)net->width * sizeof(int16_t));
+    return cache;
+}
+
+VECTORISED static const Accumulator *accumulate(const Weights *net, Accumulators *cache, const Position *p, int side) {
+    int king = king_square(p, side), flip = orientation(side, king), first = first_feature(king ^ flip);
+    int64_t width = net->width;
+    Accumulator *known = &cache->by_king[side][king];
+    int16_t *restrict sums = known->sums;
+    for (int owner = WHITE; owner <= BLACK; owner++)
+        for (int piece = PAWN; piece <= KING; piece++) {
+            Bitboard men = p->pieces[piece] & p->colour[owner], changed = men ^ known->men[owner][piece];
+            known->men[owner][piece] = men;
+            while (changed) {
+                int square = pop_lowest(&changed), feature = first + 64 * plane(piece, owner != side) + (square ^ flip);
+                const int16_t *restrict row = net->rows + feature * width;
+                int16_t sign = men & BIT(square) ? 1 : -1;
+                for (int64_t j = 0; j < width; j++) sums[j] = (int16_t)(sums[j] + sign * row[j]);
+                for (int b = 0; b < BUCKETS; b++)
+                    known->psqt[b] += (uint32_t)sign * (uint32_t)net->psqt[feature * BUCKETS + b];
+            }
+        }
+    return known;
+}
+
+VECTORISED static void transform(const Weights *net, Accumulators *cache, const Position *p, int16_t *restrict x,
+                                 int32_t *psqt) {
+    const Accumulator *views[2] = {accumulate(net, cache, p, p->turn), accumulate(net, cache, p, !p->turn)};
+    int64_t half = net->width / 2;
+    for (int view = 0; view < 2; view++) {
+        const int16_t *restrict sums = views[view]->sums;
+        for (int64_t j = 0; j < half; j++) {
+            int16_t a = sums[j], b = sums[j + half];
+            a = a < 0 ? 0 : a, a = a > 127 ? 127 : a;
+            b = b < 0 ? 0 : b, b = b > 127 ? 127 : b;
+            x[view * half + j] = (int16_t)((uint16_t)(a * b) >> 7);
+        }
+    }
+    for (int b = 0; b < BUCKETS; b++) psqt[b] = (int32_t)(views[0]->psqt[b] - views[1]->psqt[b]) / 2;
+}
+
+/* Runs one stack and returns its positional value. Sums wrap as the engine's do (-fwrapv). */
+VECTORISED static int32_t run_stack(const Weights *net, int stack, const int16_t *restrict x, int32_t *y, int32_t *z) {
+    int64_t width = net->width;
+    for (int i = 0; i < LAYER_A; i += 4) {
+        const int16_t *restrict w = net->a_weights + (stack * LAYER_A + i) * width;
+        int32_t s0 = 0, s1 = 0, s2 = 0, s3 = 0;
+        for (int64_t j = 0; j < width; j++) {
+            s0 += w[j] * x[j], s1 += w[width + j] * x[j];
+            s2 += w[2 * width + j] * x[j], s3 += w[3 * width + j] * x[j];
+        }
+        y[i] = s0, y[i + 1] = s1, y[i + 2] = s2, y[i + 3] = s3;
+    }
+    int16_t u[LAYER_B] = {0};
+    for (int i = 0; i < LAYER_A; i++) y[i] += net->a_bias[stack * LAYER_A + i];
+    for (int i = 0; i < LAYER_A - 1; i++) {
+        u[i] = (int16_t)clamp((int64_t)y[i] * y[i] >> 19);
+        u[LAYER_A - 1 + i] = (int16_t)clamp(y[i] >> 6);
+    }
+    int32_t output = net->out_bias[stack];
+    for (int i = 0; i < LAYER_B; i++) {
+        const int16_t *w = net->b_weights + (stack * LAYER_B + i) * LAYER_B;
+        int32_t sum = net->b_bias[stack * LAYER_B + i];
+#pragma GCC unroll 1
+        for (int j = 0; j < LAYER_B; j++) sum += w[j] * u[j];
+        z[i] = sum;
+        output += net->out_weights[stack * LAYER_B + i] * clamp(sum >> 6);
+    }
+    return output + y[LAYER_A - 1] * 9600 / 8128;
+}
+
+int32_t nnue_value(const Weights *net, Accumulators *cache, const Position *p) {
+    int16_t x[MAX_WIDTH];
+    int32_t psqt[BUCKETS], y[LAYER_A], z[LAYER_B];
+    int bucket = (count(occupied(p)) - 1) / 4;
+    transform(net, cache, p, x, psqt);
+    return (psqt[bucket] + run_stack(net, bucket, x, y, z)) / 16;
+}
+
+int64_t nnue_values(const Weights *net, const Position *positions, int64_t length, int32_t *values) {
+    Accumulators *cache = new_accumulators(net);
+    if (!cache) return -1;
+    for (int64_t i = 0; i < length; i++) values[i] = nnue_value(net, cache, &positions[i]);
+    free(cache);
+    return length;
+}
+
+/* Every layer of all eight stacks, for each position. */
+int64_t nnue_trace(const Weights *net, const Position *positions, int64_t length, int16_t *x,
+                   int32_t (*y)[BUCKETS][LAYER_A], int32_t (*z)[BUCKETS][LAYER_B], int32_t (*psqt)[BUCKETS],
+                   int32_t (*positional)[BUCKETS]) {
+    Accumulators *cache = new_accumulators(net);
+    if (!cache) return -1;
+    for (int64_t i = 0; i < length; i++, x += net->width) {
+        transform(net, cache, &positions[i], x, psqt[i]);
+        for (int b = 0; b < BUCKETS; b++) positional[i][b] = run_stack(net, b, x, y[i][b], z[i][b]);
+    }
+    free(cache);
+    return length;
+}

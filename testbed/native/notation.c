@@ -1,0 +1,199 @@
+#include "notation.h"
+
+static const char LETTERS[] = "PNBRQKpnbrqk", RIGHTS[] = "KQkq";
+
+static char lower(char c) { return c >= 'A' && c <= 'Z' ? (char)(c + 32) : c; }
+
+static int index_in(const char *letters, char c) {
+    const char *found = c ? strchr(letters, c) : NULL;
+    return found ? (int)(found - letters) : -1;
+}
+
+static int read_square(const char *at) {
+    char file = lower(at[0]);
+    return file >= 'a' && file <= 'h' && at[1] >= '1' && at[1] <= '8' ? file - 'a' + 8 * (at[1] - '1') : -1;
+}
+
+static char *write_square(char *out, int square) {
+    *out++ = (char)('a' + square % 8);
+    *out++ = (char)('1' + square / 8);
+    return out;
+}
+
+bool is_word(const char *at, const char *end, const char *word) {
+    while (at < end && *word && lower(*at) == *word) at++, word++;
+    return at == end && !*word;
+}
+
+bool read_integer(const char *at, const char *end, int low, int high, int *value) {
+    bool negative = at < end && *at == '-';
+    if (at < end && (*at == '-' || *at == '+')) at++;
+    if (at == end || end - at > 9) return false;
+    for (*value = 0; at < end; at++) {
+        if (!is_digit(*at)) return false;
+        *value = 10 * *value + *at - '0';
+    }
+    if (negative) *value = -*value;
+    return *value >= low && *value <= high;
+}
+
+char *write_integer(char *out, int value) {
+    if (value < 0) *out++ = '-', value = -value;
+    if (value >= 10) out = write_integer(out, value / 10);
+    *out++ = (char)('0' + value % 10);
+    return out;
+}
+
+static bool read_placement(const char *at, const char *end, Position *p) {
+    int rank = 7, file = 0;
+    for (; at < end; at++) {
+        int letter = index_in(LETTERS, *at);
+        if (*at == '/' && file == 8 && rank > 0) rank--, file = 0;
+        else if (*at >= '1' && *at <= '8' && file < 8) file += *at - '0';
+        else if (letter >= 0 && file < 8) put_piece(p, letter / 6, letter % 6, 8 * rank + file++);
+        else return false;
+    }
+    return rank == 0 && file == 8;
+}
+
+const char *read_fen(const char *text, int64_t length, Position *p) {
+    const char *end = text + length, *starts[6], *ends[6];
+    int fields = 0, en_passant = -1, clock = 0, move_number = 1;
+    for (const char *at = skip_blanks(text, end); at < end; at = skip_blanks(at, end)) {
+        if (fields == 6) return "a FEN has at most six fields";
+        starts[fields] = at;
+        ends[fields++] = at = word_end(at, end);
+    }
+    *p = (Position){.score = NO_SCORE};
+    if (fields < 4) return "a FEN needs pieces, side to move, castling rights and en-passant square";
+    if (!read_placement(starts[0], ends[0], p)) return "the pieces are not eight ranks of eight squares";
+    p->turn = is_word(starts[1], ends[1], "b");
+    if (!p->turn && !is_word(starts[1], ends[1], "w")) return "the side to move is neither w nor b";
+    if (!is_word(starts[2], ends[2], "-"))
+        for (const char *at = starts[2]; at < ends[2]; at++) {
+            int right = index_in(RIGHTS, *at);
+            if (right < 0) return "the castling rights are not among KQkq (Chess960 is not supported)";
+            p->castling |= 1 << right;
+        }
+    if (!is_word(starts[3], ends[3], "-") &&
+        (ends[3] - starts[3] != 2 || (en_passant = read_square(starts[3])) < 0))
+        return "the en-passant field is not a square";
+    if (fields > 4 && !read_integer(starts[4], ends[4], 0, MAX_PLY, &clock))
+        return "the halfmove clock is not a number from 0 to 16383";
+    if (fields > 5 && !read_integer(starts[5], ends[5], 0, (MAX_PLY + 1) / 2, &move_number))
+        return "the move number is not a number from 0 to 8192";
+    p->clock = (uint16_t)clock;
+    p->ply = (uint16_t)(2 * (move_number ? move_number - 1 : 0) + p->turn);
+    return settle_position(p, en_passant);
+}
+
+char *write_fen(char *out, const Position *p, int move_number) {
+    for (int rank = 7; rank >= 0; rank--) {
+        int empty = 0;
+        for (int square = 8 * rank; square < 8 * rank + 8; square++) {
+            if (!(occupied(p) & BIT(square))) {
+                empty++;
+                continue;
+            }
+            if (empty) *out++ = (char)('0' + empty);
+            empty = 0;
+            *out++ = LETTERS[piece_on(p, square) + (p->colour[BLACK] & BIT(square) ? 6 : 0)];
+        }
+        if (empty) *out++ = (char)('0' + empty);
+        *out++ = rank ? '/' : ' ';
+    }
+    out = write_text(out, p->turn ? "b " : "w ");
+    for (int right = 0; right < 4; right++)
+        if (p->castling >> right & 1) *out++ = RIGHTS[right];
+    out = write_text(out, p->castling ? " " : "- ");
+    out = p->en_passant ? write_square(out, p->en_passant) : write_text(out, "-");
+    out = write_integer(write_text(out, " "), p->clock);
+    return write_integer(write_text(out, " "), move_number);
+}
+
+Move read_uci(const Position *p, const char *text, int64_t length) {
+    if (length != 4 && length != 5) return NO_MOVE;
+    int from = read_square(text), to = read_square(text + 2);
+    int promotion = length == 5 ? index_in("nbrq", lower(text[4])) : 0;
+    if (from < 0 || to < 0 || promotion < 0 || !(occupied(p) & BIT(from))) return NO_MOVE;
+    int piece = piece_on(p, from);
+    Move move = piece == KING && from == 56 * p->turn + 4 && (to == from + 2 || to == from - 2)
+                    ? castling_move(p->turn, to > from)
+                    : move_between(p, piece, from, to, promotion);
+    return (move_kind(move) == PROMOTION) == (length == 5) && is_legal(p, move) ? move : NO_MOVE;
+}
+
+char *write_uci(char *out, Move move) {
+    if (move == NO_MOVE) return write_text(out, "0000");
+    int from = move_from(move), to = move_to(move);
+    if (move_kind(move) == CASTLING) to = to > from ? from + 2 : from - 2;
+    out = write_square(write_square(out, from), to);
+    if (move_kind(move) == PROMOTION) *out++ = LETTERS[6 + promoted_piece(move)];
+    return out;
+}
+
+/* The squares among `candidates` from which such a piece can legally reach `to`. */
+static Bitboard origins(const Position *p, int piece, Bitboard candidates, int to) {
+    Bitboard found = 0;
+    for (candidates &= p->pieces[piece] & p->colour[p->turn]; candidates;) {
+        int from = pop_lowest(&candidates);
+        if (is_legal(p, move_between(p, piece, from, to, 0))) found |= BIT(from);
+    }
+    return found;
+}
+
+static Bitboard file_of(int square) { return 0x0101010101010101ULL << square % 8; }
+static Bitboard rank_of(int square) { return 0xFFULL << (square & 56); }
+
+Move read_san(const Position *p, const char *text, int64_t length) {
+    const char *at = text, *end = text + length;
+    while (end > at && index_in("+#!?", end[-1]) >= 0) end--;
+    bool is_short = is_word(at, end, "o-o") || is_word(at, end, "0-0");
+    if (is_short || is_word(at, end, "o-o-o") || is_word(at, end, "0-0-0"))
+        return may_castle(p, is_short) ? castling_move(p->turn, is_short) : NO_MOVE;
+    if (end - at < 2) return NO_MOVE;
+
+    int piece = index_in("PNBRQK", *at), promotion = index_in("nbrq", lower(end[-1]));
+    Move coordinates = piece < 0 ? read_uci(p, at, end - at) : NO_MOVE;
+    if (coordinates) return coordinates;
+    if (piece < 0) piece = PAWN;
+    else at++;
+    if (promotion >= 0) end -= end[-2] == '=' ? 2 : 1;
+    int to = end - at < 2 ? -1 : read_square(end - 2);
+    if (to < 0) return NO_MOVE;
+
+    Bitboard candidates = piece == PAWN && end - at == 2 ? file_of(to) : ~0ULL;
+    for (; at < end - 2; at++) {
+        if (*at >= 'a' && *at <= 'h') candidates &= file_of(*at - 'a');
+        else if (*at >= '1' && *at <= '8') candidates &= rank_of(8 * (*at - '1'));
+        else if (*at != 'x' && *at != '-' && *at != ':') return NO_MOVE;
+    }
+    candidates = origins(p, piece, candidates, to);
+    if (count(candidates) != 1) return NO_MOVE;
+    Move move = move_between(p, piece, lowest(candidates), to, promotion & 3);
+    return (move_kind(move) == PROMOTION) == (promotion >= 0) ? move : NO_MOVE;
+}
+
+char *write_san(char *out, const Position *p, Move move) {
+    int from = move_from(move), to = move_to(move), piece = piece_on(p, from);
+    if (move_kind(move) == CASTLING) {
+        out = write_text(out, to > from ? "O-O" : "O-O-O");
+    } else {
+        bool captures = is_capture(p, move) || move_kind(move) == EN_PASSANT;
+        Bitboard rivals = piece == PAWN ? 0 : origins(p, piece, ~BIT(from), to);
+        if (piece != PAWN) *out++ = LETTERS[piece];
+        if (piece == PAWN ? captures : rivals && (!(rivals & file_of(from)) || rivals & rank_of(from)))
+            *out++ = (char)('a' + from % 8);
+        if (rivals & file_of(from)) *out++ = (char)('1' + from / 8);
+        if (captures) *out++ = 'x';
+        out = write_square(out, to);
+        if (move_kind(move) == PROMOTION) *out++ = '=', *out++ = LETTERS[promoted_piece(move)];
+    }
+    Position after = *p;
+    play(&after, move);
+    if (in_check(&after, after.turn)) *out++ = has_legal_move(&after) ? '+' : '#';
+    return out;
+}
+
+int64_t format_fen(char *out, const Position *p) { return write_fen(out, p, p->ply / 2 + 1) - out; }
+int64_t format_uci(char *out, int64_t move) { return write_uci(out, (Move)move) - out; }

@@ -1,0 +1,65 @@
+"""Threads with back-pressure and cancelling. The heavy work all runs outside Python's lock."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, Future, ThreadPoolExecutor, wait
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_local = threading.local()
+
+
+def stop_if_cancelled() -> None:
+    """Long jobs call this between steps, so that Ctrl-C or a sibling's failure ends them."""
+    if any(event.is_set() for event in getattr(_local, "cancelled", ())):
+        raise CancelledError
+
+
+def _pool(jobs: int, cancelled: threading.Event) -> ThreadPoolExecutor:
+    events = (*getattr(_local, "cancelled", ()), cancelled)
+    return ThreadPoolExecutor(jobs, initializer=lambda: setattr(_local, "cancelled", events))
+
+
+def stream_map(function: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Generator[Result, None, None]:
+    """Results in order, computed only a little ahead of the reader. With 0 jobs, in this thread."""
+    if jobs == 0:
+        yield from map(function, items)
+        return
+    cancelled = threading.Event()
+    pool = _pool(jobs, cancelled)
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * jobs:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        cancelled.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def run_all(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    jobs: int,
+    on_cancel: Callable[[], None] = lambda: None,
+) -> list[Result]:
+    """Results in order. The first failure stops the other jobs; `on_cancel` can wake those that wait."""
+    cancelled = threading.Event()
+    pool = _pool(jobs, cancelled)
+    try:
+        futures = [pool.submit(function, item) for item in items]
+        for finished in wait(futures, return_when=FIRST_EXCEPTION).done:
+            finished.result()
+        return [future.result() for future in futures]
+    except BaseException:
+        cancelled.set()
+        on_cancel()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,46 @@
+"""The base of all settings: frozen, strict about unknown keys, and plain in their complaints."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from testbed.errors import UserError, quoted
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def checked(cls, values: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            name = ".".join(part for part in first["loc"] if isinstance(part, str))
+            cause = first["msg"].removeprefix("Value error, ").replace("Input should", "must")
+            if first["type"] == "extra_forbidden":
+                cause = "is not a setting (see docs/profiles.md)"
+            elif name and not isinstance(first["input"], dict):
+                cause += f", but is {quoted(str(first['input']))}"
+            raise UserError(f"{name} {cause}".strip()) from None
+
+    def changed(self, **changes: Any) -> Self:
+        """A checked copy. None stands for an option that the user left out."""
+        given = {name: value for name, value in changes.items() if value is not None}
+        return self.checked(self.model_dump() | given)
+
+    def plain(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+
+def differences(stored: Mapping[str, Any], wanted: Mapping[str, Any], prefix: str = "") -> list[str]:
+    found = []
+    for name in {**stored, **wanted}:
+        old, new = stored.get(name), wanted.get(name)
+        if isinstance(old, dict) and isinstance(new, dict):
+            found += differences(old, new, f"{prefix}{name}.")
+        elif old != new:
+            old, new = ("unset" if value is None else value for value in (old, new))
+            found.append(f"{prefix}{name} was {old} and is now {new}")
+    return found
