@@ -1,0 +1,1 @@
+"""Concepts: vectorised predicates shared by training filters, probe labels and openings."""
