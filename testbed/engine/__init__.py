@@ -1,0 +1,1 @@
+"""Getting Stockfish 15.1 and talking to it."""

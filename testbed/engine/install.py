@@ -1,0 +1,104 @@
+"""Finds Stockfish 15.1, or gets it, and refuses any other engine."""
+
+import os
+import re
+import shutil
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from testbed import progress, store
+from testbed.engine.sources import Manifest, build_from_source, load_manifest, unpack_debian
+from testbed.engine.uci import Engine, ProcessGroup
+from testbed.errors import BadFile, UserError
+from testbed.machine import cache_folder, engines_folder
+
+
+@dataclass(frozen=True)
+class Stockfish:
+    """A binary that passed the checks. Builds can differ in rare positions, so games record which."""
+
+    path: Path
+    sha256: str
+    compiler: str
+
+    @property
+    def build(self) -> dict[str, str]:
+        return {"sha256": self.sha256, "compiler": self.compiler}
+
+
+def identify(path: Path, manifest: Manifest | None = None) -> Stockfish:
+    """Checks name and bench. The bench takes seconds, so a pass is remembered by the binary's hash."""
+    manifest = manifest or load_manifest()
+    path = path.absolute()
+    if not path.is_file():
+        raise BadFile(path, "is not an engine: there is no such file")
+    with ProcessGroup() as group, Engine(path, group) as engine:
+        if engine.name != manifest.name:
+            raise BadFile(path, f"is {engine.name}, but only {manifest.name} can load the testbed's nets")
+        lines = engine.ask("compiler").splitlines()
+        compiler = " ".join(" ".join(line.split()) for line in lines if line.startswith("Compil"))
+        found = Stockfish(path, store.remembered_sha256(path), compiler)
+        passed = cache_folder() / "benches" / store.key_of(found.build, manifest.bench_nodes)
+        if not passed.exists():
+            progress.note(f"Checking {path} with its bench")
+            nodes = re.findall(r"^Nodes searched\s*: (\d+)", engine.ask("bench", "Nodes/second", 600), re.MULTILINE)
+            if nodes != [str(manifest.bench_nodes)]:
+                cause = f"its bench gives {' '.join(nodes) or 'no'} nodes, not {manifest.bench_nodes}"
+                raise BadFile(path, f"is not the real {manifest.name}: {cause}")
+            with suppress(BadFile):
+                store.write_json(passed, found.build)
+    return found
+
+
+def installed(manifest: Manifest | None = None) -> Stockfish | None:
+    """The engine that STOCKFISH names, which must be right; else a right one on PATH or in engines/."""
+    if chosen := os.environ.get("STOCKFISH"):
+        return identify(Path(shutil.which(chosen) or chosen), manifest)
+    on_path = shutil.which("stockfish", path=os.pathsep.join([*os.get_exec_path(), "/usr/games"]))
+    for candidate in (on_path, engines_folder() / "bin" / "stockfish"):
+        if candidate and Path(candidate).exists():
+            try:
+                return identify(Path(candidate), manifest)
+            except UserError as error:
+                progress.note(f"Passing over {error}")
+    return None
+
+
+def get_engine(manifest: Manifest | None = None) -> Stockfish:
+    if found := installed(manifest):
+        return found
+    manifest = manifest or load_manifest()
+    target = engines_folder() / "bin" / "stockfish"
+    failures = []
+    with store.locked(target.with_suffix(".lock")):
+        for label, make in (
+            ("Unpacking Debian's package", unpack_debian),
+            ("Building from source", build_from_source),
+        ):
+            progress.note(f"{label} of {manifest.name}")
+            try:
+                make(manifest, target)
+                return identify(target, manifest)
+            except UserError as error:
+                failures.append(f"\n  {label}: {error}")
+                target.unlink(missing_ok=True)
+    raise UserError(f"could not get {manifest.name}; set STOCKFISH to the path of its binary.{''.join(failures)}")
+
+
+def official_net(stockfish: Stockfish | None = None) -> Path:
+    """The engine's own net, which it exports once."""
+    path, expected = cache_folder() / "official.nnue", load_manifest().net_sha256
+    if path.exists() and store.remembered_sha256(path) == expected:
+        return path
+    binary = (stockfish or get_engine()).path
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as name, ProcessGroup() as group:
+        exported = Path(name) / path.name
+        with Engine(binary, group, exported.parent) as engine:
+            engine.ask(f"export_net {exported.name}")
+        if not exported.exists() or store.sha256_of(exported) != expected:
+            raise BadFile(binary, f"did not export the official net; is there room in {path.parent}?")
+        exported.replace(path)
+    return path

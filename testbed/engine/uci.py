@@ -1,0 +1,128 @@
+"""An engine process and the UCI dialogue with it."""
+
+import ctypes
+import os
+import re
+import signal
+import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from testbed.errors import EngineFault, UserError, quoted, suggestion
+from testbed.native import Channel, core
+
+SECONDS_TO_ANSWER = 30.0
+
+_OPTION = re.compile(r"^option name (.+?) type (\w+)(?:.* min (-?\d+) max (-?\d+))?", re.MULTILINE)
+
+
+class ProcessGroup:
+    """Engines started in it die when it closes, or when we die, even by kill -9.
+
+    Its leader waits for our end of a pipe to close and then kills the group. The group also keeps a
+    terminal's Ctrl-C from reaching the engines, where it would look like a crash.
+    """
+
+    def __init__(self) -> None:
+        script = "read _; kill -s KILL 0"
+        self._leader = subprocess.Popen(["/bin/sh", "-c", script], stdin=subprocess.PIPE, process_group=0)
+        self.id = self._leader.pid
+        self.is_closed = False
+
+    def close(self) -> None:
+        self.is_closed = True
+        self._leader.communicate()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self.is_closed:
+            self.close()
+
+
+class Engine:
+    def __init__(self, binary: Path, group: ProcessGroup, folder: Path | None = None) -> None:
+        self.binary = binary
+        try:
+            self._process = subprocess.Popen(
+                [binary],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                bufsize=0,
+                cwd=folder,
+                process_group=group.id,
+            )
+        except OSError as error:
+            raise EngineFault(f"{binary} cannot be started: {error.strerror}") from error
+        assert self._process.stdin and self._process.stdout
+        self._pipes = (self._process.stdin, self._process.stdout)
+        self.channel = Channel(*(pipe.fileno() for pipe in self._pipes))
+        os.set_blocking(self.channel.to_engine, False)
+        try:
+            self._greeting = self.ask("uci", "uciok")
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def name(self) -> str:
+        found = re.search(r"^id name (.*)", self._greeting, re.MULTILINE)
+        return found[1].strip() if found else "an engine without a name"
+
+    @property
+    def heard(self) -> str:
+        start = ctypes.addressof(self.channel) + Channel.heard.offset
+        return ctypes.string_at(start, self.channel.length).decode(errors="replace")
+
+    def ask(self, request: str, reply: str = "", seconds: float = SECONDS_TO_ANSWER) -> str:
+        """All that the engine says up to a line that starts with `reply`, or else until it is ready."""
+        text = f"{request}\n".encode() + (b"" if reply else b"isready\n")
+        awaited = (reply or "readyok").encode()
+        if failure := core.uci_ask(ctypes.byref(self.channel), text, len(text), awaited, seconds):
+            raise self.fault(failure.decode(), f"after {quoted(request)}")
+        return self.heard
+
+    def fault(self, failure: str, when: str) -> EngineFault:
+        """With the engine's own last words."""
+        if failure == "stopped":
+            with suppress(subprocess.TimeoutExpired):
+                status = self._process.wait(1)
+                failure += f" ({signal.strsignal(-status)})" if status < 0 else f" (exit code {status})"
+        words = [quoted(line, 200)[1:-1] for line in self.heard.splitlines() if line.strip()][-6:]
+        said = "\n  ".join(["Its last words:", *words]) if words else "It said nothing."
+        return EngineFault(f"{self.binary} {failure} {when}\n{said}")
+
+    def set_options(self, options: Mapping[str, object]) -> None:
+        """Checks them first, because Stockfish ignores a bad name or value and plays on."""
+        offered = {name.lower(): (name, *rest) for name, *rest in _OPTION.findall(self._greeting)}
+        lines = []
+        for given, value in options.items():
+            if given.lower() not in offered:
+                names = (name for name, *_ in offered.values())
+                raise UserError(f"{self.name} has no option {quoted(given)}. {suggestion(given, names)}")
+            name, kind, low, high = offered[given.lower()]
+            text = str(value).lower() if kind == "check" else str(value)
+            if kind == "spin" and not (re.fullmatch(r"-?[0-9]{1,9}", text) and int(low) <= int(text) <= int(high)):
+                raise UserError(f"the option {name} must be a number from {low} to {high}, not {quoted(text)}")
+            if kind == "check" and text not in ("true", "false"):
+                raise UserError(f"the option {name} must be true or false, not {quoted(text)}")
+            if not text.isprintable() or "  " in text:
+                raise UserError(f"the option {name} cannot hold line breaks or double spaces: {quoted(text)}")
+            lines.append(f"setoption name {name} value {text}")
+        self.ask("\n".join(lines))
+
+    def close(self) -> None:
+        self._process.kill()
+        for pipe in self._pipes:
+            pipe.close()
+        self._process.wait()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

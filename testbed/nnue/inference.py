@@ -1,0 +1,74 @@
+"""The engine's integer forward pass, with every layer open to view."""
+
+import ctypes
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from testbed.native import Weights, address, core
+from testbed.nnue.architecture import LAYER_A, LAYER_B, STACKS, Net
+from testbed.positions import POSITION, Positions, piece_counts
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One row for each position, with all eight stacks. The dense layers are before their activation."""
+
+    transformer: NDArray[np.int16]
+    layer_a: NDArray[np.int32]
+    layer_b: NDArray[np.int32]
+    psqt: NDArray[np.int32]
+    positional: NDArray[np.int32]
+
+
+def _checked(positions: Positions) -> Positions:
+    """The C core indexes by king square and piece count, so users' own arrays must be sound."""
+    positions = np.ascontiguousarray(positions, POSITION)
+    kings = [np.bitwise_count(positions["kings"] & positions[side]) for side in ("white", "black")]
+    if np.any((kings[0] != 1) | (kings[1] != 1) | (piece_counts(positions) > 32) | (positions["turn"] > 1)):
+        raise ValueError("every position needs one king a side and at most 32 pieces")
+    return positions
+
+
+class Evaluator:
+    """A net made ready for the C core. Threads may share one."""
+
+    def __init__(self, net: Net) -> None:
+        self.width = net.width
+        self._arrays = [
+            np.require(array, np.int16 if array.dtype == np.int8 else None, ["C", "A"]) for array in net.arrays.values()
+        ]
+        self.weights = Weights(net.width, tuple(map(address, self._arrays)))
+
+    def values(self, positions: Positions) -> NDArray[np.int32]:
+        """Raw values in internal units, from the side to move's view."""
+        positions = _checked(positions)
+        values = np.empty(len(positions), np.int32)
+        if core.nnue_values(ctypes.byref(self.weights), address(positions), len(positions), address(values)) < 0:
+            raise MemoryError
+        return values
+
+    def trace(self, positions: Positions) -> Trace:
+        positions = _checked(positions)
+        rows = len(positions)
+        trace = Trace(
+            np.empty((rows, self.width), np.int16),
+            np.empty((rows, STACKS, LAYER_A), np.int32),
+            np.empty((rows, STACKS, LAYER_B), np.int32),
+            np.empty((rows, STACKS), np.int32),
+            np.empty((rows, STACKS), np.int32),
+        )
+        outputs = map(address, vars(trace).values())
+        if core.nnue_trace(ctypes.byref(self.weights), address(positions), rows, *outputs) < 0:
+            raise MemoryError
+        return trace
+
+
+def feature_indices(positions: Positions, order: NDArray[np.int64] | None = None) -> NDArray[np.int16]:
+    """[position, side to move then the other, 32], padded with 0, which no real position uses."""
+    positions = np.ascontiguousarray(positions, POSITION)
+    order = np.arange(len(positions)) if order is None else order
+    features = np.empty((len(order), 2, 32), np.int16)
+    core.nnue_features(address(positions), address(order), len(order), address(features))
+    return features

@@ -1,0 +1,1 @@
+"""Numbers in, numbers out: no files, engines or nets."""
