@@ -1,0 +1,1 @@
+"""Matches between nets: playing, storing and rating them."""

@@ -1,0 +1,1 @@
+"""Seeded games, training data and openings that need no download."""

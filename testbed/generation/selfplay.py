@@ -1,0 +1,59 @@
+"""Seeded shallow games of the official net against itself."""
+
+import itertools
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from typing import TypeVar
+
+from testbed import seeds
+from testbed.arena.game import Board, game_rules
+from testbed.arena.settings import Adjudication
+from testbed.engine.install import Stockfish
+from testbed.engine.uci import Engine, ProcessGroup
+from testbed.generation.book import random_openings
+from testbed.nnue.inference import Evaluator
+from testbed.parallel import stream_map
+from testbed.positions import Positions
+
+Result = TypeVar("Result")
+
+GAMES_PER_JOB = 50
+LONGEST_GAME = 240
+OPENING_LEVEL = 400
+
+# Long won or dead drawn endings would crowd out everything else.
+ADJUDICATION = Adjudication(resign_score=600, resign_moves=3, draw_score=5, draw_moves=10, draw_from_move=40)
+
+
+def self_play(
+    stockfish: Stockfish,
+    official: Evaluator,
+    purpose: str,
+    seed: int,
+    games: int,
+    depth: int,
+    digest: Callable[[Positions], Result],
+    jobs: int,
+) -> Iterator[list[Result]]:
+    """`digest` of each game's positions, a few games at a time. The number of jobs changes nothing."""
+    rules = game_rules(f"depth {depth}", ADJUDICATION, max_plies=LONGEST_GAME)
+    local = threading.local()
+
+    with ExitStack() as engines, ProcessGroup() as group:
+
+        def play_some(first: int) -> list[Result]:
+            if not hasattr(local, "engine"):
+                local.engine, local.board = engines.enter_context(Engine(stockfish.path, group)), Board()
+                local.engine.set_options({"Hash": 1})
+            openings = random_openings(official, seed, purpose, first, level=OPENING_LEVEL)
+            results = []
+            for number, opening in enumerate(itertools.islice(openings, min(GAMES_PER_JOB, games - first)), first):
+                local.board.play(local.engine, local.engine, opening, rules)
+                positions = local.board.positions.copy()
+                positions["game"] = seeds.derive(seed, purpose, number)
+                results.append(digest(positions))
+            return results
+
+        with closing(stream_map(play_some, range(0, games, GAMES_PER_JOB), jobs)) as batches:
+            yield from batches
