@@ -1,0 +1,44 @@
+"""Positions as the model takes them, with the target of the loss."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from testbed.nnue.inference import feature_indices
+from testbed.positions import NO_MOVE, Positions, piece_counts
+
+# The loss compares expected results: see `expected_result`.
+DRAW_MARGIN = 270.0
+NET_SPREAD = 340.0
+DATA_SPREAD = 380.0
+LOSS_EXPONENT = 2.5
+
+
+@dataclass(frozen=True)
+class Batch:
+    features: NDArray[np.int16]
+    pieces: NDArray[np.uint8]
+    targets: NDArray[np.float32]
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+
+def expected_result(scores: NDArray[np.generic], spread: float) -> NDArray[np.float32]:
+    """(1 + σ((s − 270)/k) − σ((−s − 270)/k)) / 2, through tanh, which cannot overflow."""  # noqa: RUF002
+    halved, margin = scores.astype(np.float32) * np.float32(0.5 / spread), np.float32(0.5 * DRAW_MARGIN / spread)
+    expected: NDArray[np.float32] = 0.5 + 0.25 * (np.tanh(halved - margin) + np.tanh(halved + margin))
+    return expected
+
+
+def make_batch(positions: Positions, lambda_: float = 1.0) -> Batch:
+    """Sorted by the kings' squares: each has its own rows of weights, which then stay in the cache."""
+    kings = [np.bitwise_count((positions["kings"] & positions[side]) - np.uint64(1)) for side in ("white", "black")]
+    order = np.argsort(kings[0].astype(np.uint16) << 6 | kings[1], kind="stable")
+    targets = expected_result(positions["score"], DATA_SPREAD)
+    if lambda_ < 1:
+        outcomes = (positions["result"] + np.float32(1)) / np.float32(2)
+        # A generated walk has no result.
+        targets = np.where(positions["move"] == NO_MOVE, targets, lambda_ * targets + (1 - lambda_) * outcomes)
+    return Batch(feature_indices(positions, order), piece_counts(positions)[order], targets[order])

@@ -1,0 +1,43 @@
+"""Everything needed to go on training exactly as if nothing had happened."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from testbed.archives import read_arrays, write_arrays
+from testbed.errors import BadFile, UserError
+from testbed.settings import differences
+from testbed.store import Json
+from testbed.training import model
+from testbed.training.model import Floats
+from testbed.training.optimiser import State
+
+
+@dataclass
+class Checkpoint:
+    state: State
+    steps_done: int = 0
+    cursor: list[int] = field(default_factory=lambda: [0, 0, 0, 0])
+    epoch_losses: list[float] = field(default_factory=list)
+    curve: list[Json] = field(default_factory=list)
+    averaged: int = 0
+    average: Floats | None = None
+
+    def save(self, path: Path, identity: Json) -> None:
+        header = {name: value for name, value in vars(self).items() if name not in ("state", "average")}
+        arrays = vars(self.state) | ({} if self.average is None else {"average": self.average})
+        write_arrays(path, "checkpoint", {"identity": identity, "progress": header}, arrays)
+
+    @classmethod
+    def load(cls, path: Path, identity: Json, width: int) -> "Checkpoint":
+        header, arrays = read_arrays(path, "checkpoint")
+        if changes := differences(header.get("identity", {}), identity):
+            listed = "".join(f"\n  {change}" for change in changes)
+            raise UserError(f"{path} is from a run with other settings; remove it or choose another --out:{listed}")
+        try:
+            aligned = {name: model.zeros(width) for name in arrays}
+            for name, array in arrays.items():
+                aligned[name][:] = array
+            average = aligned.pop("average", None)
+            return cls(State(**aligned), **header["progress"], average=average)
+        except (KeyError, TypeError, ValueError) as error:
+            raise BadFile(path, f"is damaged: {error}") from error

@@ -1,0 +1,56 @@
+"""Ranger, which is RAdam with Lookahead: its state, and what both backends must agree on."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from testbed.training import model
+from testbed.training.batch import Batch
+from testbed.training.model import Floats
+
+BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-7
+LOOKAHEAD_STEPS = 6
+
+
+@dataclass
+class State:
+    """Flat arrays of one size. A checkpoint holds just these, so any device can resume it."""
+
+    weights: Floats
+    slow: Floats
+    mean: Floats
+    square: Floats
+
+    @classmethod
+    def at_start(cls, width: int, seed: int) -> "State":
+        state = cls(model.initial(width, seed), model.zeros(width), model.zeros(width), model.zeros(width))
+        state.slow[:] = state.weights
+        return state
+
+
+class Backend(Protocol):
+    def step(self, batch: Batch, number: int, learning_rate: float, king_decay: float) -> float:
+        """Clips, learns from the batch and returns its loss. Steps count from 1."""
+
+    def evaluate(self, batch: Batch) -> tuple[float, NDArray[np.float32]]:
+        """The loss and the model's outputs."""
+
+    def gradient(self, batch: Batch) -> Floats: ...
+
+    def weights(self) -> Floats: ...
+
+    def state(self) -> State: ...
+
+
+def radam_rate(number: int, learning_rate: float) -> tuple[float, bool]:
+    """The step size, and whether there have been enough steps to trust the variance."""
+    longest = 2 / (1 - BETA2) - 1
+    length = longest - 2 * number * BETA2**number / (1 - BETA2**number)
+    rate = learning_rate / (1 - BETA1**number)
+    if length <= 5:
+        return rate, False
+    rectifier = (length - 4) * (length - 2) * longest / ((longest - 4) * (longest - 2) * length)
+    return rate * math.sqrt(rectifier * (1 - BETA2**number)), True

@@ -1,0 +1,49 @@
+"""How a net is trained. The defaults are those of nnue-pytorch in December 2022."""
+
+import math
+
+from pydantic import Field
+
+from testbed.settings import Settings
+
+# Part of the cache key: raise it whenever the same recipe would give another net.
+TRAINER_VERSION = 1
+
+
+class Recipe(Settings):
+    width: int = Field(1024, ge=2, le=1024, multiple_of=2)
+    samples: int = Field(100_000_000, ge=1)  # in all, after skipping
+    epochs: int = Field(1, ge=1)  # the samples are shared out among these
+    batch: int = Field(16384, ge=1, le=1 << 20)
+    learning_rate: float = Field(8.75e-4, gt=0, le=1)
+    gamma: float = Field(0.992, gt=0, le=1)
+    start_lambda: float = Field(1.0, ge=0, le=1)
+    end_lambda: float = Field(1.0, ge=0, le=1)
+
+    random_skipping: int = Field(3, ge=0, le=1000)
+    skip_tactical: bool = True
+    skip_by_result: bool = True
+    skip_by_piece_count: bool = True
+    shuffle_buffer: int = Field(1 << 20, ge=1, le=1 << 26)
+
+    held_out_games: float = Field(0.02, ge=0, le=0.5)
+    validation_samples: int = Field(100_000, ge=1, le=10_000_000)
+
+    # Not in the original recipe.
+    king_decay: float = Field(0.0, ge=0, le=1)  # of the king-specific rows, times the learning rate
+    average_last: float = Field(0.0, ge=0, le=1)  # the share of training whose weights are averaged
+    paired: bool = False  # a restricted net's batches are the regular net's, topped up
+
+    @property
+    def steps(self) -> int:
+        return math.ceil(self.samples / self.batch)
+
+    def epoch_of(self, step: int) -> int:
+        """Both count from 0."""
+        return step * self.epochs // self.steps
+
+    def learning_rate_at(self, step: int) -> float:
+        return self.learning_rate * self.gamma ** self.epoch_of(step)
+
+    def lambda_at(self, step: int) -> float:
+        return self.start_lambda + (self.end_lambda - self.start_lambda) * self.epoch_of(step) / self.epochs

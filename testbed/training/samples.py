@@ -1,0 +1,198 @@
+"""Training data as an endless, shuffled and repeatable stream, in memory that does not grow with it."""
+
+import ctypes
+import itertools
+import math
+from collections.abc import Callable, Generator, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from testbed import seeds
+from testbed.concepts.removal import Removal
+from testbed.data import binpack
+from testbed.errors import UserError
+from testbed.native import GameTracker, SkipRules
+from testbed.parallel import stop_if_cancelled, stream_map
+from testbed.positions import NO_MOVE, Mask, Positions, empty, join, piece_counts
+from testbed.training.recipe import Recipe
+
+SURVEY_POSITIONS = 500_000
+SURVEY_CHUNKS = 64
+VALIDATION_CHUNKS = 256
+MOST_CHUNKS_PER_WINDOW = 512
+
+Shares = NDArray[np.float64]
+KEEP_ALL: Shares = np.ones(33)
+
+
+def piece_count_shares(arrivals: Positions) -> Shares:
+    """The share kept at each piece count by nnue-pytorch's rule, in the long run.
+
+    That rule adapts as it reads. Its average over a sample does not, so chunks can be read in parallel.
+    """
+    counts = np.bincount(piece_counts(arrivals)[arrivals["move"] != NO_MOVE], minlength=33)
+    if not counts.any():
+        return KEEP_ALL
+    pieces, seen = np.arange(33), counts / counts.sum()
+    wanted = 1 + pieces * (32 - pieces) / 256
+    shortage = wanted / np.maximum(seen, 1e-12)
+    shares: Shares = np.minimum(1, shortage[:, None] / (10 * shortage[None, :])) @ seen
+    return shares
+
+
+class TrainingData:
+    """Uncompressed binpack files, split by game into training and validation."""
+
+    def __init__(self, paths: Sequence[Path], recipe: Recipe) -> None:
+        self.name = ", ".join(map(str, paths))
+        self.recipe = recipe
+        self.chunks = [chunk for path in paths for chunk in binpack.list_chunks(path)]
+        self._survey_order = seeds.stream(0, "survey").permutation(len(self.chunks))
+
+        # What reaches the piece-count rule. Its make-up sets that rule and the size of a window.
+        blocks: list[Positions] = []
+        for index in self._survey_order[:SURVEY_CHUNKS]:
+            blocks.append(self.read(index, self.rules(0, KEEP_ALL, random=False), lambda block: ~self.held_out(block)))
+            if sum(map(len, blocks)) >= SURVEY_POSITIONS:
+                break
+        self.survey, self._surveyed = join(blocks), len(blocks)
+        if not len(self.survey):
+            raise UserError(f"{self.name}: no position is left to train on after skipping and holding out games")
+
+    def held_out(self, positions: Positions) -> Mask:
+        """By the game's own hash, so no seed, order of files or copy of a game moves it across."""
+        return seeds.lottery(positions["game"], 0, "validation") < self.recipe.held_out_games
+
+    def rules(self, seed: int, by_piece_count: Shares, *, random: bool = True) -> SkipRules:
+        recipe = self.recipe
+        share = 1 / (recipe.random_skipping + 1) if random else 1.0
+        table = (ctypes.c_double * 33)(*by_piece_count)
+        return SkipRules(seed, share, recipe.skip_tactical, recipe.skip_by_result, table)
+
+    def read(self, index: int, rules: SkipRules, wanted: Callable[[Positions], Mask]) -> Positions:
+        stop_if_cancelled()
+        chunk = self.chunks[index]
+        blocks = binpack.decode(chunk, chunk.read(), GameTracker(), rules)
+        kept = [block.compress(wanted(block)) for block in blocks]
+        return kept[0] if len(kept) == 1 else join(kept)
+
+    def kept_per_chunk(self, arrivals: Positions, by_piece_count: Shares) -> float:
+        shares = by_piece_count[piece_counts(arrivals)] / (self.recipe.random_skipping + 1)
+        return float(np.where(arrivals["move"] == NO_MOVE, 1, shares).sum() / self._surveyed)
+
+    def validation(self) -> Positions:
+        """The same for every net, concept positions included."""
+        blocks, found = [], 0
+        for index in self._survey_order[:VALIDATION_CHUNKS]:
+            blocks.append(self.read(index, self.rules(0, KEEP_ALL, random=False), self.held_out))
+            if (found := found + len(blocks[-1])) >= self.recipe.validation_samples:
+                break
+        return join(blocks)[: self.recipe.validation_samples]
+
+
+class Shuffled:
+    """Chunks in a new order on every pass, shuffled in windows. A window depends only on its number."""
+
+    def __init__(
+        self, data: TrainingData, seed: int, removal: Removal | None, buffer: int, cursor: Sequence[int], jobs: int
+    ) -> None:
+        self._data, self._seed, self._removal = data, seed, removal
+        arrivals = data.survey.compress(~removal(data.survey)) if removal else data.survey
+        # As in the paper, the concept goes first, so the piece-count rule restores the mix of phases.
+        self._by_piece_count = piece_count_shares(arrivals) if data.recipe.skip_by_piece_count else KEEP_ALL
+        per_chunk = max(data.kept_per_chunk(arrivals, self._by_piece_count), 1)
+        self._chunks_per_window = min(math.ceil(buffer / per_chunk), MOST_CHUNKS_PER_WINDOW)
+        self._window_number, self._taken = cursor
+        self._window: Positions | None = None
+        self._chunks = stream_map(self._read, self._visits(self._window_number * self._chunks_per_window), jobs)
+
+    @property
+    def cursor(self) -> list[int]:
+        return [self._window_number, self._taken]
+
+    def _visits(self, first: int) -> Generator[tuple[int, int], None, None]:
+        first_pass, skipped = divmod(first, len(self._data.chunks))
+        for number in itertools.count(first_pass):
+            order = seeds.stream(self._seed, "pass", number).permutation(len(self._data.chunks))
+            yield from ((number, index) for index in order[skipped if number == first_pass else 0 :].tolist())
+
+    def _wanted(self, block: Positions) -> Mask:
+        unwanted = self._data.held_out(block)
+        return ~(unwanted | self._removal(block) if self._removal else unwanted)
+
+    def _read(self, visit: tuple[int, int]) -> Positions:
+        rules = self._data.rules(seeds.derive(self._seed, "skipping", *visit), self._by_piece_count)
+        return self._data.read(visit[1], rules, self._wanted)
+
+    def take(self, count: int) -> Positions:
+        parts, barren = [], 0
+        while count:
+            if self._window is None:
+                self._window = join(list(itertools.islice(self._chunks, self._chunks_per_window)))
+                self._order = seeds.stream(self._seed, "window", self._window_number).permutation(len(self._window))
+                barren = 0 if len(self._window) else barren + self._chunks_per_window
+                if barren > len(self._data.chunks) + MOST_CHUNKS_PER_WINDOW:
+                    raise UserError(f"{self._data.name}: next to nothing is left to train on after skipping")
+            parts.append(self._window.take(self._order[self._taken : self._taken + count]))
+            self._taken += len(parts[-1])
+            count -= len(parts[-1])
+            if self._taken == len(self._window):
+                self._window, self._window_number, self._taken = None, self._window_number + 1, 0
+        return parts[0] if len(parts) == 1 else join(parts) if parts else empty(0)
+
+    def close(self) -> None:
+        self._chunks.close()
+
+
+class SampleStream:
+    """Full batches without the removed samples. `cursor` resumes it exactly."""
+
+    def __init__(
+        self,
+        data: TrainingData,
+        seed: int,
+        removal: Removal | None,
+        cursor: Sequence[int] = (0, 0, 0, 0),
+        jobs: int = 0,
+    ) -> None:
+        recipe = data.recipe
+        self._batch = recipe.batch
+        self._removal = removal = checked_removal(data, removal)
+        buffer = min(recipe.shuffle_buffer, recipe.samples)
+        is_paired = recipe.paired and removal is not None
+        self._main = Shuffled(
+            data, seeds.derive(seed, "samples"), None if is_paired else removal, buffer, cursor[:2], jobs
+        )
+        self._reserve = (
+            Shuffled(data, seeds.derive(seed, "reserve"), removal, buffer // 2 + 1, cursor[2:], jobs)
+            if is_paired
+            else None
+        )
+
+    @property
+    def cursor(self) -> list[int]:
+        return self._main.cursor + (self._reserve.cursor if self._reserve else [0, 0])
+
+    def next_batch(self) -> Positions:
+        positions = self._main.take(self._batch)
+        if self._reserve and self._removal:
+            gaps = np.flatnonzero(self._removal(positions))
+            positions.put(gaps, self._reserve.take(len(gaps)))
+        return positions
+
+    def close(self) -> None:
+        self._main.close()
+        if self._reserve:
+            self._reserve.close()
+
+
+def checked_removal(data: TrainingData, removal: Removal | None) -> Removal | None:
+    """Matched to the data, and refused if it leaves nothing."""
+    if removal is None:
+        return None
+    removal = removal.matched_to(data.survey)
+    if removal(data.survey).mean() > 0.999:
+        raise UserError(f"{data.name}: removing {removal} leaves nothing to train on")
+    return removal

@@ -1,0 +1,124 @@
+"""A numba type for 16 floats. LLVM maps it to AVX-512, AVX2, SSE or NEON, so the kernel is always vectorised.
+
+numba checks its cache against the kernel's own file only: after a change here, touch kernel.py.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from testbed.training.model import LANES
+
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INDICES = ir.VectorType(ir.IntType(32), LANES)
+
+
+class _VectorType(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(name="Vector")
+
+
+VECTOR = _VectorType()
+register_model(_VectorType)(lambda manager, numba_type: models.PrimitiveModel(manager, numba_type, _FLOATS))
+
+
+def _pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [index]), _FLOATS.as_pointer())
+
+
+def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(_INDICES, lanes))
+
+
+def _load(_: Any, array: Any, index: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_pointer(context, builder, signature.args[0], *args), align=4)
+
+    return VECTOR(array, types.intp), build
+
+
+def _store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _pointer(context, builder, signature.args[0], *args[:2]), align=4)
+
+    return types.void(array, types.intp, VECTOR), build
+
+
+def _at(_: Any, array: Any, index: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        return builder.load(builder.gep(data, [args[1]]))
+
+    return array.dtype(array, types.intp), build
+
+
+def _splat(_: Any, value: Any) -> Any:
+    def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        first = builder.insert_element(ir.Constant(_FLOATS, None), args[0], ir.Constant(ir.IntType(32), 0))
+        return _shuffle(builder, first, [0] * LANES)
+
+    return VECTOR(types.float32), build
+
+
+def _fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f32"), args)
+
+    return VECTOR(VECTOR, VECTOR, VECTOR), build
+
+
+def _unit_clip(_: Any, vector: Any) -> Any:
+    def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        zero, one = (ir.Constant(_FLOATS, [bound] * LANES) for bound in (0.0, 1.0))
+        raised = builder.select(builder.fcmp_ordered(">", args[0], zero), args[0], zero)
+        return builder.select(builder.fcmp_ordered("<", raised, one), raised, one)
+
+    return VECTOR(VECTOR), build
+
+
+def _where_unclipped(_: Any, tested: Any, vector: Any) -> Any:
+    def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        zero, one = (ir.Constant(_FLOATS, [bound] * LANES) for bound in (0.0, 1.0))
+        inside = builder.and_(builder.fcmp_ordered(">=", args[0], zero), builder.fcmp_ordered("<=", args[0], one))
+        return builder.select(inside, args[1], zero)
+
+    return VECTOR(VECTOR, VECTOR), build
+
+
+def _total(_: Any, vector: Any) -> Any:
+    def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        sums = args[0]
+        for distance in (8, 4, 2, 1):
+            sums = builder.fadd(sums, _shuffle(builder, sums, [lane ^ distance for lane in range(LANES)]))
+        return builder.extract_element(sums, ir.Constant(ir.IntType(32), 0))
+
+    return types.float32(VECTOR), build
+
+
+def _define(symbol: Callable[[Any, Any], Any], instruction: str) -> None:
+    def typed(_: Any, a: Any, b: Any) -> Any:
+        return VECTOR(VECTOR, VECTOR), lambda _, builder, __, args: getattr(builder, instruction)(*args)
+
+    operation = intrinsic(typed)
+    overload(symbol)(lambda a, b: (lambda a, b: operation(a, b)) if a == b == VECTOR else None)
+
+
+_define(operator.add, "fadd")
+_define(operator.mul, "fmul")
+
+# Indices count floats from the start of a contiguous array of any shape, and are not checked.
+load = intrinsic(_load)
+store = intrinsic(_store)
+at = intrinsic(_at)
+splat = intrinsic(_splat)
+fma = intrinsic(_fma)  # a * b + c
+unit_clip = intrinsic(_unit_clip)  # to 0..1
+where_unclipped = intrinsic(_where_unclipped)  # the second argument where the first is in 0..1, else 0
+total = intrinsic(_total)
