@@ -101,13 +101,22 @@ def sha256_of(path: Path) -> str:
     return digest.hexdigest()
 
 
+def _stamp(path: Path) -> str:
+    """Changes whenever the file is touched."""
+    status = path.stat()
+    return key_of(str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def quick_identity(path: Path) -> str:
+    """The hash, but for a file too large to be worth reading for that."""
+    return remembered_sha256(path) if path.stat().st_size < 1 << 30 else _stamp(path)
+
+
 def remembered_sha256(path: Path) -> str:
     """Hashes a large file once, for as long as the file system says it is untouched."""
-    status = path.stat()
-    if status.st_size < 1 << 24:
+    if path.stat().st_size < 1 << 24:
         return sha256_of(path)
-    identity = key_of(str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    memo = cache_folder() / "hashes" / identity
+    memo = cache_folder() / "hashes" / _stamp(path)
     with suppress(OSError):
         if len(digest := memo.read_text()) == 64:
             return digest

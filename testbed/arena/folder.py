@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from testbed import store
-from testbed.arena.players import CLASSICAL, Player
+from testbed.arena.players import Player
 from testbed.arena.settings import MatchSettings
 from testbed.data.openings import Opening
 from testbed.engine.install import Stockfish, official_net
+from testbed.engine.nets import CLASSICAL
 from testbed.engine.sources import load_manifest
 from testbed.errors import BadFile, UserError
 from testbed.nnue.architecture import Net
@@ -25,6 +26,15 @@ class MatchFolder:
         self.ratings_file = path / "ratings.json"
         self.pgn_file = path / "games.pgn"
         self.scratch = path / ".playing"
+
+    def terms(self) -> store.Json:
+        return store.read_json(self.terms_file)
+
+    @property
+    def results(self) -> list[Path]:
+        """The files that a manifest vouches for."""
+        kept = [self.net_file(sha256) for sha256 in self.terms()["nets"].values()]
+        return [self.terms_file, self.openings_file, self.ratings_file, self.pgn_file, *kept]
 
     def net_file(self, sha256: str) -> Path:
         return self.path / "nets" / f"{sha256[:16]}.npz"
@@ -66,7 +76,7 @@ class MatchFolder:
         }
         known: list[Opening] = []
         if self.journal_file.exists() and self.journal_file.stat().st_size:
-            stored, known = store.read_json(self.terms_file), self.openings()
+            stored, known = self.terms(), self.openings()
             terms["nets"] = {**stored.get("nets", {}), **nets}
             stored["nets"] = {**nets, **stored.get("nets", {})}
             changes = differences(stored, terms)

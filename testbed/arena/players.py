@@ -9,15 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from testbed import progress, store
+from testbed.engine.nets import CLASSICAL
 from testbed.engine.uci import Engine, ProcessGroup
 from testbed.errors import EngineFault
 from testbed.nnue.architecture import INTERNAL_PAWN, Net
 from testbed.nnue.inference import Evaluator
 from testbed.nnue.netfile import nnue_parts
 from testbed.positions import from_fens
-
-# Stands where a net's hash would, for Stockfish's hand-written evaluation.
-CLASSICAL = "classical"
 
 # Every phase, both sides to move, and kings on both wings.
 CHECK_FENS = (

@@ -44,6 +44,13 @@ class Concept:
         """None for a Python function, which can be neither cached nor sent to a worker."""
         return self.rule.canonical if isinstance(self.rule, Definition) else None
 
+    @property
+    def spec(self) -> list[str]:
+        """The arguments of `define`, for a job that may run elsewhere."""
+        if self.definition is None:
+            raise UserError(f"{self.name} is a Python function; a study needs it in the concept language")
+        return [self.name, self.definition]
+
     def classes(self, positions: Positions) -> NDArray[np.int64]:
         """NEITHER, OURS or THEIRS for the side to move; 0 or 1 for a concept that is nobody's."""
         holds = self(positions)
@@ -108,3 +115,9 @@ def find_concepts(names: Iterable[str], definitions: Mapping[str, str] | None = 
     if not found:
         raise UserError("name a concept, such as bishop_pair; `testbed concepts` lists them")
     return list(found.values())
+
+
+def one_concept(name: str, definitions: Mapping[str, str] | None = None) -> Concept:
+    if len(found := find_concepts([name], definitions)) > 1:
+        raise UserError(f"one concept is needed here, but {quoted(name)} names {len(found)}")
+    return found[0]

@@ -3,7 +3,7 @@
 import ctypes
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -57,7 +57,7 @@ class PositionFile:
         self.first_skipped: dict[str, str] = {}
         self._jobs = jobs
 
-    def __iter__(self) -> Iterator[Positions]:
+    def __iter__(self) -> Generator[Positions, None, None]:
         self.games, self.skipped, found = 0, Counter(), 0
         size = self.path.stat().st_size >> 20
         with (

@@ -80,8 +80,8 @@ def _lines_of_pgn(source: Source) -> Iterator[tuple[int, Positions]]:
             yield keys[start - 1], line
 
 
-def read_book(path: Path, wanted: int) -> tuple[list[Opening], int]:
-    """The first `wanted` distinct openings in the file's order, and how many it has in all."""
+def read_book(path: Path, wanted: int, start: int = 0) -> tuple[list[Opening], int]:
+    """`wanted` distinct openings in the file's order from number `start` on, and how many it has in all."""
     kind = format_of(path)
     if kind not in (".epd", ".pgn"):
         raise BadFile(path, f"is {kind} training data; a book is EPD, FEN or PGN")
@@ -92,23 +92,40 @@ def read_book(path: Path, wanted: int) -> tuple[list[Opening], int]:
         for key, line in (_lines_of_epd if kind == ".epd" else _lines_of_pgn)(_Limited(source)):
             if key in seen:
                 repeats += 1
-            elif len(openings) < wanted:
+            elif start <= len(seen) < start + wanted:
                 openings.append(Opening(to_fens(line[:1])[0], tuple(line["move"][:-1].tolist())))
             seen.add(key)
     if not seen:
         raise BadFile(path, "has no openings")
-    if repeats:
+    if repeats and wanted and not start:
         progress.note(f"{path}: {repeats:,} repeated or transposed openings count once")
     return openings, len(seen)
 
 
-def openings_for(path: Path, games: int) -> list[Opening]:
+def _part_start(part: int, available: int) -> int:
+    """At 0, 1/2, 1/4, 3/4, 1/8 and so on of the book, so that more parts or more games move none."""
+    return available * int(f"{part:016b}"[::-1], 2) >> 16
+
+
+def check_book(path: Path, games: int, parts: int = 1) -> None:
+    _check_length(path, read_book(path, 0)[1], games, parts)
+
+
+def _check_length(path: Path, available: int, games: int, parts: int) -> None:
     """Refuses to wrap round: at fixed depth a repeated opening is a repeated game."""
-    openings, available = read_book(path, games // 2)
-    if available < games // 2:
+    room = available >> (parts - 1).bit_length()
+    if room < games // 2:
+        each = f" with each of {parts} seeds" if parts > 1 else ""
         raise BadFile(
             path,
-            f"has {available:,} distinct openings, enough for {2 * available} games, but {games} were "
+            f"has {available:,} distinct openings, enough for {2 * room} games{each}, but {games} were "
             "asked for; use a longer book or fewer games",
         )
+
+
+def openings_for(path: Path, games: int, part: int = 0) -> list[Opening]:
+    """Different parts share no opening."""
+    start = _part_start(part, read_book(path, 0)[1]) if part else 0
+    openings, available = read_book(path, games // 2, start)
+    _check_length(path, available, games, part + 1)
     return openings

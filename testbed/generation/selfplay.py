@@ -2,7 +2,7 @@
 
 import itertools
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
 from typing import TypeVar
 
@@ -35,7 +35,7 @@ def self_play(
     depth: int,
     digest: Callable[[Positions], Result],
     jobs: int,
-) -> Iterator[list[Result]]:
+) -> Generator[list[Result], None, None]:
     """`digest` of each game's positions, a few games at a time. The number of jobs changes nothing."""
     rules = game_rules(f"depth {depth}", ADJUDICATION, max_plies=LONGEST_GAME)
     local = threading.local()

@@ -30,7 +30,7 @@ class Recipe(Settings):
     validation_samples: int = Field(100_000, ge=1, le=10_000_000)
 
     # Not in the original recipe.
-    king_decay: float = Field(0.0, ge=0, le=1)  # of the king-specific rows, times the learning rate
+    king_decay: float = Field(0.0, ge=0, le=50)  # of the king-specific rows, times the learning rate
     average_last: float = Field(0.0, ge=0, le=1)  # the share of training whose weights are averaged
     paired: bool = False  # a restricted net's batches are the regular net's, topped up
 

@@ -1,0 +1,1 @@
+"""Speed and memory, as ratios to a peer or a stated baseline."""

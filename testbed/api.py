@@ -1,0 +1,267 @@
+"""The testbed from Python. docs/python.md has examples. Heavy packages load when first needed."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from testbed import machine, manifest
+from testbed.arena.folder import MatchFolder
+from testbed.arena.foreign import rate_pgn
+from testbed.arena.match import MatchStopped
+from testbed.arena.settings import MatchSettings
+from testbed.concepts.catalogue import PAPER_CONCEPTS, Concept, define, find_concepts, one_concept
+from testbed.concepts.removal import Removal
+from testbed.data.sampling import read_sample
+from testbed.engine.nets import find_net, load_net, player_names
+from testbed.errors import BadFile, UserError
+from testbed.nnue.architecture import Net
+from testbed.nnue.inference import Evaluator
+from testbed.nnue.netfile import check_net_output, write_net
+from testbed.parallel import run_all
+from testbed.positions import Mask, Positions, from_fens, to_fens
+from testbed.probing.settings import ProbeSettings, Tap
+from testbed.runtime.choice import open_runtime
+from testbed.runtime.jobs import Runtime
+from testbed.store import Json
+from testbed.tasks import playing, supplies
+
+if TYPE_CHECKING:
+    from testbed.probing.taps import Untrained
+
+__all__ = [
+    "Concept", "UserError", "activations", "define", "erase", "evaluate", "from_fens", "gauntlet", "load_net",
+    "load_positions", "match", "probe", "rate_pgn", "save_net", "study", "to_fens", "train", "untrained_net", "verify",
+]  # fmt: skip
+
+File = str | Path
+ConceptLike = str | Concept | Callable[[Positions], Mask]
+
+
+def _concept(given: ConceptLike) -> Concept:
+    if isinstance(given, Concept):
+        return given
+    if callable(given):
+        return Concept(re.sub(r"\W", "", getattr(given, "__name__", "function")), given)
+    return one_concept(given)
+
+
+def _net(given: Net | File) -> Net:
+    return given if isinstance(given, Net) else load_net(given)
+
+
+def _path(given: File | None) -> Path | None:
+    if given is not None and not str(given).strip():
+        raise UserError("the name of a file is empty")
+    return None if given is None else Path(given).expanduser()
+
+
+def save_net(net: Net, path: File) -> None:
+    """As .nnue for the engine, or as compact .npz."""
+    write_net(Path(path).expanduser(), net)
+
+
+def untrained_net(width: int = 1024, seed: int = 1) -> "Untrained":
+    """For `activations` and `probe`."""
+    from testbed.probing.taps import Untrained
+    from testbed.training.recipe import Recipe
+
+    return Untrained(Recipe.checked({"width": width}).width, seed)
+
+
+def load_positions(path: File | None = None, count: int = 100_000, seed: int = 1, jobs: int | None = None) -> Positions:
+    """Up to `count` distinct positions from PGN, EPD or training data, or else from generated games."""
+    ProbeSettings.checked({"sample": count, "seed": seed})
+    return read_sample(Runtime(jobs).files(supplies.positions_job(_path(path), count, seed)) / supplies.SAMPLE_FILE)
+
+
+def evaluate(net: Net | File, positions: Positions) -> NDArray[np.int32]:
+    """The engine's raw values, in internal units for the side to move."""
+    return Evaluator(_net(net)).values(positions)
+
+
+def activations(
+    net: "Net | Untrained | File", positions: Positions, tap: Tap = "layer_a", jobs: int | None = None
+) -> NDArray[np.float32]:
+    """One row for each position."""
+    from testbed.probing.taps import Tapped
+
+    return Tapped(load_net(net) if isinstance(net, File) else net, tap)(positions, machine.workers(jobs))
+
+
+def probe(
+    net: "Net | Untrained | File", concept: ConceptLike, positions: Positions, jobs: int | None = None, **settings: Any
+) -> list[Json]:
+    """One row for each probe. `settings` are those of a profile's [probing] table."""
+    from testbed.probing.scoring import probe_concept
+    from testbed.probing.taps import Tapped
+
+    checked = ProbeSettings.checked(settings)
+    tapped = Tapped(load_net(net) if isinstance(net, File) else net, checked.tap)
+    return probe_concept(tapped, _concept(concept), positions, checked, machine.workers(jobs))
+
+
+def erase(
+    net: Net | File,
+    concept: ConceptLike,
+    positions: Positions,
+    out: File,
+    control: File | None = None,
+    seed: int = 1,
+    jobs: int | None = None,
+) -> Json:
+    """Writes the net without the concept, and its random control if asked. Returns what probes read in them."""
+    from testbed.probing.erasure_check import erase_concept
+
+    paths = [_path(out), _path(control)]
+    for path in filter(None, paths):
+        check_net_output(path)
+    if paths[0] and paths[1] and paths[0].resolve() == paths[1].resolve():
+        raise BadFile(paths[0], "cannot hold both the erased net and its control")
+    *nets, findings = erase_concept(_net(net), _concept(concept), positions, seed, machine.workers(jobs))
+    for path, made in zip(paths, nets, strict=True):
+        if path:
+            write_net(path, made)
+    return {**findings, "seed": seed}
+
+
+def train(
+    out: File,
+    data: File | Sequence[File] = (),
+    without: ConceptLike | None = None,
+    *,
+    remove: float = 1.0,
+    control: bool = False,
+    profile: File = "quick",
+    seed: int | None = None,
+    device: str | None = None,
+    jobs: int | None = None,
+    **recipe: Any,
+) -> Json:
+    """Trains one net, or resumes it. `recipe` changes the profile's [training] table."""
+    from testbed.study.profile import load_profile
+    from testbed.training import trainer
+    from testbed.training.inputs import as_binpacks
+
+    files = [str(_path(name)) for name in ([data] if isinstance(data, File) else data)]
+    chosen = load_profile(profile, data=files or None, seed=seed, device=device, remove=[remove], training=recipe)
+    chosen.require("data")
+    if without is None and (control or remove != 1):
+        raise UserError("a control or a partial removal needs a concept to train without")
+    removal = None if without is None else Removal(_concept(without), remove, control, chosen.seed)
+    check_net_output(path := Path(out).expanduser())
+    trainer.check_device(chosen.device)
+    paths = list(map(Path, chosen.data)) or [
+        Runtime(jobs).files(supplies.data_job(chosen.generation)) / supplies.DATA_FILE
+    ]
+    job = trainer.Training(as_binpacks(paths), chosen.training, chosen.seed, removal, chosen.device)
+    # In a thread of its own, Ctrl-C stops it between two steps, with a checkpoint.
+    return run_all(lambda _: trainer.train(job, path, loader_jobs=machine.workers(jobs) - 1), [0], 1)[0]
+
+
+def match(
+    baseline: File,
+    *challengers: File,
+    out: File | None = None,
+    book: File | None = None,
+    jobs: int | None = None,
+    runtime: str = "local",
+    cluster: str | None = None,
+    **settings: Any,
+) -> Json:
+    """Plays, resumes or extends a gauntlet. `settings` are those of a profile's [match] table."""
+    if not challengers:
+        raise UserError("a match needs a baseline and at least one challenger")
+    checked = MatchSettings.checked(({"depths": ()} if settings.get("nodes") else {}) | settings)
+    given, book_file = (baseline, *challengers), _path(book)
+    with open_runtime(runtime, cluster, jobs) as place:
+        files = [find_net(name, lambda: supplies.official_file(place)) for name in given]
+        nets = dict(zip(player_names(given), files, strict=True))
+        folder = _path(out) or playing.default_folder(nets, checked, book_file)
+        if (folder / "results.json").exists():
+            raise BadFile(
+                folder, "belongs to a gauntlet or a study; extend it with that command, or choose another --out"
+            )
+        place.begin(folder)
+
+        def record() -> None:
+            facts = {
+                "kind": "match",
+                "settings": checked.plain(),
+                "book": book_file and manifest.described(book_file),
+                "matches": ["."],
+            }
+            manifest.write_manifest(
+                folder, facts | MatchFolder(folder).terms() | place.provenance, MatchFolder(folder).results
+            )
+
+        try:
+            result = playing.play(place, nets, checked, book_file, folder)
+        except MatchStopped:
+            with suppress(UserError):
+                record()
+            raise
+        record()
+    return result
+
+
+def _experiment(
+    concepts: Sequence[str | Concept],
+    is_study: bool,
+    profile: File,
+    out: File | None,
+    jobs: int | None,
+    runtime: str,
+    cluster: str | None,
+    changes: Json,
+) -> Json:
+    from testbed.study.experiment import run_experiment
+    from testbed.study.plan import Plan
+    from testbed.study.profile import load_profile
+
+    own = dict(concept.spec for concept in concepts if isinstance(concept, Concept))
+    chosen = load_profile(profile, **changes | {"define": changes.get("define", {}) | own})
+    names = [concept.name if isinstance(concept, Concept) else concept for concept in concepts]
+    plan = Plan(chosen, find_concepts(names, chosen.define), is_study)
+    with open_runtime(runtime, cluster, jobs) as place:
+        results = run_experiment(plan, place, _path(out))
+    from testbed.report.page import write_report
+
+    return {**results, "report": str(write_report(Path(results["folder"])))}
+
+
+def gauntlet(
+    *concepts: str | Concept,
+    profile: File = "quick",
+    out: File | None = None,
+    jobs: int | None = None,
+    runtime: str = "local",
+    cluster: str | None = None,
+    **changes: Any,
+) -> Json:
+    """Makes the nets, plays, probes and reports. `changes` override the profile, as in `match={"games": 100}`."""
+    return _experiment(concepts, False, profile, out, jobs, runtime, cluster, changes)
+
+
+def study(
+    *concepts: str | Concept,
+    profile: File = "quick",
+    out: File | None = None,
+    jobs: int | None = None,
+    runtime: str = "local",
+    cluster: str | None = None,
+    **changes: Any,
+) -> Json:
+    """A gauntlet with controls and the autoencoder, by default of the paper's six concepts."""
+    return _experiment(concepts or PAPER_CONCEPTS, True, profile, out, jobs, runtime, cluster, changes)
+
+
+def verify(run: File, games: int | None = 20, jobs: int | None = None) -> Json:
+    """Replays that many games of each match, or all for None. `problems` lists what is wrong."""
+    from testbed.study import verify as checking
+
+    return checking.verify(Path(run).expanduser(), games, jobs)

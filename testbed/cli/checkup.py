@@ -1,0 +1,93 @@
+"""What `doctor` looks at. Each check returns what it found, or raises how to get what it lacks."""
+
+import shutil
+import sys
+from collections.abc import Callable
+from importlib import metadata
+
+from testbed import machine, store
+from testbed.errors import UserError
+from testbed.store import Json
+
+
+def _core() -> str:
+    from testbed import native
+
+    return f"{native.__name__} is built for Python {sys.version.split()[0]}"
+
+
+def _packages() -> str:
+    names = ("torch", "numba", "scikit-learn", "lightgbm", "matplotlib", "concept-erasure")
+    return ", ".join(f"{name} {metadata.version(name)}" for name in names)
+
+
+def _engine() -> str:
+    from testbed.engine.install import installed
+
+    if found := installed():
+        return f"{found.path} ({found.compiler})"
+    if shutil.which("apt-get") or all(map(shutil.which, ("git", "make", "c++"))):
+        raise UserError("Stockfish 15.1 is fetched or built by the first command that needs it; or set STOCKFISH")
+    raise UserError("set STOCKFISH to a Stockfish 15.1 binary, or install git, make and a C++ compiler to build one")
+
+
+def _cache() -> str:
+    folder = machine.cache_folder()
+    store.check_writable(folder / "file")
+    free = shutil.disk_usage(next(each for each in (folder, *folder.parents) if each.exists())).free
+    return f"{folder}, {free / 2**30:.0f} GB free (TESTBED_CACHE moves it)"
+
+
+def _cuda() -> str:
+    import torch
+
+    from testbed.training.torch_backend import require_cuda
+
+    if not torch.cuda.is_available():
+        try:
+            require_cuda()
+        except UserError as error:
+            cause = str(error).rpartition(": ")[2]
+            raise UserError(
+                f"torch cannot use it: {cause}. --device cuda needs an NVIDIA driver and torch's CUDA build"
+            ) from None
+    return torch.cuda.get_device_name()
+
+
+def _docker() -> str:
+    from testbed.runtime.images import connect
+
+    return f"engine {connect().version()['Version']}"
+
+
+def _cluster() -> str:
+    slurm = "sbatch is on PATH" if shutil.which("sbatch") else "no sbatch on PATH, so no SLURM from here"
+    try:
+        return (
+            f"distributed {metadata.version('distributed')}, dask-jobqueue {metadata.version('dask-jobqueue')}; {slurm}"
+        )
+    except metadata.PackageNotFoundError:
+        raise UserError("--cluster needs the `cluster` extra: pip install '.[cluster]' in a checkout") from None
+
+
+def checkup() -> list[Json]:
+    checks: list[tuple[str, Callable[[], str], bool]] = [
+        ("machine", machine.description, True),
+        ("core", _core, True),
+        ("packages", _packages, True),
+        ("cache", _cache, True),
+        ("engine", _engine, False),
+        ("cuda", _cuda, False),
+        ("docker", _docker, False),
+        ("cluster", _cluster, False),
+    ]
+    rows = []
+    for name, check, is_needed in checks:
+        try:
+            is_present, detail = True, check()
+        except UserError as error:
+            is_present, detail = False, str(error)
+        except ImportError as error:
+            is_present, detail = False, f"{error}; run `make setup`, or install the testbed again"
+        rows.append({"name": name, "ok": is_present, "needed": is_needed, "detail": detail})
+    return rows

@@ -1,0 +1,158 @@
+"""The commands that read and write positions."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from testbed.cli import options
+from testbed.cli.options import AsJson, Define, Jobs, PositionsFile, Sample, Seed, file, paragraph, show
+from testbed.errors import BadFile
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from testbed.positions import Positions
+
+Source = Annotated[str, Argument(metavar="IN", help="A .binpack, .bin or .plain file, which may be compressed.")]
+Target = Annotated[str, Argument(metavar="OUT", help="A name ending in .binpack, .bin or .plain.")]
+
+
+def stats(
+    source: Annotated[str, Argument(metavar="FILE", help="Training data, PGN or EPD.")],
+    define: Define = None,
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+) -> None:
+    """Count a file's positions, games and concepts."""
+    from testbed import machine
+    from testbed.concepts.catalogue import catalogue, parse_definitions
+    from testbed.data.files import PositionFile
+    from testbed.parallel import stream_map
+    from testbed.report.table import Table
+
+    known, workers = catalogue(parse_definitions(define or [])), machine.workers(jobs)
+    opened, counts, total = PositionFile(file(source), workers), dict.fromkeys(known, 0), 0
+    for size, found in stream_map(
+        lambda block: (len(block), [int(c(block).sum()) for c in known.values()]), opened, workers
+    ):
+        total += size
+        counts = {name: count + more for (name, count), more in zip(counts.items(), found, strict=True)}
+    table = Table(
+        "concepts",
+        "\n".join([f"{source}: {total:,} positions from {opened.games:,} games", *opened.skip_summary(), ""]),
+        [{"name": name, "count": count} for name, count in counts.items()],
+        {
+            "Concept": lambda r: r["name"],
+            "Positions": lambda r: f"{r['count']:,}",
+            "Share": lambda r: f"{r['count'] / total:.1%}",
+        },
+    )
+    skips = {"skipped": dict(opened.skipped), "first_skipped": opened.first_skipped}
+    show({"positions": total, "games": opened.games, **skips, "concepts": counts}, as_json, lambda: [table.text()])
+
+
+def _other_than(target: str, source: str) -> "Path":
+    if file(target).exists() and file(target).samefile(file(source)):
+        raise BadFile(target, "is the input too, and would be lost; choose another name")
+    return file(target)
+
+
+def convert(source: Source, target: Target, as_json: AsJson = False) -> None:
+    """Write training data in another format."""
+    from testbed.data.files import training_file, write_positions
+
+    opened = training_file(file(source))
+    written = write_positions(_other_than(target, source), opened)
+    show({"positions": written}, as_json, lambda: [f"Wrote {written:,} positions to {target}"])
+
+
+def filter_(
+    source: Source,
+    target: Target,
+    without: Annotated[str, Option(metavar="CONCEPT,...", help="Positions with any of these are left out.")],
+    define: Define = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write training data without a concept, for any trainer."""
+    from testbed.concepts.catalogue import find_concepts, parse_definitions
+    from testbed.data.files import training_file, write_positions
+
+    unwanted, opened, read = find_concepts([without], parse_definitions(define or [])), training_file(file(source)), 0
+
+    def kept() -> Iterator["Positions"]:
+        nonlocal read
+        for block in opened:
+            read += len(block)
+            for concept in unwanted:
+                block = block.compress(~concept(block))
+            yield block
+
+    written = write_positions(_other_than(target, source), kept())
+    summary = f"Wrote {written:,} positions to {target}; removed {read - written:,} ({1 - written / read:.1%})"
+    show({"positions": written, "removed": read - written}, as_json, lambda: [summary])
+
+
+def generate(
+    target: Target,
+    games: Annotated[int | None, Option(help="Self-play games to walk from.")] = None,
+    seed: Annotated[int | None, Option(help="The same seed gives the same bytes.")] = None,
+    profile: options.Profile = "quick",
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+) -> None:
+    """Generate training data, labelled by the official net."""
+    from testbed import machine
+    from testbed.data.files import check_output
+    from testbed.engine.install import get_engine
+    from testbed.generation.walks import generate_data
+    from testbed.study.profile import load_profile
+
+    settings = load_profile(profile, generation={"games": games, "seed": seed}).generation
+    check_output(file(target))
+    written = generate_data(get_engine(), settings, file(target), machine.workers(jobs, 200))
+    show({"positions": written, "games": settings.games}, as_json, lambda: [f"Wrote {written:,} positions to {target}"])
+
+
+def book(
+    target: Annotated[str, Argument(metavar="OUT", help="The EPD file to write.")],
+    openings: Annotated[int, Option(min=1, max=10_000_000, help="How many; none repeats.")] = 5000,
+    seed: Seed = 1,
+    as_json: AsJson = False,
+) -> None:
+    """Generate a book of level openings."""
+    from testbed import store
+    from testbed.tasks.playing import generated_openings, write_book
+
+    store.check_writable(file(target))
+    write_book(file(target), generated_openings(openings, seed=seed))
+    show({"openings": openings}, as_json, lambda: [f"Wrote {openings:,} openings to {target}"])
+
+
+def concepts(
+    names: Annotated[list[str] | None, Argument(metavar="[CONCEPT...]", help="Default: all.")] = None,
+    positions: PositionsFile = None,
+    sample: Sample = 30_000,
+    define: Define = None,
+    profile: Annotated[str | None, Option(help="A profile whose own concepts to add.")] = None,
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the concepts, how often they occur, and which are unfit for removal."""
+    from testbed import api
+    from testbed.concepts.catalogue import find_concepts, parse_definitions
+    from testbed.concepts.frequency import frequency
+    from testbed.study.profile import load_profile
+
+    definitions = (load_profile(profile).define if profile else {}) | parse_definitions(define or [])
+    chosen, found = find_concepts(names or ["all"], definitions), api.load_positions(positions, sample, jobs=jobs)
+    rows = [{"name": c.name, "meaning": c.meaning, "definition": c.definition, **frequency(c, found)} for c in chosen]
+
+    def entry(row: dict[str, Any]) -> str:
+        warnings = [f"warning: unfit for removal: {objection}" for objection in row["unfit"]]
+        return "\n    ".join(
+            [f"{row['name']} ({row['share']:.1%}): {row['meaning']}", str(row["definition"]), *warnings]
+        )
+
+    source = paragraph(f"Shares are of {len(found):,} positions from {positions or 'generated games'}.")
+    show({"positions": len(found), "rows": rows}, as_json, lambda: ["\n".join(map(entry, rows)), source])

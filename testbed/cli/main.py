@@ -1,0 +1,63 @@
+"""The `testbed` command. Its commands import what they need when they run, so that help is instant."""
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import typer
+
+from testbed.cli import data, experiments, games, nets, system
+from testbed.errors import UserError
+
+INTERRUPTED = 130
+
+
+def _app(help_text: str) -> typer.Typer:
+    return typer.Typer(
+        help=help_text,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+
+
+app = _app("Measure how much a chess concept matters to a Stockfish 15.1 net, in Elo.")
+for command in (
+    *(experiments.gauntlet, experiments.study, games.match, games.elo),
+    *(nets.train, nets.eval_, nets.probe, nets.erase, nets.export, data.concepts),
+    *(experiments.autoencoder, experiments.report, experiments.verify, system.doctor, system.images),
+):
+    app.command(command.__name__.rstrip("_"))(command)
+
+data_app = _app("Inspect and write position files.")
+for command in (data.stats, data.convert, data.filter_, data.generate, data.book):
+    data_app.command(command.__name__.rstrip("_"))(command)
+app.add_typer(data_app, name="data")
+
+
+def _fail(message: str, status: int = 1) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(status)
+
+
+def main() -> None:
+    # A batch system's request to stop is handled like Ctrl-C: results are saved.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # BLAS threads that spin at start-up would take time from the engines.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="testbed")
+    except UserError as error:
+        _fail(str(error), INTERRUPTED if getattr(error, "was_interrupted", False) else 1)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except MemoryError:
+        _fail("out of memory; use fewer --jobs or a smaller sample")
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:
+            _fail("interrupted; the same command carries on", INTERRUPTED)
+        raise

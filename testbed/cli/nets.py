@@ -1,0 +1,148 @@
+"""The commands that work on one net."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from testbed.cli import options
+from testbed.cli.options import AsJson, Define, Jobs, PositionsFile, Sample, Seed, file, given, listed, paragraph, show
+from testbed.errors import UserError
+
+NetName = Annotated[str, Argument(metavar="NET", help="A path, `official`, or a name in nets/.")]
+NetOut = Annotated[str, Option(metavar="FILE", help="The net to write: .nnue for the engine, or compact .npz.")]
+
+
+def train(
+    out: NetOut,
+    more_data: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
+    data: options.Data = None,
+    without: Annotated[str | None, Option(metavar="CONCEPT", help="The concept that the net never sees.")] = None,
+    remove: Annotated[float, Option(help="The share of the concept that is removed.")] = 1.0,
+    control: Annotated[bool, Option("--control", help="Remove as much at random instead.")] = False,
+    width: Annotated[int | None, Option(help="Even, and at most 1024.")] = None,
+    samples: Annotated[int | None, Option(help="In all; rounded up to whole batches.")] = None,
+    epochs: Annotated[int | None, Option(help="The learning rate falls after each.")] = None,
+    batch: Annotated[int | None, Option(help="Samples in a batch.")] = None,
+    learning_rate: Annotated[float | None, Option(help="In the first epoch.")] = None,
+    seed: Annotated[int | None, Option(help="Seeds the initial weights and the order of samples.")] = None,
+    profile: options.Profile = "quick",
+    define: Define = None,
+    device: options.Device = None,
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train one net, with the profile's recipe. Running it again resumes it."""
+    from testbed import api
+    from testbed.concepts.catalogue import one_concept, parse_definitions
+    from testbed.report.table import number
+    from testbed.study.profile import load_profile
+
+    definitions = load_profile(profile).define | parse_definitions(define or [])
+    record = api.train(
+        file(out),
+        [*(data or ()), *(more_data or ())],
+        None if without is None else one_concept(without, definitions),
+        remove=remove,
+        control=control,
+        profile=profile,
+        seed=seed,
+        device=device,
+        jobs=jobs,
+        **given(width=width, samples=samples, epochs=epochs, batch=batch, learning_rate=learning_rate),
+    )
+    last = record["curve"][-1]
+    summary = f"Wrote {out}: loss {last['training_loss']:.5f} in training, {number(last['validation_loss'], '.5f')} on unseen games"
+    show({"net": out, **record}, as_json, lambda: [summary])
+
+
+def eval_(
+    net: NetName,
+    fens: Annotated[list[str], Argument(metavar="FEN...", help="Each in quotes.")],
+    as_json: AsJson = False,
+) -> None:
+    """Evaluate positions with the engine's integer forward pass."""
+    from testbed import api
+    from testbed.nnue.architecture import INTERNAL_PAWN
+
+    values = api.evaluate(net, api.from_fens(fens)).tolist()
+    rows = [{"fen": fen, "value": value} for fen, value in zip(fens, values, strict=True)]
+    lines = [f"{row['value']:>6}  {row['value'] / INTERNAL_PAWN:>+6.2f}  {row['fen']}" for row in rows]
+    show({"rows": rows}, as_json, lambda: ["\n".join([" Value   Pawns  FEN (both for the side to move)", *lines])])
+
+
+def probe(
+    net: Annotated[str, Argument(metavar="NET", help="A path, `official`, `untrained`, or a name in nets/.")],
+    positions: PositionsFile = None,
+    concepts: Annotated[
+        str | None, Option(metavar="A,B,...", help="Default: those defined, or the paper's six.")
+    ] = None,
+    probes: Annotated[str, Option(help="Any of these three.")] = "ridge,lightgbm,mlp",
+    baselines: Annotated[str, Option(help="Any of these three, or `none`.")] = "shuffled,piece_count,board",
+    tap: Annotated[str, Option(metavar="transformer|layer_a|layer_b|output", help="The layer to read.")] = "layer_a",
+    balance: Annotated[
+        str, Option(metavar="classes|buckets", help="Balance the classes overall, or in each bucket.")
+    ] = "classes",
+    sample: Annotated[
+        int | None, Option(help="The most positions to take. Default: a million; 50,000 if generated.")
+    ] = None,
+    define: Define = None,
+    seed: Seed = 1,
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure how well concepts can be read from a net."""
+    from testbed import api
+    from testbed.concepts.catalogue import PAPER_CONCEPTS, find_concepts, parse_definitions
+    from testbed.probing.settings import ProbeSettings
+    from testbed.report.probe_tables import one_net
+
+    definitions = parse_definitions(define or [])
+    chosen = find_concepts([concepts] if concepts is not None else definitions or PAPER_CONCEPTS, definitions)
+    kinds = [] if baselines.lower() == "none" else listed(baselines)
+    sample = (1_000_000 if positions else 50_000) if sample is None else sample
+    settings = ProbeSettings.checked(
+        {"probes": listed(probes), "baselines": kinds, "tap": tap, "balance": balance, "seed": seed, "sample": sample}
+    )
+    subject = api.untrained_net(seed=seed) if net == "untrained" else api.load_net(net)
+    found = api.load_positions(positions, sample, seed, jobs)
+    rows = [row for concept in chosen for row in api.probe(subject, concept, found, jobs, **settings.plain())]
+    messages = list(dict.fromkeys(row["message"] for row in rows if row.get("message")))
+    if len(messages) == len(chosen):
+        raise UserError("\n".join(messages))
+    result = {"positions": len(found), "settings": settings.plain(), "rows": rows}
+    show(result, as_json, lambda: [one_net(rows).text(), *map(paragraph, messages)])
+
+
+def erase(
+    net: NetName,
+    concept: Annotated[str, Option(help="The concept to erase.")],
+    out: NetOut,
+    positions: PositionsFile = None,
+    control: Annotated[str | None, Option(metavar="FILE", help="Also write a random erasure of the same size.")] = None,
+    sample: Sample = 200_000,
+    define: Define = None,
+    seed: Seed = 1,
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+) -> None:
+    """Restrict a net without training, by erasing a concept from its first dense layer."""
+    from testbed import api
+    from testbed.concepts.catalogue import one_concept, parse_definitions
+    from testbed.nnue.netfile import check_net_output
+    from testbed.report.probe_tables import erasure
+
+    chosen, subject = one_concept(concept, parse_definitions(define or [])), api.load_net(net)
+    check_net_output(file(out))
+    found = api.erase(subject, chosen, api.load_positions(positions, sample, seed, jobs), out, control, seed, jobs)
+    table = erasure([found])
+    show({"net": out, **found}, as_json, lambda: [table.text(), paragraph(table.note), f"Wrote {out}"])
+
+
+def export(
+    net: NetName, out: Annotated[str, Argument(help="A name ending in .nnue or .npz.")], as_json: AsJson = False
+) -> None:
+    """Write a net as .nnue for the engine, or as compact .npz."""
+    from testbed import api
+
+    api.save_net(api.load_net(net), file(out))
+    show({"net": out}, as_json, lambda: [f"Wrote {out}"])

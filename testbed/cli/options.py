@@ -1,0 +1,56 @@
+"""What the commands share: their flags, and their way of printing."""
+
+import json
+import textwrap
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from testbed.errors import UserError
+
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")]
+Jobs = Annotated[int | None, Option(min=1, max=4096, help="Cores to use. Default: all that this process has.")]
+Profile = Annotated[str, Option(help="smoke, quick, paper, or a TOML file.")]
+Define = Annotated[
+    list[str] | None, Option(metavar="NAME=DEFINITION", help="A concept of your own; see docs/concepts.md.")
+]
+Depths = Annotated[str | None, Option(metavar="N,N,...", help="Search depths, such as 14,15,16.")]
+Games = Annotated[int | None, Option(help="Games for each challenger and depth; an even number.")]
+Data = Annotated[
+    list[str] | None,
+    Option(metavar="FILE", help="Training data (.binpack, .bin, .plain); repeat for more. Default: generated."),
+]
+PositionsFile = Annotated[
+    str | None,
+    Option("--positions", metavar="FILE", help="Games or positions (PGN, EPD, .binpack). Default: generated games."),
+]
+Sample = Annotated[int, Option(help="The most distinct positions to take.")]
+Device = Annotated[str | None, Option(metavar="cpu|cuda", help="Where nets are trained.")]
+Where = Annotated[str, Option("--runtime", metavar="local|docker", help="Plain processes, or containers.")]
+Cluster = Annotated[str | None, Option(help="Run on Dask: `local`, a scheduler's address, or a SLURM description.")]
+Folder = Annotated[str | None, Option(metavar="DIR", help="The run's folder. Default: one under runs/.")]
+Seed = Annotated[int, Option(min=0, help="Seeds all random choices.")]
+
+
+def listed(text: str | None) -> list[str] | None:
+    return None if text is None else text.lower().replace(",", " ").split()
+
+
+def given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def file(name: str) -> Path:
+    if not name.strip():
+        raise UserError("the name of a file is empty")
+    return Path(name).expanduser()
+
+
+def paragraph(text: str) -> str:
+    return textwrap.fill(text, 100, break_long_words=False, break_on_hyphens=False)
+
+
+def show(result: dict[str, Any], as_json: bool, blocks: Callable[[], Iterable[str]]) -> None:
+    print(json.dumps(result, allow_nan=False) if as_json else "\n\n".join(filter(None, blocks())))

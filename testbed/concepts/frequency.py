@@ -1,0 +1,59 @@
+"""How often a concept holds, and whether that makes it fit for removal."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from testbed.concepts.catalogue import Concept
+from testbed.positions import BUCKETS, Mask, Positions, buckets
+from testbed.stats.elo import Z95
+from testbed.store import Json
+
+RAREST = 0.002
+COMMONEST = 0.25
+MOST_OF_A_PHASE = 0.6
+FEWEST_IN_A_PHASE = 200  # positions, for a share to say anything
+LEAST_REVERSIBLE = 0.1
+FEWEST_GAMES = 20
+
+
+def _share_with_error(holds: Mask, games: NDArray[np.int64]) -> tuple[float | None, float | None]:
+    """The 95% half-width counts games, whose positions resemble each other."""
+    if not len(holds):
+        return None, None
+    share = float(holds.mean())
+    return share, Z95 * float(np.linalg.norm(np.bincount(games, holds - share))) / len(holds)
+
+
+def _reversible_share(holds: Mask, games: NDArray[np.int64], plies: NDArray[np.uint16]) -> float | None:
+    """Of the games in which it holds, the share in which it is false again later."""
+    first_true, last_false = np.full(games.max() + 1, np.inf), np.full(games.max() + 1, -1.0)
+    np.minimum.at(first_true, games[holds], plies[holds])
+    np.maximum.at(last_false, games[~holds], plies[~holds])
+    arises = np.isfinite(first_true) & (np.bincount(games) > 10)
+    return float(np.mean(last_false[arises] > first_true[arises])) if arises.sum() >= FEWEST_GAMES else None
+
+
+def frequency(concept: Concept, positions: Positions) -> Json:
+    holds, phase = concept(positions), buckets(positions)
+    games = np.unique(positions["game"], return_inverse=True)[1]
+    shares, errors = zip(
+        *(_share_with_error(holds[phase == b], games[phase == b]) for b in range(BUCKETS)), strict=True
+    )
+    share, reversible = float(holds.mean()), _reversible_share(holds, games, positions["ply"])
+    sizes = np.bincount(phase, minlength=BUCKETS)
+    crowded = [str(b) for b in range(BUCKETS) if sizes[b] >= FEWEST_IN_A_PHASE and shares[b] > MOST_OF_A_PHASE]
+    objections = {
+        f"it holds in {share:.1%} of positions, too few for its removal to show": share < RAREST,
+        f"it holds in {share:.0%} of positions, so removing it removes much else": share > COMMONEST,
+        f"it takes over {MOST_OF_A_PHASE:.0%} of bucket {', '.join(crowded)}": bool(crowded),
+        "once it holds it nearly always stays, so whole endings go": reversible is not None
+        and reversible < LEAST_REVERSIBLE,
+    }
+    unfit = [objection for objection, applies in objections.items() if applies]
+    return {"share": share, "by_bucket": list(shares), "error_by_bucket": list(errors), "unfit": unfit}
+
+
+def overlap(first: Concept, second: Concept, positions: Positions) -> float | None:
+    """The share of the second concept's positions that go when the first is removed."""
+    having = positions.compress(second(positions))
+    return float(first(having).mean()) if len(having) else None

@@ -1,0 +1,50 @@
+"""From what a user calls a net to its file."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from testbed import machine
+from testbed.engine.install import official_net
+from testbed.errors import UserError
+from testbed.nnue.architecture import Net
+from testbed.nnue.netfile import read_net
+
+OFFICIAL = "official"
+CLASSICAL = "classical"  # Stockfish's hand-written evaluation
+
+_SUFFIXES = (".nnue", ".npz", ".gz", ".zst", ".xz", ".bz2", ".zip")
+
+
+def find_net(given: str | Path, official: Callable[[], Path] = official_net) -> Path | None:
+    """A path, `official`, `classical` (which gives None), or the name of a file in nets/."""
+    if not str(given).strip():
+        raise UserError("the name of a net is empty; give a path, or `official`")
+    if given == OFFICIAL:
+        return official()
+    if given == CLASSICAL:
+        return None
+    path = Path(given).expanduser()
+    if (root := machine.checkout()) and not path.exists() and len(path.parts) == 1:
+        in_nets = (root / "nets" / f"{path}{suffix}" for suffix in (".nnue", ".npz"))
+        return next(filter(Path.exists, in_nets), path)
+    return path
+
+
+def load_net(given: str | Path) -> Net:
+    if not (path := find_net(given)):
+        raise UserError("`classical` can play, but it has no weights to read")
+    return read_net(path)
+
+
+def player_names(given: Sequence[str | Path]) -> list[str]:
+    """Each file's stem. A stem that is taken gets a number."""
+    names: list[str] = []
+    for path in map(Path, given):
+        while path.suffix.lower() in _SUFFIXES:
+            path = Path(path.stem)
+        stem = name = "".join(letter if letter.isprintable() else "?" for letter in path.name).strip() or "net"
+        copies = 1
+        while name in names:
+            name = f"{stem}-{(copies := copies + 1)}"
+        names.append(name)
+    return names

@@ -1,0 +1,50 @@
+"""Openings in which a concept is at stake: level positions where it holds, or is about to be decided."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from testbed.concepts.catalogue import Concept
+from testbed.data.openings import Opening, position_keys
+from testbed.errors import UserError
+from testbed.nnue.inference import Evaluator
+from testbed.positions import Positions, in_check, piece_counts, to_fens
+
+LEVEL = 361  # internal units: a pawn
+PLIES_AHEAD = 4
+FEWEST_PIECES = 10  # thinner endings are mostly dead draws
+PATIENCE = 2000  # games in a row without a new opening
+
+
+def at_stake(game: Positions, concept: Concept, judge: Evaluator) -> Positions:
+    """At most one position of a game, so that openings are independent.
+
+    It is the earliest level one within a few plies before the concept arises, or else a level one that has it.
+    """
+    holds = concept(game)
+    # The concept must outlast a trade: between a capture and the recapture it means nothing.
+    lasts = np.convolve(holds, np.ones(3), "full")[2:] == 3
+    is_ahead = (np.convolve(lasts, np.ones(PLIES_AHEAD + 1), "full")[PLIES_AHEAD:] > 0) & ~holds
+    playable = ~in_check(game) & (piece_counts(game) >= FEWEST_PIECES) & (np.arange(len(game)) < len(game) - 2)
+    for wanted in (is_ahead, lasts):
+        candidates = game.compress(wanted & playable & (game["clock"] < 20))
+        level = candidates.compress(np.abs(judge.values(candidates)) <= LEVEL)
+        if len(level):
+            return level[:1].copy()
+    return game[:0].copy()
+
+
+def targeted_openings(found_by_game: Iterable[Positions], concept: Concept, wanted: int) -> list[Opening]:
+    """The first distinct ones, so a longer book starts with a shorter one."""
+    openings: dict[int, Opening] = {}
+    barren = 0
+    for found in found_by_game:
+        known = len(openings)
+        for key, fen in zip(position_keys(found), to_fens(found), strict=True):
+            openings.setdefault(key, Opening(fen))
+        barren = 0 if len(openings) > known else barren + 1
+        if len(openings) == wanted or barren == PATIENCE:
+            break
+    if len(openings) < wanted:
+        raise UserError(f"{concept.name} is too rare in level positions for a book: {len(openings)} of {wanted} found")
+    return list(openings.values())

@@ -1,0 +1,33 @@
+"""manifest.json: what a run was made from, and the hash of every result in its folder."""
+
+import platform
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from testbed import machine, store
+from testbed.store import Json
+
+MANIFEST = "manifest.json"
+PACKAGES = ("nnue-concept-testbed", "numpy", "numba", "torch", "scipy", "scikit-learn", "lightgbm", "concept-erasure")
+
+
+def software() -> Json:
+    from importlib import metadata
+
+    versions = {"python": platform.python_version()}
+    for name in PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions
+
+
+def described(path: Path) -> Json:
+    """By name alone, so that a published run does not show the folders of its machine."""
+    return {"name": path.name, "sha256": store.remembered_sha256(path)}
+
+
+def write_manifest(folder: Path, content: Json, files: Iterable[Path]) -> None:
+    hashes = {path.relative_to(folder).as_posix(): store.sha256_of(path) for path in sorted(files) if path.is_file()}
+    facts = {"software": software(), "machine": machine.description(), "files": hashes}
+    store.write_json(folder / MANIFEST, content | facts)

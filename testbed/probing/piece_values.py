@@ -1,0 +1,53 @@
+"""What a net thinks the pieces are worth: its evaluation regressed on the differences in material."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from testbed.positions import Positions
+from testbed.probing.splits import folds_of
+from testbed.stats.elo import Z95
+from testbed.store import Json
+
+# Name, bitboard, and the first and last of a side's pieces of that kind that it counts.
+TERMS = (
+    ("pawn", "pawns", 1, 16),
+    ("knight", "knights", 1, 1),
+    ("second knight", "knights", 2, 16),
+    ("bishop", "bishops", 1, 1),
+    ("second bishop", "bishops", 2, 16),
+    ("rook", "rooks", 1, 1),
+    ("second rook", "rooks", 2, 16),
+    ("queen", "queens", 1, 16),
+)
+JACKKNIFE_GROUPS = 50
+FEWEST_GAMES = 5  # with a difference in that piece
+
+
+def material_differences(positions: Positions) -> NDArray[np.float64]:
+    """One column for each term, from the side to move's view."""
+    columns = []
+    for _, kind, first, last in TERMS:
+        white, black = (
+            np.bitwise_count(positions[kind] & positions[side]).astype(float) for side in ("white", "black")
+        )
+        columns.append(white.clip(first - 1, last) - black.clip(first - 1, last))
+    return np.asarray(np.stack(columns, axis=1) * np.where(positions["turn"] == 0, 1, -1)[:, None])
+
+
+def piece_values(positions: Positions, values: NDArray[np.int32]) -> list[Json]:
+    """In pawns, with a 95% half-width from leaving out groups of games. None where the games cannot tell."""
+    differences = material_differences(positions)
+    known = [len(np.unique(positions["game"][column != 0])) >= FEWEST_GAMES for column in differences.T]
+    rows = np.column_stack([differences, np.ones(len(values)), values])
+    groups = folds_of(positions, 0, JACKKNIFE_GROUPS)
+    by_group = [rows[groups == group].T @ rows[groups == group] for group in np.unique(groups)]
+    total = rows.T @ rows
+    fits = np.array([np.linalg.lstsq(m[:-1, :-1], m[:-1, -1])[0] for m in [total, *(total - g for g in by_group)]])
+    if not known[0] or fits[:, 0].min() < 1e-6:
+        return [{"piece": name, "value": None, "error": None} for name, *_ in TERMS]
+    ratios = fits / fits[:, :1]
+    errors = Z95 * ratios[1:].std(axis=0) * np.sqrt(len(by_group) - 1)
+    return [
+        {"piece": name, "value": float(value) if is_known else None, "error": float(error) if is_known else None}
+        for (name, *_), value, error, is_known in zip(TERMS, ratios[0], errors, known, strict=False)
+    ]

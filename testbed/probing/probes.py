@@ -1,0 +1,85 @@
+"""The three probes, cross-validated. Each fold runs on one thread, so the number of jobs changes nothing."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import lightgbm
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
+from threadpoolctl import threadpool_limits
+
+from testbed import seeds
+from testbed.parallel import stop_if_cancelled, stream_map
+from testbed.probing import ridge
+from testbed.probing.settings import Probe
+from testbed.probing.splits import Indices
+
+Features = NDArray[Any]
+Predictor = Callable[[Features], Indices]
+
+# The neural probe's stages: a learning rate, and its share of the epochs.
+SCHEDULE = ((4e-3, 0.6), (1e-3, 0.25), (2e-4, 0.15))
+
+# The schedule ends the training, not scikit-learn's own test.
+warnings.filterwarnings("ignore", "Stochastic Optimizer: Maximum iterations", ConvergenceWarning)
+
+
+def _fit_lightgbm(features: Features, labels: Indices, seed: int) -> Predictor:
+    classes = int(labels.max()) + 1
+    task = {"objective": "binary"} if classes == 2 else {"objective": "multiclass", "num_class": classes}
+    repeatable = {"seed": seed, "deterministic": True, "force_col_wise": True, "num_threads": 1, "verbose": -1}
+    trees = lightgbm.train(
+        task | repeatable,
+        lightgbm.Dataset(features.astype(np.float32, copy=False), labels),
+        callbacks=[lambda _: stop_if_cancelled()],
+    )
+
+    def predict(unseen: Features) -> Indices:
+        chances = np.asarray(trees.predict(unseen.astype(np.float32, copy=False), num_threads=1))
+        return np.asarray(chances.argmax(axis=1) if classes > 2 else chances > 0.5, np.int64)
+
+    return predict
+
+
+def _fit_mlp(features: Features, labels: Indices, seed: int) -> Predictor:
+    """Large batches and a falling learning rate get as far as the default 200 epochs, in far fewer."""
+    features = features.astype(np.float32, copy=False)
+    mean, spread = features.mean(axis=0), features.std(axis=0)
+    scale = np.where(spread > 1e-12, 1 / np.maximum(spread, 1e-12), 0).astype(np.float32)
+    if np.isin(features[:1000], (0, 1)).all():
+        scale[:] = 1  # a rare bit would become a huge input
+    features = (features - mean) * scale
+    epochs, batch = 30, int(np.clip(len(labels) // 100, 16, 512))
+    net = MLPClassifier(
+        (100, 10), batch_size=batch, warm_start=True, n_iter_no_change=epochs, random_state=np.random.RandomState(seed)
+    )
+    for rate, share in SCHEDULE:
+        stop_if_cancelled()
+        net.set_params(learning_rate_init=rate, max_iter=round(share * epochs)).fit(features, labels)
+    return lambda unseen: np.asarray(net.predict((unseen.astype(np.float32) - mean) * scale))
+
+
+def fold_accuracies(
+    probe: Probe, features: Features, labels: Indices, folds: Indices, seed: int, jobs: int = 1
+) -> list[float]:
+    """The accuracy in each fold, of a probe that was trained on the others."""
+    numbers, classes = np.unique(folds).tolist(), int(labels.max()) + 1
+
+    def moments(fold: int) -> ridge.Matrix:
+        return ridge.moments(features[folds == fold], labels[folds == fold], classes)
+
+    def accuracy(fold: int) -> float:
+        seen = folds != fold
+        if probe == "ridge":
+            predict: Predictor = ridge.fit_ridge([m for n, m in by_fold.items() if n != fold], classes).predict
+        else:
+            fit = _fit_lightgbm if probe == "lightgbm" else _fit_mlp
+            predict = fit(features[seen], labels[seen], seeds.derive(seed, probe, fold) >> 33)
+        return float(np.mean(predict(features[~seen]) == labels[~seen]))
+
+    with threadpool_limits(1, "blas"):
+        by_fold = dict(zip(numbers, stream_map(moments, numbers, jobs), strict=True)) if probe == "ridge" else {}
+        return list(stream_map(accuracy, numbers, jobs))

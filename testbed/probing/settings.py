@@ -1,0 +1,36 @@
+"""What probing and the autoencoder are asked to do."""
+
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from testbed.data.sampling import MOST_POSITIONS
+from testbed.settings import Settings
+
+Probe = Literal["ridge", "lightgbm", "mlp"]
+Tap = Literal["transformer", "layer_a", "layer_b", "output"]
+Baseline = Literal["shuffled", "piece_count", "board"]
+
+
+class ProbeSettings(Settings):
+    sample: int = Field(1_000_000, ge=100, le=MOST_POSITIONS)
+    probes: tuple[Probe, ...] = Field(("ridge", "lightgbm", "mlp"), min_length=1)
+    baselines: tuple[Baseline, ...] = ("shuffled", "piece_count", "board")
+    tap: Tap = "layer_a"
+    balance: Literal["classes", "buckets"] = "classes"
+    most_per_class: int = Field(500_000, ge=50)
+    seed: int = Field(1, ge=0)
+
+    @field_validator("probes", "baselines")
+    @classmethod
+    def _each_once(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(names))
+
+
+class AutoencoderSettings(Settings):
+    sample: int = Field(1_000_000, ge=1000, le=MOST_POSITIONS)
+    epochs: int = Field(30, ge=1, le=10_000)
+    batch: int = Field(200, ge=1)
+    learning_rate: float = Field(5e-4, gt=0, le=1)
+    most_per_class: int = Field(20_000, ge=50)
+    seed: int = Field(1, ge=0)

@@ -1,0 +1,32 @@
+"""Folds by game, and classes of equal size."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from testbed import seeds
+from testbed.positions import Positions, buckets, net_view_keys
+
+FOLDS = 5
+
+Indices = NDArray[np.int64]
+
+
+def folds_of(positions: Positions, seed: int, folds: int = FOLDS) -> Indices:
+    """By the game's own hash, so no other game and no order of files moves it to another fold."""
+    return (seeds.lottery(positions["game"], seed, "folds") * folds).astype(np.int64)
+
+
+def balanced(
+    positions: Positions, labels: Indices, groups: Indices, seed: int, most: int, by_bucket: bool = False
+) -> Indices:
+    """Undersamples within each group, so that chance is the same in all. A class keeps `most` rows at most."""
+    strata = groups * 8 + buckets(positions) if by_bucket else groups
+    classes = int(labels.max(initial=1)) + 1
+    cells = strata * classes + labels
+    sizes = np.bincount(cells, minlength=(int(strata.max(initial=0)) + 1) * classes)
+    quotas = sizes.reshape(-1, classes).min(axis=1)
+    if quotas.sum() > most:
+        quotas = quotas * most // quotas.sum()
+    order = np.lexsort((seeds.lottery(net_view_keys(positions), seed, "balance"), cells))
+    place_in_cell = np.arange(len(order)) - (sizes.cumsum() - sizes)[cells[order]]
+    return np.sort(order[place_in_cell < quotas[strata[order]]])

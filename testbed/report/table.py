@@ -1,0 +1,81 @@
+"""A table: raw records for CSV and JSON, and worded columns for the terminal, HTML and LaTeX."""
+
+import csv
+import io
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from testbed.store import Json
+
+MISSING = "n/a"
+
+_LATEX = str.maketrans(
+    {letter: f"\\{letter}" for letter in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "±": r"$\pm$",
+        "×": r"$\times$",
+    }
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}"}
+)
+
+
+def number(value: float | None, form: str = ".1f") -> str:
+    return MISSING if value is None else format(value, "z" + form if form[0] == "." else form.replace("+", "+z"))
+
+
+def plus_minus(value: float | None, error: float | None, form: str = ".1f") -> str:
+    return number(value, form) + ("" if value is None or error is None else f" ± {number(error, form)}")
+
+
+def interval(low: float | None, high: float | None, form: str = ".1f") -> str:
+    if low is None and high is None:
+        return "unbounded"
+    if low is None or high is None:
+        return f"below {number(high, form)}" if low is None else f"above {number(low, form)}"
+    return f"{number(low, form)} to {number(high, form)}"
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    title: str
+    records: Sequence[Json]
+    columns: Mapping[str, Callable[[Json], str]]
+    note: str = ""
+    labels: int = 1  # the number of columns that are words, and so aligned left
+
+    @property
+    def cells(self) -> list[list[str]]:
+        return [[word(record) for word in self.columns.values()] for record in self.records]
+
+    def text(self) -> str:
+        rows = [list(self.columns), *self.cells]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = [
+            "  ".join(cell.ljust(widths[n]) if n < self.labels else cell.rjust(widths[n]) for n, cell in enumerate(row))
+            for row in rows
+        ]
+        return "\n".join([self.title, *(line.rstrip() for line in lines)])
+
+    def csv(self) -> str:
+        text = io.StringIO()
+        writer = csv.DictWriter(text, list(dict.fromkeys(key for record in self.records for key in record)))
+        writer.writeheader()
+        for record in self.records:
+            # A spreadsheet would run such text as a formula.
+            writer.writerow(
+                {k: f"'{v}" if isinstance(v, str) and v[:1] in tuple("=+-@\t\r") else v for k, v in record.items()}
+            )
+        return text.getvalue()
+
+    def latex(self) -> str:
+        head, *body = (
+            " & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in [self.columns, *self.cells]
+        )
+        alignment = "l" * self.labels + "r" * (len(self.columns) - self.labels)
+        return "\n".join(
+            [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}", ""]
+        )

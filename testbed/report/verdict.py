@@ -1,0 +1,128 @@
+"""The conclusions in plain words. Each says no more than its interval allows."""
+
+import math
+
+from testbed import paper
+from testbed.concepts.catalogue import AUTOENCODER_CONCEPTS
+from testbed.progress import duration
+from testbed.report.probe_tables import PROBE_NAMES
+from testbed.report.rating_tables import as_drop
+from testbed.report.table import interval, number
+from testbed.stats.importance import narrowing
+from testbed.store import Json
+from testbed.study.importance import main_arms
+
+LEVEL = 0.05
+
+
+def _against_control(contrast: Json | None, has_one_seed: bool) -> str:
+    if not contrast or contrast["p_holm"] is None:
+        return ""
+    p = "p < 0.001" if contrast["p_holm"] < 0.001 else f"p = {contrast['p_holm']:.3f}"
+    if contrast["p_holm"] >= LEVEL:
+        return f" It is not distinguishable from its random control ({p} after Holm's correction)."
+    gap = f"{abs(contrast['extra_drop']):.1f} Elo {'more' if contrast['extra_drop'] > 0 else 'less'}"
+    if has_one_seed:
+        return f" It costs {gap} than its random control ({p} after Holm's correction), for this one seed."
+    return f" It is distinguishable from its random control, and costs {gap} ({p} after Holm's correction)."
+
+
+def concept_verdicts(results: Json) -> list[str]:
+    contrasts = {row["concept"]: row for row in results["contrasts"]}
+    settings, verdicts = results["provenance"]["settings"], []
+    for concept, row in main_arms(results["rows"]).items():
+        drop, low, high = as_drop(row).values()
+        removed = concept if row["share"] == 1 else f"{row['share']:.0%} of {concept}"
+        subject = f"With {removed} erased" if settings["method"] == "erase" else f"Trained without {removed}"
+        if low is not None and low > 0:
+            outcome = "the net is weaker"
+        elif high is not None and high < 0:
+            outcome = "the net is stronger"
+        else:
+            outcome = "the net is not measurably weaker or stronger"
+        theirs = f" The paper found {paper.DROPS[concept][1]}." if concept in paper.DROPS and row["share"] == 1 else ""
+        verdicts.append(
+            f"{subject}, {outcome}: an Elo drop of {number(drop)} (95% interval: {interval(low, high)})."
+            f"{theirs}{_against_control(contrasts.get(concept), settings['seeds'] == 1)}"
+        )
+    return verdicts
+
+
+def noise_verdict(results: Json) -> str:
+    settings = results["provenance"]["settings"]
+    made = "the erasure's fit" if settings["method"] == "erase" else "training"
+    if settings["seeds"] == 1:
+        caution = "" if settings["method"] == "erase" else " Another seed alone can move Elo as much as a concept does."
+        return f"The intervals cover the luck of the games, but not of {made}.{caution} SEEDS=3 measures that too."
+    share = next((row["training_share"] for row in results["rows"] if row["training_share"] is not None), None)
+    opening = f"The intervals cover the luck of both the games and {made}, over {settings['seeds']} seeds."
+    if share is None:
+        return opening
+    by_seeds, by_games = narrowing(share)
+    advice = "More seeds are the way to narrow them" if share > 0.5 else "More games are the cheaper way to narrow them"
+    return (
+        f"{opening} Of the variance, {share:.0%} comes from {made} and {1 - share:.0%} from the games. {advice}: twice "
+        f"the seeds would take off {1 - by_seeds:.0%} or more, and twice the games {1 - by_games:.0%}."
+    )
+
+
+def link_verdict(results: Json) -> str:
+    rows = [row for row in results["link"] if row["r"] is not None and row["probe"] != "mean"]
+    if not rows:
+        return ""
+    named = next((row for row in rows if (row["probe"], row["predictor"]) == ("mlp", "regular - restricted")), None)
+    useful = sum(row["leave_one_out_error"] < row["error_of_mean"] for row in rows)
+    summary = (
+        f"Of the {len(rows)} probe measures, {useful} predict a left-out concept's drop better than the mean does."
+    )
+    if not named:
+        return summary
+    agrees = named["r"] > 0 and named["p"] < LEVEL
+    return (
+        f"The paper's best predictor, the neural probe's loss of accuracy on the restricted net, "
+        f"{'also goes with the Elo drop here' if agrees else 'is not confirmed here'}: r = {named['r']:.2f} "
+        f"({interval(named['r_low'], named['r_high'], '.2f')}, p = {named['p']:.3f}) against the paper's "
+        f"{paper.LINKS['mlp', 'regular - restricted'][0]}. {summary}"
+    )
+
+
+def cost_verdict(results: Json) -> str:
+    cost = results["paper_cost"]
+    return (
+        f"The paper's protocol would take roughly {duration(cost['seconds_of_training'] + cost['seconds_of_games'])} "
+        f"on this machine's {cost['cores']} cores: {duration(cost['seconds_of_training'])} to train {cost['nets']} nets "
+        f"on {cost['device'].upper()}, and {duration(cost['seconds_of_games'])} for {cost['games']:,} games at depths 14 to 16."
+    )
+
+
+def _fall_from_peak(found: Json, concept: str, probe: str) -> tuple[bool, str]:
+    """A fall counts if it is over twice its standard error, which the folds give."""
+    key = (concept, "code", probe)
+    rows = [r for epoch in found["epochs"] for r in epoch["probes"] if (r["concept"], r["layer"], r["probe"]) == key]
+    peak, last = max(rows, key=lambda row: row["accuracy"]), rows[-1]
+    error = math.hypot(peak["sd"], last["sd"]) / math.sqrt(len(last["folds"]))
+    course = f"{PROBE_NAMES[probe]} peaks at {peak['accuracy']:.3f} in epoch {rows.index(peak) + 1} and ends at {last['accuracy']:.3f}"
+    return peak["accuracy"] - last["accuracy"] > 2 * error, course
+
+
+def autoencoder_verdicts(found: Json) -> list[str]:
+    """The paper: the linear probe peaks and falls while the reconstruction, and the neural probe, do not."""
+    first, last = found["epochs"][0], found["epochs"][-1]
+    verdicts = [
+        f"After {last['epoch']} epochs on {found['training_positions']:,} positions the autoencoder has an accuracy of "
+        f"{last['accuracy']:.4f} on unseen games (the paper: {paper.AUTOENCODER_ACCURACY})."
+    ]
+    for concept in AUTOENCODER_CONCEPTS:
+        (linear_falls, linear), (neural_falls, neural) = (_fall_from_peak(found, concept, p) for p in ("ridge", "mlp"))
+        holds = linear_falls and not neural_falls and last["loss"] < first["loss"]
+        verdicts.append(
+            f"For {concept}, the paper's finding that only the linear probe of the code peaks and falls "
+            f"{'holds' if holds else 'does not show'} in this run: {linear}; {neural}."
+        )
+    return verdicts
+
+
+def conclusions(results: Json) -> list[str]:
+    if "rows" not in results:
+        return autoencoder_verdicts(results["autoencoder"])
+    return list(filter(None, [*concept_verdicts(results), noise_verdict(results), link_verdict(results)]))

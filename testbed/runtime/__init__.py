@@ -1,0 +1,1 @@
+"""Where jobs run: in this process, in containers, or on a cluster."""

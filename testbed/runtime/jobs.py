@@ -1,0 +1,138 @@
+"""A job is plain settings and input files in, and a folder of results out. So it can run anywhere."""
+
+import importlib
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal, Self
+
+from testbed import machine, progress, store
+from testbed.arena.match import Venue
+from testbed.arena.table import play_locally
+from testbed.errors import BadFile, UserError
+from testbed.parallel import run_all
+from testbed.store import Json
+
+Image = Literal["engine", "trainer"]
+
+# Part of every cache key: raise it whenever the same job would give another result.
+JOBS_VERSION = 1
+RESULT = "result.json"
+WORKER_MB = 300  # for each core of a job
+
+
+@dataclass(frozen=True)
+class Job:
+    task: Callable[["Job"], Json]  # a function at the top level of a module of this package
+    label: str
+    spec: Json
+    inputs: Mapping[str, Path] = field(default_factory=dict)
+    image: Image = "engine"
+    memory_mb: int = 1000
+    needs_gpu: bool = False
+    is_read_in_part: bool = False  # so that hashing all of its inputs could take longer than the job
+    own_folder: Path | None = None  # for a job that is not cached, because it resumes by itself
+    cores: int = 1
+    venue: Venue = play_locally
+
+    @property
+    def folder(self) -> Path:
+        if self.own_folder:
+            return self.own_folder
+        identify = store.quick_identity if self.is_read_in_part else store.remembered_sha256
+        hashes = {name: identify(path) for name, path in self.inputs.items()}
+        return machine.cache_folder() / self.task.__name__ / store.key_of(JOBS_VERSION, self.spec, hashes)
+
+    def stored_result(self) -> Json | None:
+        """None unless the job has finished and its files are intact."""
+        folder = self.folder
+        try:
+            stored = store.read_json(folder / RESULT)
+            is_intact = all(store.remembered_sha256(folder / name) == sha for name, sha in stored["files"].items())
+            return dict(stored["result"]) if is_intact else None
+        except (BadFile, OSError, KeyError):
+            return None
+
+    def store_result(self, result: Json) -> None:
+        files = (path for path in sorted(self.folder.iterdir()) if path.name != RESULT and path.name[0] != ".")
+        hashes = {path.name: store.remembered_sha256(path) for path in files}
+        store.write_json(self.folder / RESULT, {"files": hashes, "result": result})
+
+    def packed(self) -> Json:
+        """Without its files, which each runtime moves in its own way."""
+        task = [self.task.__module__, self.task.__name__]
+        return {"task": task, "label": self.label, "spec": self.spec, "cores": self.cores}
+
+    @classmethod
+    def unpacked(cls, packed: Json, inputs: Mapping[str, Path], folder: Path) -> Self:
+        module, name = packed["task"]
+        if not module.startswith("testbed."):
+            raise UserError(f"{module}.{name} is not a task of the testbed")
+        task = getattr(importlib.import_module(module), name)
+        return cls(task, packed["label"], packed["spec"], inputs, own_folder=folder, cores=packed["cores"])
+
+
+class Runtime:
+    """Runs jobs in threads of this process. Subclasses run them elsewhere."""
+
+    def __init__(self, jobs: int | None = None) -> None:
+        self.jobs = jobs
+        self.provenance: Json = {"runtime": "local"}
+
+    def perform(self, job: Job) -> Json:
+        return job.task(job)
+
+    def slots(self, memory_mb: int) -> int:
+        return machine.workers(self.jobs, memory_mb)
+
+    def share_out(self, jobs: Sequence[Job]) -> tuple[int, int]:
+        """How many run at once, and on how many cores each."""
+        room = 1 if any(job.needs_gpu for job in jobs) else self.slots(max(job.memory_mb for job in jobs))
+        side_by_side = min(len(jobs), room)
+        return side_by_side, max(1, self.slots(WORKER_MB) // side_by_side)
+
+    def begin(self, run: Path) -> None:
+        """Called once a run has its folder to itself."""
+
+    def play(self, job: Job) -> Json:
+        """A match runs from this thread, so that Ctrl-C reaches it."""
+        return self.perform(replace(job, cores=self.slots(job.memory_mb)))
+
+    def _cached(self, job: Job) -> Json:
+        with store.locked(job.folder.with_suffix(".lock")):
+            if (result := job.stored_result()) is None:
+                job.folder.mkdir(exist_ok=True)
+                job.store_result(result := self.perform(job))
+            return result
+
+    def run(self, jobs: Sequence[Job], title: str = "") -> list[Json]:
+        """Results in order. Jobs that the cache lacks run side by side, and share the cores.
+
+        With a title, they are shown as one step.
+        """
+        jobs = [replace(job, own_folder=job.folder) for job in jobs]
+        missing = {job.folder: job for job in jobs if job.stored_result() is None}
+        if reused := [job.label for job in jobs if job.label and job.folder not in missing]:
+            progress.note(
+                f"Reusing {', '.join(reused) if len(reused) < 5 else f'{reused[0]} and {len(reused) - 1} more'}"
+            )
+        if missing:
+            side_by_side, cores = self.share_out(list(missing.values()))
+            with progress.task(title, len(missing), "jobs") if title else nullcontext() as task:
+
+                def work(job: Job) -> None:
+                    self._cached(replace(job, cores=cores))
+                    if task:
+                        task.advance()
+
+                run_all(work, missing.values(), side_by_side)
+        return [self._cached(job) for job in jobs]
+
+    def files(self, job: Job) -> Path:
+        """Runs one job, and returns the folder of its files."""
+        self.run([job])
+        return job.folder
+
+    def close(self) -> None:
+        """Nothing was started."""

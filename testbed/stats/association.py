@@ -1,0 +1,62 @@
+"""How well one number predicts another over a handful of concepts."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats
+
+from testbed import seeds
+
+FEWEST_POINTS = 4  # Fisher's interval needs that many
+PERMUTATIONS = 50_000  # all of them, up to eight points
+
+
+@dataclass(frozen=True)
+class Association:
+    """None where there are too few points, or where one of the numbers does not vary."""
+
+    points: int
+    r: float | None = None
+    r_low: float | None = None
+    r_high: float | None = None
+    p: float | None = None
+    leave_one_out_error: float | None = None
+    error_of_mean: float | None = None
+
+
+def _left_out_errors(x: NDArray[np.float64], y: NDArray[np.float64]) -> tuple[float, float]:
+    """Mean absolute errors of a straight line and of the plain mean, each fitted without the point."""
+    of_line, of_mean = [], []
+    for left_out in range(len(x)):
+        xs, ys = np.delete(x, left_out), np.delete(y, left_out)
+        slope = np.cov(xs, ys)[0, 1] / xs.var(ddof=1) if np.ptp(xs) else 0
+        of_line.append(abs(ys.mean() + slope * (x[left_out] - xs.mean()) - y[left_out]))
+        of_mean.append(abs(ys.mean() - y[left_out]))
+    return float(np.mean(of_line)), float(np.mean(of_mean))
+
+
+def associate(predictor: Sequence[float], outcome: Sequence[float]) -> Association:
+    """Pearson's r with its 95% interval and a two-sided permutation test, and leave-one-out errors."""
+    x, y = np.array(predictor, float), np.array(outcome, float)
+    if len(x) < FEWEST_POINTS or min(np.ptp(x), np.ptp(y)) < 1e-12:
+        return Association(len(x))
+    fit = stats.pearsonr(x, y)
+    low, high = fit.confidence_interval(0.95)
+
+    def strength(shuffled: NDArray[np.float64], axis: int) -> NDArray[np.float64]:
+        return np.asarray(abs(np.sum((shuffled - x.mean()) * (y - y.mean()), axis)))
+
+    test = stats.permutation_test(
+        (x,),
+        strength,
+        permutation_type="pairings",
+        n_resamples=PERMUTATIONS,
+        alternative="greater",
+        vectorized=True,
+        random_state=seeds.stream(0, "permutations"),
+    )
+    low, high = (float(fit.statistic if math.isnan(end) else end) for end in (low, high))
+    return Association(len(x), float(fit.statistic), low, high, float(test.pvalue), *_left_out_errors(x, y))

@@ -1,0 +1,156 @@
+"""Runs a gauntlet, a study or the autoencoder from its plan to results.json."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from testbed import manifest, progress, store
+from testbed.arena.folder import MatchFolder
+from testbed.data.files import PositionFile
+from testbed.data.openings import check_book
+from testbed.errors import BadFile, UserError
+from testbed.runtime.jobs import Runtime
+from testbed.store import Json
+from testbed.study import stages
+from testbed.study.plan import Plan, match_folder
+from testbed.study.profile import TARGETED, Profile
+from testbed.study.summary import erasure_link, summarise
+from testbed.tasks import supplies
+from testbed.tasks.inspection import autoencoder_job
+from testbed.tasks.pace import paper_cost
+from testbed.tasks.playing import RUNS
+from testbed.training.inputs import as_binpacks
+from testbed.training.trainer import check_device
+
+RESULTS = "results.json"
+
+
+def _checked_inputs(plan: Plan, runtime: Runtime) -> dict[str, Path]:
+    """Finds what is wrong with the user's files before any long step. Returns the training data, if given."""
+    profile = plan.profile
+    profile.require("book", "positions", *([] if plan.is_erasure else ["data"]))
+    if runtime.provenance["runtime"] == "local":
+        check_device(profile.device)
+    if profile.book_file:
+        check_book(profile.book_file, profile.match.games, profile.seeds)
+    if profile.positions_file:
+        PositionFile(profile.positions_file)
+    return as_binpacks([Path(name).expanduser() for name in profile.data])
+
+
+def _sample(profile: Profile, runtime: Runtime, count: int, seed: int) -> tuple[Path, Json]:
+    job = supplies.positions_job(profile.positions_file, count, seed)
+    (found,) = runtime.run([job])
+    file = job.folder / supplies.SAMPLE_FILE
+    source = profile.positions_file.name if profile.positions_file else None
+    return file, {"name": source, **found, "sha256": store.remembered_sha256(file)}
+
+
+def _public_settings(profile: Profile) -> Json:
+    """Files go by name and hash, so that a published run does not show the folders of its machine."""
+    return profile.model_dump(mode="json", exclude={"data", "book", "positions"})
+
+
+def _sibling_rows(plan: Plan) -> list[Json] | None:
+    """Of the same experiment by the other method, if it has been run."""
+    with suppress(BadFile, KeyError):
+        return list(store.read_json(plan.folder("retrain" if plan.is_erasure else "erase") / RESULTS)["rows"])
+    return None
+
+
+def _autoencoder(plan: Plan, runtime: Runtime) -> Json | None:
+    """A study runs it. A gauntlet shows it if it has been run."""
+    settings = plan.profile.autoencoder
+    sampling = supplies.positions_job(plan.profile.positions_file, settings.sample, settings.seed)
+    if not plan.is_study or plan.is_erasure:
+        return (
+            sampling.stored_result()
+            and autoencoder_job(sampling.folder / supplies.SAMPLE_FILE, settings).stored_result()
+        )
+    return runtime.run([autoencoder_job(runtime.files(sampling) / supplies.SAMPLE_FILE, settings)])[0]
+
+
+def _name_nets(folder: Path) -> None:
+    """Links such as nets/regular.npz, for use in other commands."""
+    match = MatchFolder(folder)
+    for name, sha256 in match.terms()["nets"].items():
+        if (kept := match.net_file(sha256)).exists():
+            with suppress(OSError):
+                kept.with_stem(name).unlink(missing_ok=True)
+                kept.with_stem(name).symlink_to(kept.name)
+
+
+def run_experiment(plan: Plan, runtime: Runtime, out: Path | None = None) -> Json:
+    profile = plan.profile
+    data = _checked_inputs(plan, runtime)
+    out = out or plan.folder()
+    store.check_writable(out / RESULTS)
+    progress.note(f"Profile {profile.name}; results go to {out}")
+    with store.locked(out / ".run.lock", busy=f"{out} is in use by another process; wait, or choose another --out"):
+        runtime.begin(out)
+        official = supplies.official_file(runtime)
+        positions, sample = _sample(profile, runtime, profile.probing.sample, profile.probing.seed)
+        if plan.is_erasure:
+            data, (nets, making) = {}, stages.erase_nets(plan, runtime, official, positions)
+        else:
+            data = data or as_binpacks([runtime.files(supplies.data_job(profile.generation)) / supplies.DATA_FILE])
+            nets, making = stages.train_nets(plan, runtime, data)
+        matches = stages.play_matches(plan, runtime, nets, out)
+        targeted = stages.play_targeted(plan, runtime, nets, out) if profile.book == TARGETED else {}
+        probes = stages.probe_nets(plan, runtime, nets, positions)
+
+        arms = [
+            {"name": arm.name, "kind": arm.kind, "concept": arm.concept.name, "share": arm.share} for arm in plan.arms
+        ]
+        summary = summarise(arms, matches, targeted, probes)
+        by_method = summary["rows"], _sibling_rows(plan)
+        folders = [match_folder(out, part, concept) for concept in ("", *targeted) for part in range(profile.seeds)]
+        provenance = {
+            "kind": "study" if plan.is_study else "gauntlet",
+            "settings": _public_settings(profile),
+            "seeds": list(plan.seeds),
+            "engine": MatchFolder(out).terms()["engine"],
+            "nets": [MatchFolder(folder).terms()["nets"] for folder in folders[: profile.seeds]],
+            "data": [{"name": path.name if profile.data else None, "sha256": sha256} for sha256, path in data.items()],
+            "book": manifest.described(profile.book_file) if profile.book_file else None,
+            "positions": sample,
+            "matches": [folder.relative_to(out).as_posix() for folder in folders],
+        }
+        results = {
+            "profile": profile.name,
+            "baseline": plan.baseline,
+            "arms": arms,
+            **summary,
+            "erasure_link": erasure_link(*(by_method if plan.is_erasure else by_method[::-1])),
+            "probes": probes,
+            **making,
+            **stages.inspect_nets(plan, runtime, nets, official, positions),
+            "autoencoder": _autoencoder(plan, runtime),
+            "paper_cost": paper_cost(runtime, len(plan.concepts), profile.device),
+            "provenance": provenance,
+        }
+        store.write_json(out / RESULTS, results)
+        for folder in folders:
+            _name_nets(folder)
+        files = [out / RESULTS, *(file for folder in folders for file in MatchFolder(folder).results)]
+        manifest.write_manifest(out, provenance | runtime.provenance, files)
+    played = [*matches, *(match for of_concept in targeted.values() for match in of_concept)]
+    return {**results, "games_reused": sum(match["games_reused"] for match in played), "folder": str(out)}
+
+
+def run_autoencoder(profile: Profile, runtime: Runtime, out: Path | None = None) -> Json:
+    profile.require("positions")
+    settings = profile.autoencoder
+    if out:
+        store.check_writable(out / RESULTS)
+        if MatchFolder(out).terms_file.exists():
+            raise BadFile(out, "holds the results of a match, which would be lost; choose another --out")
+    positions, sample = _sample(profile, runtime, settings.sample, settings.seed)
+    out = out or RUNS / f"autoencoder-{store.key_of(settings.plain(), sample)[:8]}"
+    provenance = {"kind": "autoencoder", "settings": settings.plain(), "positions": sample, "matches": []}
+    (found,) = runtime.run([autoencoder_job(positions, settings)])
+    if found["message"]:
+        raise UserError(found["message"])
+    results = {"profile": profile.name, "autoencoder": found, "provenance": provenance}
+    store.write_json(out / RESULTS, results)
+    manifest.write_manifest(out, provenance | runtime.provenance, [out / RESULTS])
+    return {**results, "folder": str(out)}

@@ -1,0 +1,102 @@
+"""From the matches of all seeds to one row for each arm, and to the comparison with its control."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from testbed.stats import elo
+from testbed.stats.importance import SHARED_REGULAR, Estimate, holm, over_seeds
+from testbed.store import Json
+
+_COUNTS = ("games", "wins", "draws", "losses")
+
+
+def _estimates(series: Sequence[Sequence[Json]], correlation: float) -> list[Estimate | None]:
+    """Of arms that each have a rating for every seed. None for an arm with an unbounded one."""
+    bounded = [all(row[key] is not None for row in rows for key in ("elo", "elo_low", "elo_high")) for rows in series]
+    usable = [rows for rows, is_bounded in zip(series, bounded, strict=True) if is_bounded]
+    values = [[row["elo"] for row in rows] for rows in usable]
+    errors = [[(row["elo_high"] - row["elo_low"]) / (2 * elo.Z95) for row in rows] for rows in usable]
+    found = iter(over_seeds(values, errors, correlation) if usable else ())
+    return [next(found) if is_bounded else None for is_bounded in bounded]
+
+
+def _combined(series: Sequence[Sequence[Json]]) -> list[Json]:
+    combined = []
+    for rows, estimate in zip(series, _estimates(series, SHARED_REGULAR), strict=True):
+        if len(rows) == 1:
+            combined.append({**rows[0], "training_share": None})
+            continue
+        counts = {key: sum(row[key] for row in rows) for key in _COUNTS}
+        mean, low, high, _, share = asdict(estimate).values() if estimate else [None] * 5
+        combined.append(
+            {key: rows[0][key] for key in ("name", "limit", "depth", "nodes") if key in rows[0]}
+            | counts
+            | {
+                "draw_rate": counts["draws"] / counts["games"],
+                "score": (counts["wins"] + counts["draws"] / 2) / counts["games"],
+            }
+            | {"elo": mean, "elo_low": low, "elo_high": high, "training_share": share}
+        )
+    return combined
+
+
+def arm_rows(arms: Sequence[Json], matches: Sequence[Json]) -> list[Json]:
+    """`matches` has one match for each seed. The Elo is the challenger's, so a drop is its negative."""
+    series = [[row for match in matches for row in match["rows"] if row["name"] == arm["name"]] for arm in arms]
+    limits = range(len(series[0][0]["by_limit"]))
+    by_limit = [_combined([[row["by_limit"][index] for row in rows] for rows in series]) for index in limits]
+    return [
+        {
+            **row,
+            **arm,
+            "by_limit": [rows[number] for rows in by_limit],
+            "elo_by_seed": [each["elo"] for each in series[number]],
+        }
+        for number, (arm, row) in enumerate(zip(arms, _combined(series), strict=True))
+    ]
+
+
+def main_arms(rows: Sequence[Json]) -> dict[str, Json]:
+    """For each concept, the restricted arm from which most was removed."""
+    return {row["concept"]: row for row in sorted(rows, key=lambda row: row["share"]) if row["kind"] == "restricted"}
+
+
+def contrasts(arms: Sequence[Json], matches: Sequence[Json]) -> list[Json]:
+    """How much more each concept costs than its control. The regular net cancels out of these."""
+    controls = [arm for arm in arms if arm["kind"] == "control"]
+    series = [
+        [
+            gap
+            for match in matches
+            for gap in match["comparisons"]
+            if (gap["first"], gap["second"]) == (main_arms(arms)[control["concept"]]["name"], control["name"])
+        ]
+        for control in controls
+    ]
+    estimates = _estimates(series, correlation=0)
+    adjusted = holm([estimate.p if estimate else 1.0 for estimate in estimates])
+    return [
+        {"concept": control["concept"]}
+        | (
+            {"extra_drop": -found.mean, "low": -found.high, "high": -found.low, "p": found.p, "p_holm": p}
+            if found
+            else dict.fromkeys(("extra_drop", "low", "high", "p", "p_holm"))
+        )
+        for control, found, p in zip(controls, estimates, adjusted, strict=True)
+    ]
+
+
+def noise_floor(matches: Sequence[Json], name: str) -> list[Json]:
+    """Each regular net against the one of the seed before."""
+    return [row for match in matches for row in match["rows"] if row["name"] == name]
+
+
+def games_saved(ordinary: Json, targeted: Json) -> float | None:
+    """How many ordinary games give the evidence of one targeted game. None unless both show a drop."""
+    signals = []
+    for row in (ordinary, targeted):
+        if None in (row["elo"], row["elo_low"], row["elo_high"]) or row["elo"] >= 0:
+            return None
+        signals.append(row["elo"] / (row["elo_high"] - row["elo_low"]) / math.sqrt(row["games"]))
+    return float((signals[1] / signals[0]) ** 2)

@@ -1,0 +1,130 @@
+"""A profile: the whole description of an experiment, from a TOML file and the user's flags."""
+
+import os
+import tomllib
+from importlib import resources
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator
+
+from testbed.arena.settings import MatchSettings
+from testbed.errors import BadFile, UserError, quoted, suggestion
+from testbed.generation.walks import Generation
+from testbed.probing.settings import AutoencoderSettings, ProbeSettings
+from testbed.reading import decode, open_source, text_blocks
+from testbed.settings import Settings
+from testbed.store import Json, check_version
+from testbed.training.recipe import Recipe
+
+DEFAULT_PROFILE = "quick"
+TARGETED = "concept"  # in place of a book
+LONGEST_PROFILE = 1 << 20
+
+_PUBLIC_FILES = {
+    "data": "DATA: training_data.binpack, the Leela data set linked from nnue-pytorch's wiki",
+    "book": "BOOK: noob_3moves.epd.zip from github.com/official-stockfish/books",
+    "positions": "POSITIONS: a month of rated games (.pgn.zst) from database.lichess.org",
+}
+
+
+class Profile(Settings):
+    name: str = "custom"
+    description: str = ""
+    method: Literal["retrain", "erase"] = "retrain"
+    seed: int = Field(1, ge=0)
+    seeds: int = Field(1, ge=1, le=1000)
+    controls: bool | None = None  # by default a study has them, and a gauntlet has not
+    remove: tuple[Annotated[float, Field(ge=0.01, le=1)], ...] = Field((1.0,), min_length=1)
+    device: Literal["cpu", "cuda"] = "cpu"
+    define: dict[str, str] = Field(default_factory=dict)
+
+    data: tuple[str, ...] = ()
+    book: str | None = None
+    positions: str | None = None
+    real_inputs_only: bool = False
+
+    generation: Generation = Field(default_factory=Generation)
+    training: Recipe = Field(default_factory=Recipe)
+    match: MatchSettings = Field(default_factory=MatchSettings)
+    probing: ProbeSettings = Field(default_factory=ProbeSettings)
+    autoencoder: AutoencoderSettings = Field(default_factory=AutoencoderSettings)
+
+    @field_validator("remove")
+    @classmethod
+    def _largest_first(cls, shares: tuple[float, ...]) -> tuple[float, ...]:
+        if any(abs(100 * share - round(100 * share)) > 1e-6 for share in shares):
+            raise ValueError("must be whole hundredths")
+        return tuple(sorted(set(shares), reverse=True))
+
+    @property
+    def book_file(self) -> Path | None:
+        return Path(self.book).expanduser() if self.book and self.book != TARGETED else None
+
+    @property
+    def positions_file(self) -> Path | None:
+        return Path(self.positions).expanduser() if self.positions else None
+
+    def require(self, *inputs: str) -> None:
+        """Generated inputs must not pass for the paper's."""
+        given = {"data": self.data, "book": self.book_file, "positions": self.positions}
+        if self.real_inputs_only and (missing := [_PUBLIC_FILES[name] for name in inputs if not given[name]]):
+            listed = "".join(f"\n  {line}" for line in missing)
+            raise UserError(f"the profile {self.name} never uses generated inputs. It needs:{listed}")
+
+
+def shipped_profiles() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(str(resources.files("testbed") / "profiles")).glob("*.toml"))}
+
+
+def _merged(base: Json, changes: Json) -> Json:
+    """None stands for a flag that the user left out."""
+    merged = dict(base)
+    for name, value in changes.items():
+        if isinstance(value, dict) and isinstance(base.get(name, {}), dict):
+            merged[name] = _merged(base.get(name, {}), value)
+        elif value is not None:
+            merged[name] = value
+    return merged
+
+
+def _read(path: Path) -> Json:
+    text = b""
+    with open_source(path) as source:
+        for block in text_blocks(source):
+            if len(text := text + block) > LONGEST_PROFILE:
+                raise BadFile(path, "is longer than 1 MB, the limit for a profile")
+    try:
+        values = tomllib.loads(decode(text))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise BadFile(path, f"is not valid TOML: {error}") from None
+    if not values:
+        raise BadFile(path, "has no settings")
+    check_version(path, values.pop("version", 1))
+
+    def beside(name: Any) -> Any:
+        return os.path.normpath(path.parent / Path(name).expanduser()) if isinstance(name, str) and name else name
+
+    if isinstance(files := values.get("data"), str | list):
+        values["data"] = [beside(name) for name in ([files] if isinstance(files, str) else files)]
+    values |= {key: beside(values[key]) for key in ("book", "positions") if values.get(key, TARGETED) != TARGETED}
+    if (parent := str(values.pop("extends", ""))) and parent not in shipped_profiles():
+        raise BadFile(
+            path, f"extends {quoted(parent)}, which is not a profile. {suggestion(parent, shipped_profiles())}"
+        )
+    return _merged(_read(shipped_profiles()[parent]) if parent else {}, values)
+
+
+def load_profile(given: str | Path = DEFAULT_PROFILE, **changes: Any) -> Profile:
+    """A shipped profile or a file, with changes such as `match={"games": 100}`."""
+    path = shipped_profiles().get(str(given).lower(), Path(given).expanduser())
+    if not path.is_file() and not path.suffix:
+        raise UserError(
+            f"{quoted(str(given))} is not a profile or a file. {suggestion(str(given), shipped_profiles())}"
+        )
+    values = {**_read(path), "name": path.name.partition(".")[0]}
+    try:
+        Profile.checked(values)
+    except UserError as error:
+        raise BadFile(path, str(error)) from None
+    return Profile.checked(_merged(values, changes))

@@ -1,0 +1,148 @@
+"""The stages of an experiment. Each turns its plan into jobs, and their results into plain data."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from statistics import fmean
+
+from testbed import progress
+from testbed.concepts.catalogue import PAPER_CONCEPTS, built_in
+from testbed.probing.settings import Baseline
+from testbed.probing.taps import Untrained
+from testbed.runtime.jobs import Job, Runtime
+from testbed.store import Json
+from testbed.study.plan import OTHER_SEED, Plan, match_folder
+from testbed.tasks import inspection, playing
+from testbed.tasks.nets import CONTROL_FILE, NET_FILE, erasure_job, training_job
+from testbed.training.samples import TrainingData, checked_removal
+
+# For each seed, the baseline and then the arms.
+Nets = list[dict[str, Path]]
+
+
+def _label(plan: Plan, name: str, seed: int) -> str:
+    return f"{name}, seed {seed}" if len(plan.seeds) > 1 else name
+
+
+def train_nets(plan: Plan, runtime: Runtime, data: Mapping[str, Path]) -> tuple[Nets, Json]:
+    profile = plan.profile
+    samples = TrainingData(list(data.values()), profile.training)
+    for arm in plan.arms:
+        checked_removal(samples, arm.removal(profile.seed))
+    jobs = {
+        (seed, name): training_job(_label(plan, name, seed), data, profile.training, seed, removal, profile.device)
+        for seed in plan.seeds
+        for name, removal in [(plan.baseline, None), *((arm.name, arm.removal(seed)) for arm in plan.arms)]
+    }
+    del samples
+    records = [
+        {"net": name, "seed": seed, **{key: record[key] for key in ("removed_share", "curve")}}
+        for (seed, name), record in zip(jobs, runtime.run(list(jobs.values())), strict=True)
+    ]
+    nets = [{name: job.folder / NET_FILE for (of, name), job in jobs.items() if of == seed} for seed in plan.seeds]
+    return nets, {"training": records}
+
+
+def erase_nets(plan: Plan, runtime: Runtime, official: Path, positions: Path) -> tuple[Nets, Json]:
+    jobs = {
+        (seed, concept.name): erasure_job(
+            _label(plan, f"erased_{concept.name}", seed), official, concept, positions, seed
+        )
+        for seed in plan.seeds
+        for concept in plan.concepts
+    }
+    progress.note(f"Erasing {', '.join(concept.name for concept in plan.concepts)} from the official net")
+    findings = [
+        {"seed": seed, **found} for (seed, _), found in zip(jobs, runtime.run(list(jobs.values())), strict=True)
+    ]
+    nets = [
+        {plan.baseline: official}
+        | {
+            arm.name: jobs[seed, arm.concept.name].folder / (CONTROL_FILE if arm.kind == "control" else NET_FILE)
+            for arm in plan.arms
+        }
+        for seed in plan.seeds
+    ]
+    return nets, {"erasure": findings}
+
+
+def play_matches(plan: Plan, runtime: Runtime, nets: Nets, out: Path) -> list[Json]:
+    """Each seed has openings of its own, so that the seeds are independent in their games too."""
+    profile, matches = plan.profile, []
+    for part, players in enumerate(nets):
+        if part + 1 < len(nets) and not plan.is_erasure:
+            players = {**players, OTHER_SEED: nets[part + 1][plan.baseline]}
+        matches.append(playing.play(runtime, players, profile.match, profile.book_file, match_folder(out, part), part))
+    return matches
+
+
+def play_targeted(plan: Plan, runtime: Runtime, nets: Nets, out: Path) -> dict[str, list[Json]]:
+    matches: dict[str, list[Json]] = {concept.name: [] for concept in plan.concepts}
+    for concept in plan.concepts:
+        names = [plan.baseline, *(arm.name for arm in plan.arms if arm.concept == concept)]
+        for part, players in enumerate(nets):
+            book = runtime.files(playing.targeted_book_job(concept, plan.profile.match.games, part)) / playing.BOOK_FILE
+            folder = match_folder(out, part, concept.name)
+            matches[concept.name].append(
+                playing.play(runtime, {name: players[name] for name in names}, plan.profile.match, book, folder)
+            )
+    return matches
+
+
+def _mean_over_seeds(rows: Sequence[Json]) -> Json:
+    """The standard deviation stays the one over folds."""
+    if len(rows) == 1 or rows[0]["accuracy"] is None:
+        return rows[0]
+    by_seed = [row["accuracy"] for row in rows]
+    folds = [accuracy for row in rows for accuracy in row["folds"]]
+    return rows[0] | {
+        "accuracy": fmean(by_seed),
+        "sd": fmean(row["sd"] for row in rows),
+        "folds": folds,
+        "by_seed": by_seed,
+    }
+
+
+def probe_nets(plan: Plan, runtime: Runtime, nets: Nets, positions: Path) -> list[Json]:
+    """Regular and restricted nets of every seed; the untrained net and the baselines once."""
+    settings, width = plan.profile.probing, 1024 if plan.is_erasure else plan.profile.training.width
+    untrained = Untrained(width, plan.profile.seed)
+    groups: list[tuple[str, list[Job]]] = []
+    for concept in plan.concepts:
+        restricted = next(arm.name for arm in plan.arms if arm.concept == concept)
+        subjects: list[tuple[str, Sequence[Path | Untrained], Baseline | None]] = [
+            ("regular", [players[plan.baseline] for players in nets], None),
+            ("restricted", [players[restricted] for players in nets], None),
+            ("untrained", [untrained], None),
+            *(
+                (kind, [nets[0][plan.baseline] if kind == "shuffled" else untrained], kind)
+                for kind in settings.baselines
+            ),
+        ]
+        groups += [
+            (role, [inspection.probing_job(net, concept, positions, settings, kind) for net in of])
+            for role, of, kind in subjects
+        ]
+    results = iter(runtime.run([job for _, jobs in groups for job in jobs], "Probing"))
+    rows = []
+    for role, jobs in groups:
+        by_seed = [next(results)["rows"] for _ in jobs]
+        rows += [{"net": role, **_mean_over_seeds(of_probe)} for of_probe in zip(*by_seed, strict=True)]
+    return rows
+
+
+def inspect_nets(plan: Plan, runtime: Runtime, nets: Nets, official: Path, positions: Path) -> Json:
+    """Frequencies, piece values, and the loss on each concept's positions."""
+    others = list(({name: built_in()[name] for name in PAPER_CONCEPTS} | {c.name: c for c in plan.concepts}).values())
+    surveys = runtime.run([inspection.survey_job(concept, others, positions) for concept in plan.concepts])
+    subjects = [(seed, *named) for seed, players in zip(plan.seeds, nets, strict=True) for named in players.items()]
+    subjects += [] if plan.is_erasure else [(plan.profile.seed, "official", official)]
+    appraisals = runtime.run([inspection.appraisal_job(net, official, others, positions) for *_, net in subjects])
+    return {
+        "concepts": [
+            {"name": concept.name, "definition": concept.definition, "meaning": concept.meaning, **survey}
+            for concept, survey in zip(plan.concepts, surveys, strict=True)
+        ],
+        "appraisals": [
+            {"net": name, "seed": seed, **found} for (seed, name, _), found in zip(subjects, appraisals, strict=True)
+        ],
+    }

@@ -1,0 +1,53 @@
+"""The two ways of making a restricted net, as jobs."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from testbed.concepts.catalogue import Concept, define
+from testbed.concepts.removal import Removal
+from testbed.data.sampling import read_sample
+from testbed.nnue.netfile import read_net, write_net
+from testbed.runtime.jobs import Job
+from testbed.store import Json
+from testbed.training.recipe import TRAINER_VERSION, Recipe
+from testbed.training.trainer import Device, Training, train, training_mb
+
+NET_FILE = "net.npz"
+CONTROL_FILE = "control.npz"
+
+
+def trained(job: Job) -> Json:
+    spec, removal = job.spec, None
+    if spec["without"]:
+        concept, share, is_control = spec["without"]
+        removal = Removal(define(*concept), share, is_control, spec["seed"])
+    training = Training(
+        dict(sorted(job.inputs.items())), Recipe.checked(spec["recipe"]), spec["seed"], removal, spec["device"]
+    )
+    return train(training, job.folder / NET_FILE, job.label, loader_jobs=job.cores - 1)
+
+
+def training_job(
+    name: str, data: Mapping[str, Path], recipe: Recipe, seed: int, removal: Removal | None, device: Device
+) -> Job:
+    without = [removal.concept.spec, removal.share, removal.is_control] if removal else None
+    spec = {"trainer": TRAINER_VERSION, "recipe": recipe.plain(), "seed": seed, "without": without, "device": device}
+    return Job(trained, name, spec, data, "trainer", training_mb(recipe), needs_gpu=device == "cuda")
+
+
+def erased(job: Job) -> Json:
+    from testbed.probing.erasure_check import erase_concept
+
+    net, positions = read_net(job.inputs["net"]), read_sample(job.inputs["positions"])
+    without, control, findings = erase_concept(
+        net, define(*job.spec["concept"]), positions, job.spec["seed"], job.cores
+    )
+    write_net(job.folder / NET_FILE, without)
+    write_net(job.folder / CONTROL_FILE, control)
+    return findings
+
+
+def erasure_job(name: str, net: Path, concept: Concept, positions: Path, seed: int) -> Job:
+    return Job(
+        erased, name, {"concept": concept.spec, "seed": seed}, {"net": net, "positions": positions}, "trainer", 1500
+    )

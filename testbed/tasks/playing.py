@@ -1,0 +1,120 @@
+"""A match as a job, from the choice of openings on."""
+
+import itertools
+import re
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+
+from testbed import progress, store
+from testbed.arena.match import MatchStopped, run_match
+from testbed.arena.settings import MatchSettings
+from testbed.arena.table import table_mb
+from testbed.concepts.catalogue import Concept, define
+from testbed.data.openings import Opening, openings_for
+from testbed.engine.install import get_engine, official_net
+from testbed.generation.book import random_openings
+from testbed.generation.selfplay import self_play
+from testbed.generation.targeted import at_stake, targeted_openings
+from testbed.generation.walks import GENERATOR_VERSION
+from testbed.nnue.inference import Evaluator
+from testbed.nnue.netfile import read_net
+from testbed.positions import Positions
+from testbed.reading import first_bytes
+from testbed.runtime.jobs import Job, Runtime
+from testbed.store import Json
+
+RUNS = Path("runs")
+BOOK_SEED = 1
+BOOK_FILE = "book.epd"
+TARGETED_DEPTH = 4
+
+
+def generated_openings(count: int, part: int = 0, seed: int = BOOK_SEED) -> list[Opening]:
+    judge = Evaluator(read_net(official_net()))
+    return list(itertools.islice(random_openings(judge, seed, "book", part), count))
+
+
+def write_book(path: Path, openings: list[Opening]) -> None:
+    with store.atomic_write(path) as file:
+        file.writelines(f"{opening.fen}\n".encode() for opening in openings)
+
+
+def targeted_book(job: Job) -> Json:
+    concept, wanted, stockfish = define(*job.spec["concept"]), job.spec["openings"], get_engine()
+    judge = Evaluator(read_net(official_net(stockfish)))
+    with progress.task(f"Finding openings for {concept.name}", wanted, "openings") as task:
+
+        def counted(found: Positions) -> Positions:
+            task.advance(min(len(found), wanted - task.done))
+            return found
+
+        purpose = f"targeted book {job.spec['part']}"
+        batches = self_play(
+            stockfish,
+            judge,
+            purpose,
+            BOOK_SEED,
+            10**9,
+            TARGETED_DEPTH,
+            lambda game: at_stake(game, concept, judge),
+            job.cores,
+        )
+        with closing(batches):
+            openings = targeted_openings(map(counted, itertools.chain.from_iterable(batches)), concept, wanted)
+    write_book(job.folder / BOOK_FILE, openings)
+    return {}
+
+
+def targeted_book_job(concept: Concept, games: int, part: int) -> Job:
+    spec = {"concept": concept.spec, "openings": games // 2, "part": part, "generator": GENERATOR_VERSION}
+    return Job(targeted_book, f"the book for {concept.name}", spec)
+
+
+def match(job: Job) -> Json:
+    settings, part = MatchSettings.checked(job.spec["settings"]), job.spec["part"]
+    book = job.inputs.get("book")
+    openings = openings_for(book, settings.games, part) if book else None
+    stockfish = get_engine()
+    openings = openings or generated_openings(settings.games // 2, part)
+    nets = {name: job.inputs.get(f"net {index}") for index, name in enumerate(job.spec["players"])}
+    try:
+        return run_match(stockfish, nets, openings, settings, job.folder, job.cores, job.venue)
+    except MatchStopped as stop:
+        return {**stop.result, "stopped": [str(stop), stop.was_interrupted]}
+
+
+def _check_readable(*paths: Path | None) -> None:
+    """Names a missing or unreadable file before it is hashed, mounted or sent."""
+    for path in filter(None, paths):
+        first_bytes(path)
+
+
+def default_folder(nets: Mapping[str, Path | None], settings: MatchSettings, book: Path | None) -> Path:
+    """The same for any number of games and any depths, so that running a match again extends it."""
+    _check_readable(*nets.values(), book)
+    files = [file and store.remembered_sha256(file) for file in (*nets.values(), book)]
+    key = store.key_of(list(nets), files, settings.hash, settings.adjudicate, settings.options)
+    title = re.sub(r"[^\w-]+", "_", "-".join(nets))[:60]
+    return RUNS / f"match-{title}-{key[:8]}"
+
+
+def play(
+    runtime: Runtime,
+    nets: Mapping[str, Path | None],
+    settings: MatchSettings,
+    book: Path | None,
+    out: Path,
+    part: int = 0,
+) -> Json:
+    """The first net is the baseline. Without a book the openings are generated; each part has its own."""
+    inputs = {f"net {index}": path for index, path in enumerate(nets.values()) if path} | (
+        {"book": book} if book else {}
+    )
+    _check_readable(*inputs.values())
+    spec = {"players": list(nets), "settings": settings.plain(), "part": part}
+    result = runtime.play(Job(match, "the match", spec, inputs, memory_mb=table_mb(settings), own_folder=out))
+    result["folder"] = str(out)
+    if stopped := result.pop("stopped", None):
+        raise MatchStopped(stopped[0], result, stopped[1])
+    return result
