@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 FLAGS := PROFILE DEPTHS GAMES DATA BOOK POSITIONS SEEDS JOBS RUNTIME CLUSTER METHOD DEVICE DEFINE REMOVE OUT
-unexport CONCEPT FASTCHESS NNUE_PYTORCH LOADER ONLY $(FLAGS)
+unexport CONCEPT FASTCHESS NNUE_PYTORCH LOADER ONLY ENGINE ARCH $(FLAGS)
 
 # Users' text reaches the command as it was typed: neither make nor the shell expands it.
 quoted = '$(subst ','\'',$(value $1))'
@@ -12,7 +12,7 @@ flags = $(strip $(foreach name,$1,$(if $(value $(name)),$(name))))
 given = $(foreach name,$(call flags,$1),$(call flag,$(name)))
 concepts = $(if $(value CONCEPT),-- $(call quoted,CONCEPT))
 
-.PHONY: help setup gauntlet study autoencoder test lint bench
+.PHONY: help setup gauntlet study autoencoder test lint bench images test-images
 
 help: ## Show this list
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  make %-12s %s\n", $$1, $$2}'
@@ -49,3 +49,9 @@ lint: setup ## Run ruff and mypy
 
 bench: setup ## Measure speed; FASTCHESS, NNUE_PYTORCH and LOADER name the peers, ONLY picks benchmarks
 	@$(BIN)/python -m benchmarks $(call given,FASTCHESS NNUE_PYTORCH LOADER DATA POSITIONS ONLY)
+
+images: setup ## Build the engine and trainer images; ENGINE=source builds Stockfish from its tag, for ARCH
+	@$(BIN)/testbed images $(call given,ENGINE ARCH)
+
+test-images: setup ## Run the images' scripts in clean Debian roots, without Docker (needs root and debootstrap)
+	TESTBED_TEST_CHROOT=1 $(BIN)/pytest tests/runtime/test_chroot.py

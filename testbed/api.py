@@ -186,7 +186,6 @@ def match(
             raise BadFile(
                 folder, "belongs to a gauntlet or a study; extend it with that command, or choose another --out"
             )
-        place.begin(folder)
 
         def record() -> None:
             facts = {
@@ -199,13 +198,14 @@ def match(
                 folder, facts | MatchFolder(folder).terms() | place.provenance, MatchFolder(folder).results
             )
 
-        try:
-            result = playing.play(place, nets, checked, book_file, folder)
-        except MatchStopped:
-            with suppress(UserError):
-                record()
-            raise
-        record()
+        with place.occupying(folder):
+            try:
+                result = playing.play(place, nets, checked, book_file, folder)
+            except MatchStopped:
+                with suppress(UserError):
+                    record()
+                raise
+            record()
     return result
 
 

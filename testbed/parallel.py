@@ -18,7 +18,7 @@ def stop_if_cancelled() -> None:
         raise CancelledError
 
 
-def _pool(jobs: int, cancelled: threading.Event) -> ThreadPoolExecutor:
+def cancellable_pool(jobs: int, cancelled: threading.Event) -> ThreadPoolExecutor:
     events = (*getattr(_local, "cancelled", ()), cancelled)
     return ThreadPoolExecutor(jobs, initializer=lambda: setattr(_local, "cancelled", events))
 
@@ -29,7 +29,7 @@ def stream_map(function: Callable[[Item], Result], items: Iterable[Item], jobs: 
         yield from map(function, items)
         return
     cancelled = threading.Event()
-    pool = _pool(jobs, cancelled)
+    pool = cancellable_pool(jobs, cancelled)
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:
@@ -51,7 +51,7 @@ def run_all(
 ) -> list[Result]:
     """Results in order. The first failure stops the other jobs; `on_cancel` can wake those that wait."""
     cancelled = threading.Event()
-    pool = _pool(jobs, cancelled)
+    pool = cancellable_pool(jobs, cancelled)
     try:
         futures = [pool.submit(function, item) for item in items]
         for finished in wait(futures, return_when=FIRST_EXCEPTION).done:

@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import tomllib
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -15,8 +16,10 @@ from typing import IO, Any, cast
 import zstandard
 
 from testbed.errors import BadFile
+from testbed.store import Json, check_version
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
+LONGEST_SETTINGS = 1 << 20
 LONGEST_LINE = 8 << 20
 BLOCK = 1 << 20
 
@@ -194,3 +197,20 @@ def decode(text: bytes) -> str:
         return text.decode()
     except UnicodeDecodeError:
         return text.decode("latin-1")
+
+
+def read_toml(path: Path) -> Json:
+    """A file of settings, without its version."""
+    text = b""
+    with open_source(path) as source:
+        for block in text_blocks(source):
+            if len(text := text + block) > LONGEST_SETTINGS:
+                raise BadFile(path, "is longer than 1 MB, the limit for settings")
+    try:
+        values = tomllib.loads(decode(text))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise BadFile(path, f"is not valid TOML: {error}") from None
+    if not values:
+        raise BadFile(path, "has no settings")
+    check_version(path, values.pop("version", 1))
+    return values

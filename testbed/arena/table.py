@@ -48,14 +48,14 @@ def table_mb(settings: MatchSettings) -> int:
 
 class Table:
     def __init__(self, lineup: Lineup, group: ProcessGroup) -> None:
-        self._lineup = lineup
+        self.lineup = lineup
         self._group = group
         self._board = Board()
         self._seated: dict[str, Engine] = {}
         self.faults = 0
 
     def play_pair(self, pairing: Pairing, opening: Opening) -> Pair:
-        challenger, baseline = pairing.challenger, self._lineup.baseline
+        challenger, baseline = pairing.challenger, self.lineup.baseline
         self.clear(keep=(challenger, baseline))
         return (
             self._play(challenger, baseline, opening, pairing.limit),
@@ -68,13 +68,13 @@ class Table:
 
     def _engine(self, name: str) -> Engine:
         if name not in self._seated:
-            lineup = self._lineup
+            lineup = self.lineup
             options = {"Threads": 1, "Hash": lineup.settings.hash, **lineup.settings.options}
             self._seated[name] = seat(lineup.binary, self._group, lineup.players[name], name, options)
         return self._seated[name]
 
     def _play(self, white: str, black: str, opening: Opening, limit: str) -> Game:
-        settings = self._lineup.settings
+        settings = self.lineup.settings
         rules = game_rules(limit, ADJUDICATIONS[settings.adjudicate], settings.move_timeout)
         attempt = 1
         while True:

@@ -1,8 +1,8 @@
 """A job is plain settings and input files in, and a folder of results out. So it can run anywhere."""
 
 import importlib
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
@@ -80,7 +80,7 @@ class Runtime:
         self.jobs = jobs
         self.provenance: Json = {"runtime": "local"}
 
-    def perform(self, job: Job) -> Json:
+    def perform(self, job: Job, is_match: bool = False) -> Json:
         return job.task(job)
 
     def slots(self, memory_mb: int) -> int:
@@ -92,12 +92,20 @@ class Runtime:
         side_by_side = min(len(jobs), room)
         return side_by_side, max(1, self.slots(WORKER_MB) // side_by_side)
 
-    def begin(self, run: Path) -> None:
-        """Called once a run has its folder to itself."""
+    def clear_leftovers(self, run: Path) -> None:
+        """Of a process that was killed. Plain processes leave none."""
+
+    @contextmanager
+    def occupying(self, run: Path) -> Iterator[None]:
+        """Keeps other processes out of a run's folder."""
+        store.check_writable(run / ".run.lock")
+        with store.locked(run / ".run.lock", busy=f"{run} is in use by another process; wait, or choose another --out"):
+            self.clear_leftovers(run)
+            yield
 
     def play(self, job: Job) -> Json:
         """A match runs from this thread, so that Ctrl-C reaches it."""
-        return self.perform(replace(job, cores=self.slots(job.memory_mb)))
+        return self.perform(replace(job, cores=self.slots(job.memory_mb)), is_match=True)
 
     def _cached(self, job: Job) -> Json:
         with store.locked(job.folder.with_suffix(".lock")):

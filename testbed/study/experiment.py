@@ -83,10 +83,8 @@ def run_experiment(plan: Plan, runtime: Runtime, out: Path | None = None) -> Jso
     profile = plan.profile
     data = _checked_inputs(plan, runtime)
     out = out or plan.folder()
-    store.check_writable(out / RESULTS)
     progress.note(f"Profile {profile.name}; results go to {out}")
-    with store.locked(out / ".run.lock", busy=f"{out} is in use by another process; wait, or choose another --out"):
-        runtime.begin(out)
+    with runtime.occupying(out):
         official = supplies.official_file(runtime)
         positions, sample = _sample(profile, runtime, profile.probing.sample, profile.probing.seed)
         if plan.is_erasure:

@@ -1,7 +1,6 @@
 """A profile: the whole description of an experiment, from a TOML file and the user's flags."""
 
 import os
-import tomllib
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,14 +11,13 @@ from testbed.arena.settings import MatchSettings
 from testbed.errors import BadFile, UserError, quoted, suggestion
 from testbed.generation.walks import Generation
 from testbed.probing.settings import AutoencoderSettings, ProbeSettings
-from testbed.reading import decode, open_source, text_blocks
+from testbed.reading import read_toml
 from testbed.settings import Settings
-from testbed.store import Json, check_version
+from testbed.store import Json
 from testbed.training.recipe import Recipe
 
 DEFAULT_PROFILE = "quick"
 TARGETED = "concept"  # in place of a book
-LONGEST_PROFILE = 1 << 20
 
 _PUBLIC_FILES = {
     "data": "DATA: training_data.binpack, the Leela data set linked from nnue-pytorch's wiki",
@@ -89,18 +87,7 @@ def _merged(base: Json, changes: Json) -> Json:
 
 
 def _read(path: Path) -> Json:
-    text = b""
-    with open_source(path) as source:
-        for block in text_blocks(source):
-            if len(text := text + block) > LONGEST_PROFILE:
-                raise BadFile(path, "is longer than 1 MB, the limit for a profile")
-    try:
-        values = tomllib.loads(decode(text))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise BadFile(path, f"is not valid TOML: {error}") from None
-    if not values:
-        raise BadFile(path, "has no settings")
-    check_version(path, values.pop("version", 1))
+    values = read_toml(path)
 
     def beside(name: Any) -> Any:
         return os.path.normpath(path.parent / Path(name).expanduser()) if isinstance(name, str) and name else name

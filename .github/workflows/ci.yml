@@ -1,0 +1,38 @@
+name: CI
+
+on: [push, pull_request]
+
+permissions:
+  contents: read
+
+jobs:
+  tests:
+    runs-on: ubuntu-24.04
+    container: debian:12
+    steps:
+      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git python3 python3-venv
+      - uses: actions/checkout@v4
+      - run: .ci/run
+
+  images:
+    runs-on: ubuntu-24.04
+    strategy:
+      matrix:
+        engine: [debian, source]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: hadolint/hadolint-action@v3.1.0
+        with:
+          dockerfile: "*.Dockerfile"
+          recursive: true
+          failure-threshold: warning
+      - run: shellcheck docker/scripts/*.sh .ci/run
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - name: Make room for two copies of CUDA torch
+        run: sudo rm -rf /usr/share/dotnet /usr/local/lib/android /opt/ghc
+      - run: make images ENGINE=${{ matrix.engine }}
+      - run: .venv/bin/pytest tests/runtime/test_real_docker.py
+        env:
+          TESTBED_TEST_DOCKER: "1"

@@ -1,0 +1,5 @@
+#!/bin/sh
+# Fails unless the engine's bench gives the signature. The pass and the official net stay in the image's cache.
+set -eu
+/opt/testbed/venv/bin/python -c 'from testbed.engine.install import get_engine, official_net; official_net(get_engine())'
+chmod -R a+rX /opt/testbed/cache
