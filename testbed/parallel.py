@@ -2,8 +2,9 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -16,6 +17,29 @@ def stop_if_cancelled() -> None:
     """Long jobs call this between steps, so that Ctrl-C or a sibling's failure ends them."""
     if any(event.is_set() for event in getattr(_local, "cancelled", ())):
         raise CancelledError
+
+
+_blas = ExitStack()
+_blas_users: list[object] = []
+_blas_lock = threading.Lock()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Sums then have one order. The limit is the whole process's, so only its last user lifts it."""
+    from threadpoolctl import threadpool_limits
+
+    with _blas_lock:
+        if not _blas_users:
+            _blas.enter_context(threadpool_limits(1, "blas"))
+        _blas_users.append(None)
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users.pop()
+            if not _blas_users:
+                _blas.close()
 
 
 def cancellable_pool(jobs: int, cancelled: threading.Event) -> ThreadPoolExecutor:

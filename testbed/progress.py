@@ -42,7 +42,7 @@ class Task:
         stop_if_cancelled()
         with _display.lock:
             self.done += amount
-            if time.monotonic() - self._shown >= _display.interval:
+            if time.monotonic() - self._shown >= _display.interval and self.done != self.total:
                 self.status = self.running_status()
                 self._shown = time.monotonic()
                 _display.update(self)

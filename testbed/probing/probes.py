@@ -9,16 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
-from threadpoolctl import threadpool_limits
 
 from testbed import seeds
-from testbed.parallel import stop_if_cancelled, stream_map
+from testbed.parallel import one_blas_thread, stop_if_cancelled, stream_map
 from testbed.probing import ridge
 from testbed.probing.settings import Probe
 from testbed.probing.splits import Indices
 
 Features = NDArray[Any]
 Predictor = Callable[[Features], Indices]
+
+# LightGBM's only setting that is not its default (255): as accurate here, in a fraction of the time.
+BINS = 63
 
 # The neural probe's stages: a learning rate, and its share of the epochs.
 SCHEDULE = ((4e-3, 0.6), (1e-3, 0.25), (2e-4, 0.15))
@@ -32,7 +34,7 @@ def _fit_lightgbm(features: Features, labels: Indices, seed: int) -> Predictor:
     task = {"objective": "binary"} if classes == 2 else {"objective": "multiclass", "num_class": classes}
     repeatable = {"seed": seed, "deterministic": True, "force_col_wise": True, "num_threads": 1, "verbose": -1}
     trees = lightgbm.train(
-        task | repeatable,
+        task | repeatable | {"max_bin": BINS},
         lightgbm.Dataset(features.astype(np.float32, copy=False), labels),
         callbacks=[lambda _: stop_if_cancelled()],
     )
@@ -52,7 +54,7 @@ def _fit_mlp(features: Features, labels: Indices, seed: int) -> Predictor:
     if np.isin(features[:1000], (0, 1)).all():
         scale[:] = 1  # a rare bit would become a huge input
     features = (features - mean) * scale
-    epochs, batch = 30, int(np.clip(len(labels) // 100, 16, 512))
+    epochs, batch = 30, int(np.clip(len(labels) // 50, 16, 512))
     net = MLPClassifier(
         (100, 10), batch_size=batch, warm_start=True, n_iter_no_change=epochs, random_state=np.random.RandomState(seed)
     )
@@ -80,6 +82,6 @@ def fold_accuracies(
             predict = fit(features[seen], labels[seen], seeds.derive(seed, probe, fold) >> 33)
         return float(np.mean(predict(features[~seen]) == labels[~seen]))
 
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         by_fold = dict(zip(numbers, stream_map(moments, numbers, jobs), strict=True)) if probe == "ridge" else {}
         return list(stream_map(accuracy, numbers, jobs))
