@@ -123,9 +123,8 @@ def erase(
     if paths[0] and paths[1] and paths[0].resolve() == paths[1].resolve():
         raise BadFile(paths[0], "cannot hold both the erased net and its control")
     *nets, findings = erase_concept(_net(net), _concept(concept), positions, seed, machine.workers(jobs))
-    for path, made in zip(paths, nets, strict=True):
-        if path:
-            write_net(path, made)
+    for path, made in zip(filter(None, paths), nets, strict=False):
+        write_net(path, made)
     return {**findings, "seed": seed}
 
 

@@ -114,11 +114,15 @@ class Standings:
         return True
 
     def unplayed(self, stride: int) -> Iterator[Pairing]:
-        """Challengers take turns of `stride` openings, because a change of net costs a new process."""
-        openings = self.settings.games // 2
-        for first in range(0, openings, stride):
+        """Challengers take turns of up to `stride` openings, because a change of net costs a new process.
+
+        The first turns are short, so that all soon have a rating.
+        """
+        openings, last = self.settings.games // 2, 0
+        while (first := last) < openings:
+            last = min(first + min(stride, 4 + 2 * first), openings)
             for name, challenger in self.challengers.items():
-                for opening in range(first, min(first + stride, openings)):
+                for opening in range(first, last):
                     for limit, results in reversed(challenger.results.items()):
                         if results[opening] == UNPLAYED and not challenger.is_finished:
                             yield Pairing(name, limit, opening)

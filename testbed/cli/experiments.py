@@ -141,7 +141,10 @@ def verify(
 
     found = api.verify(file(run), None if everything else games, jobs)
     if as_json or found["ok"]:
-        sound = f"{run} verifies: {found['files']} files are intact, the ratings follow from the games, and {found['games_replayed']:,} games replay exactly."
+        sound = (
+            f"{run} verifies: {found['files']} files are intact, the ratings follow from the games, and "
+            f"{found['games_replayed']:,} games replay exactly."
+        )
         show(found, as_json, lambda: [sound])
     if problems := found["problems"]:
         more = [f"and {len(problems) - 10:,} more"] if len(problems) > 10 else []

@@ -21,7 +21,10 @@ def _rating_blocks(result: dict[str, Any]) -> Iterator[str]:
     for row in result["rows"]:
         if test := row.get("sprt"):
             outcome = f"{test['accepted']} accepted" if test["accepted"] else "undecided"
-            yield f"SPRT for {row['name']}: LLR {test['llr']:.2f} ({test['bounds'][0]:.2f}, {test['bounds'][1]:.2f}), {outcome}"
+            yield (
+                f"SPRT for {row['name']}: LLR {test['llr']:.2f} ({test['bounds'][0]:.2f}, "
+                f"{test['bounds'][1]:.2f}), {outcome}"
+            )
         if row.get("precision_reached") is False:
             yield f"{row['name']} has not reached the precision asked for."
     gaps = [gap for gap in result.get("comparisons", []) if gap["elo"] is not None]

@@ -51,7 +51,10 @@ def train(
         **given(width=width, samples=samples, epochs=epochs, batch=batch, learning_rate=learning_rate),
     )
     last = record["curve"][-1]
-    summary = f"Wrote {out}: loss {last['training_loss']:.5f} in training, {number(last['validation_loss'], '.5f')} on unseen games"
+    summary = (
+        f"Wrote {out}: loss {last['training_loss']:.5f} in training, {number(last['validation_loss'], '.5f')} on "
+        "unseen games"
+    )
     show({"net": out, **record}, as_json, lambda: [summary])
 
 

@@ -80,8 +80,8 @@ class Autoencoder:
 
 
 def run_autoencoder(positions: Positions, settings: AutoencoderSettings, checkpoint: Path, jobs: int) -> Json:
-    """Trains on four fifths of the games, and measures and probes on the rest."""
-    is_unseen = folds_of(positions, seeds.derive(settings.seed, "autoencoder")) == 0
+    """Trains on two thirds of the games, and measures and probes on the rest."""
+    is_unseen = folds_of(positions, seeds.derive(settings.seed, "autoencoder"), 3) == 0
     training, unseen = positions.compress(~is_unseen), positions.compress(is_unseen)
     probing = ProbeSettings(probes=("ridge", "mlp"), most_per_class=settings.most_per_class, seed=settings.seed)
     exams = [Exam(built_in()[name], unseen, probing) for name in AUTOENCODER_CONCEPTS]

@@ -45,7 +45,7 @@ def measure(net: Net, positions: Positions, labels: Indices, jobs: int) -> Momen
     def products(start: int) -> Matrix:
         x = evaluator.trace(positions[start : start + BLOCK]).transformer
         rows = np.hstack([x, np.eye(classes)[labels[start : start + BLOCK], 1:], np.ones((len(x), 1))])
-        return rows.T @ rows  # whole numbers, so exact in any order
+        return np.asarray(rows.T @ rows)  # whole numbers, so exact in any order
 
     summed = np.zeros((net.width + classes,) * 2)
     with progress.task("Measuring activations", len(labels), "positions", brief=True) as task:

@@ -21,12 +21,13 @@ MARKERS = "os^DvPX"
 WIDTH = 9.0  # inches
 
 
-def _look(index: int) -> dict[str, Any]:
+def _look(index: int, **changes: Any) -> dict[str, Any]:
     return {
         "color": COLOURS[index % len(COLOURS)],
         "marker": MARKERS[index % len(MARKERS)],
         "markersize": 4.5,
         "capsize": 2,
+        **changes,
     }
 
 
@@ -121,7 +122,7 @@ def autoencoder(results: Json) -> Figure:
             ls=line,
             label=label,
             elinewidth=0.6,
-            **_look(index % 4) | {"markersize": 3, "capsize": 0},
+            **_look(index % 4, markersize=3, capsize=0),
         )
         panel.set(xlabel="Epoch", ylabel="Probe accuracy ± sd")
         panel.set_title(first["concept"], fontsize=10)
@@ -161,7 +162,7 @@ def probe_accuracy(results: Json) -> Figure:
             chosen = [row for row in rows if (row["probe"], row["net"]) == (probe, role)]
             heights = np.arange(len(concepts)) + 0.7 * ((index + 0.5) / len(roles) - 0.5)
             accuracy, sd = (_floats([row[key] for row in chosen]) for key in ("accuracy", "sd"))
-            look = _look(index) | ({"color": COLOURS[7], "markerfacecolor": "white"} if index > 2 else {})
+            look = _look(index, color=COLOURS[7], markerfacecolor="white") if index > 2 else _look(index)
             panel.errorbar(accuracy, heights, xerr=sd, ls="", label=ROLES[role], **look)
         panel.axvline(0.5, color="black", linewidth=0.8)
         panel.set_yticks(range(len(concepts)), concepts)

@@ -101,7 +101,8 @@ def _sections(results: Json) -> dict[str, list[Part | None]]:
                 "figure4_piece_values",
                 "Figure 4. Piece values",
                 figures.piece_values,
-                "Each net's evaluation is regressed on the differences in material. Bars are 95% intervals over games. In "
+                "Each net's evaluation is regressed on the differences in material. Bars are 95% intervals over "
+                "games. In "
                 "the paper, the second bishop lost value without bishop_pair, the second knight gained without "
                 "knight_pair, and the queen lost about half a pawn without queen.",
             ),
@@ -110,7 +111,8 @@ def _sections(results: Json) -> dict[str, list[Part | None]]:
                 "collateral",
                 "Harm to other concepts",
                 figures.collateral,
-                "The restricted net's extra loss against the official net's values, on unseen positions with each concept. "
+                "The restricted net's extra loss against the official net's values, on unseen positions with "
+                "each concept. "
                 "In brackets, the share of those positions that also have the removed concept.",
             ),
             None

@@ -112,7 +112,8 @@ def predictions(results: Json) -> Table:
             "Predicting the mean": _figure("error_of_mean", ".2f"),
             "Paper's error": lambda r: number(r["paper_error"], ".2f") if r["paper_error"] else "",
         },
-        "A predictor is of use only where it errs less than predicting the mean. For the paper's drops that errs by 10.19.",
+        "A predictor is of use only where it errs less than predicting the mean. For the paper's drops that errs "
+        "by 10.19.",
         labels=2,
     )
 
@@ -138,7 +139,8 @@ def exposure(results: Json) -> Table:
             "Removed from training": _figure("removed_share", ".1%"),
             "Net ignored": _figure("net_ignored", ".0%"),
         },
-        "With lopsided material Stockfish 15.1 uses its hand-written evaluation, which hides part of the harm. The last "
+        "With lopsided material Stockfish 15.1 uses its hand-written evaluation, which hides part of the harm. "
+        "The last "
         "column is that share of up to 500 of the concept's positions.",
         labels=2,
     )
@@ -194,8 +196,10 @@ def erasure(findings: Sequence[Json]) -> Table:
             "Ridge, transferred": _figure("transferred", ".3f"),
             **{f"{PROBE_NAMES[p]}, afresh": _figure(f"afresh_{p}", ".3f") for p in ("ridge", "lightgbm", "mlp")},
         },
-        "All on games that the erasure never saw. A transferred probe was trained on the fitting games, and one trained "
-        "afresh on other unseen games. Erasure is linear and changes only the first dense layer: nonlinear probes still "
+        "All on games that the erasure never saw. A transferred probe was trained on the fitting games, and one "
+        "trained "
+        "afresh on other unseen games. Erasure is linear and changes only the first dense layer: nonlinear "
+        "probes still "
         "read the concept, and the PSQT path, which carries most of the material balance, is untouched.",
         labels=2,
     )

@@ -85,7 +85,8 @@ def drops(results: Json) -> Table:
             **_DROP_COLUMNS,
             "Paper's drop": lambda r: plus_minus(r["paper_drop"], r["paper_error"]) if r["paper_drop"] else "",
         },
-        "The paper retrained nets of width 1024 and played 9,000 games each at depths 14 to 16. Its drops are on Ordo's "
+        "The paper retrained nets of width 1024 and played 9,000 games each at depths 14 to 16. Its drops are "
+        "on Ordo's "
         "scale, which is 0.9% larger than the logistic one.",
         labels=2,
     )
@@ -103,7 +104,8 @@ def contrasts(results: Json) -> Table:
             "p": lambda r: number(r["p"], ".3f"),
             "p (Holm)": lambda r: number(r["p_holm"], ".3f"),
         },
-        "The drop without the concept minus the drop of its control. Holm's correction allows for testing several concepts.",
+        "The drop without the concept minus the drop of its control. Holm's correction allows for testing "
+        "several concepts.",
     )
 
 

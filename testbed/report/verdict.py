@@ -90,8 +90,10 @@ def cost_verdict(results: Json) -> str:
     cost = results["paper_cost"]
     return (
         f"The paper's protocol would take roughly {duration(cost['seconds_of_training'] + cost['seconds_of_games'])} "
-        f"on this machine's {cost['cores']} cores: {duration(cost['seconds_of_training'])} to train {cost['nets']} nets "
-        f"on {cost['device'].upper()}, and {duration(cost['seconds_of_games'])} for {cost['games']:,} games at depths 14 to 16."
+        f"on this machine's {cost['cores']} cores: {duration(cost['seconds_of_training'])} to train "
+        f"{cost['nets']} nets "
+        f"on {cost['device'].upper()}, and {duration(cost['seconds_of_games'])} for {cost['games']:,} games at "
+        "depths 14 to 16."
     )
 
 
@@ -101,7 +103,10 @@ def _fall_from_peak(found: Json, concept: str, probe: str) -> tuple[bool, str]:
     rows = [r for epoch in found["epochs"] for r in epoch["probes"] if (r["concept"], r["layer"], r["probe"]) == key]
     peak, last = max(rows, key=lambda row: row["accuracy"]), rows[-1]
     error = math.hypot(peak["sd"], last["sd"]) / math.sqrt(len(last["folds"]))
-    course = f"{PROBE_NAMES[probe]} peaks at {peak['accuracy']:.3f} in epoch {rows.index(peak) + 1} and ends at {last['accuracy']:.3f}"
+    course = (
+        f"{PROBE_NAMES[probe]} peaks at {peak['accuracy']:.3f} in epoch {rows.index(peak) + 1} and ends at "
+        f"{last['accuracy']:.3f}"
+    )
     return peak["accuracy"] - last["accuracy"] > 2 * error, course
 
 

@@ -168,7 +168,8 @@ class Containers(Runtime):
         state = container.attrs["State"]
         if state.get("OOMKilled"):
             raise UserError(
-                f"the container of {what} ran out of memory at {memory_mb:,} MB; lower JOBS, or raise TESTBED_CONTAINER_MB"
+                f"the container of {what} ran out of memory at {memory_mb:,} MB; lower JOBS, or raise "
+                "TESTBED_CONTAINER_MB"
             )
         raise UserError(
             "\n  ".join(

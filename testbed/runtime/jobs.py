@@ -121,9 +121,10 @@ class Runtime:
         """
         jobs = [replace(job, own_folder=job.folder) for job in jobs]
         missing = {job.folder: job for job in jobs if job.stored_result() is None}
-        if reused := [job.label for job in jobs if job.label and job.folder not in missing]:
+        reused = list(dict.fromkeys(job.label for job in jobs if job.label and job.folder not in missing))
+        if reused:
             progress.note(
-                f"Reusing {', '.join(reused) if len(reused) < 5 else f'{reused[0]} and {len(reused) - 1} more'}"
+                f"Reusing {'; '.join(reused[:3])}" + (f" and {len(reused) - 3} more" if len(reused) > 3 else "")
             )
         if missing:
             side_by_side, cores = self.share_out(list(missing.values()))

@@ -47,7 +47,7 @@ def probing_job(
     }
     inputs = {"positions": positions} | ({} if isinstance(net, Untrained) else {"net": net})
     memory_mb = 1000 + settings.sample // (100 if settings.tap == "transformer" else 700)
-    return Job(probed, f"a probe of {concept.name}", spec, inputs, "trainer", memory_mb)
+    return Job(probed, f"probes of {concept.name}", spec, inputs, "trainer", memory_mb)
 
 
 def _evaluable(path: Path, most: int) -> Positions:

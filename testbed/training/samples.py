@@ -61,6 +61,11 @@ class TrainingData:
         if not len(self.survey):
             raise UserError(f"{self.name}: no position is left to train on after skipping and holding out games")
 
+    @property
+    def usable_positions(self) -> int:
+        """Roughly."""
+        return len(self.survey) * len(self.chunks) // self._surveyed
+
     def held_out(self, positions: Positions) -> Mask:
         """By the game's own hash, so no seed, order of files or copy of a game moves it across."""
         return seeds.lottery(positions["game"], 0, "validation") < self.recipe.held_out_games

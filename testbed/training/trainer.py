@@ -27,6 +27,7 @@ from testbed.training.samples import SampleStream, TrainingData, checked_removal
 Device = Literal["cpu", "cuda"]
 
 SECONDS_BETWEEN_CHECKPOINTS = 60.0
+MOST_PASSES = 50
 
 
 @dataclass(frozen=True)
@@ -160,6 +161,10 @@ def train(job: Training, out: Path, name: str = "", loader_jobs: int = 0) -> Jso
         removed = float(removal(data.survey).mean()) if removal else 0.0
         if removal and not removed:
             progress.warn(f"{removal} does not occur in a sample of {data.name}, so removing it changes little")
+        if (passes := recipe.samples // data.usable_positions) > MOST_PASSES:
+            progress.warn(
+                f"{data.name} is small: {name or out} sees each position some {passes} times, and will overfit"
+            )
         if saved_at.exists():
             run = Checkpoint.load(saved_at, job.identity, recipe.width)
         else:

@@ -1,0 +1,59 @@
+"""Runs the benchmarks. Each measures ours and its peer or baseline in the same run."""
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as the command sets it
+
+from benchmarks import coordinator, games, noise, probing, training, whole
+from benchmarks.bench import Bench
+from testbed import machine
+from testbed.errors import UserError
+
+BENCHMARKS = {
+    "help": whole.help_time,
+    "training": training.trainer,
+    "loading": training.loading,
+    "games": games.against_fastchess,
+    "runner": games.runner_share,
+    "cluster": games.on_a_cluster,
+    "workers": coordinator.many_workers,
+    "resume": coordinator.long_runs,
+    "positions": probing.positions,
+    "probes": probing.probes,
+    "noise": noise.training_noise,
+    "quick": whole.quick,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("make bench", description=__doc__)
+    for flag, meaning in {
+        "--fastchess": "a fastchess binary",
+        "--nnue-pytorch": "a checkout of nnue-pytorch, whose requirements this Python can import",
+        "--loader": "libtraining_data_loader.so of nnue-pytorch from December 2022",
+        "--data": "a .binpack of real games",
+        "--positions": "a PGN file",
+    }.items():
+        parser.add_argument(flag, type=lambda name: Path(name).expanduser().absolute(), help=meaning)
+    parser.add_argument("--only", default=",".join(BENCHMARKS), help="any of %(default)s")
+    options = vars(parser.parse_args())
+    chosen = options.pop("only").split(",")
+    for problem in [
+        *(set(chosen) - set(BENCHMARKS)),
+        *(path for path in options.values() if path and not path.exists()),
+    ]:
+        parser.error(f"there is no {problem}")
+    print(machine.description())
+    for name in chosen:
+        print(f"{name}: {BENCHMARKS[name].__doc__}", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            try:
+                BENCHMARKS[name](Bench(Path(folder), **options))
+            except UserError as error:
+                raise SystemExit(f"error: {error}") from None
+
+
+main()

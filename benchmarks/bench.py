@@ -1,0 +1,81 @@
+"""What the benchmarks share."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from testbed.engine.install import official_net
+from testbed.generation.walks import Generation
+from testbed.nnue.netfile import read_net, write_net
+from testbed.runtime.jobs import Runtime
+from testbed.tasks import supplies
+
+TESTBED = [sys.executable, "-m", "testbed"]
+
+
+@dataclass(frozen=True)
+class Bench:
+    """The user's peers and files, and a folder to work in."""
+
+    folder: Path
+    fastchess: Path | None
+    nnue_pytorch: Path | None
+    loader: Path | None
+    data: Path | None
+    positions: Path | None
+
+    def rival(self) -> Path:
+        """The official net with a few output weights halved, so that the two games of a pair differ."""
+        if not (path := self.folder / "rival.nnue").exists():
+            net = read_net(official_net())
+            weights = net.out_weights.copy()
+            weights[:, :4] //= 2
+            write_net(path, replace(net, out_weights=weights))
+        return path
+
+    def training_data(self) -> Path:
+        return self.data or Runtime().files(supplies.data_job(Generation(games=2000, walks=4))) / supplies.DATA_FILE
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    cpu_seconds: float  # of the process and all that it waited for
+    peak_mb: float  # of its largest process
+    output: str
+
+
+def cost_of(command: Sequence[object], folder: Path, environment: Mapping[str, str] | None = None) -> Cost:
+    started, log = time.perf_counter(), folder / "errors.log"
+    with log.open("w") as errors:
+        process = subprocess.Popen(
+            list(map(str, command)),
+            cwd=folder,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            text=True,
+            env={**os.environ, **(environment or {})},
+        )
+        assert process.stdout
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{command} failed:\n{log.read_text()[-2000:]}")
+    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output)
+
+
+def rate_of(step: Callable[[], int], seconds: float = 3.0) -> float:
+    """Units a second, after one step to warm up."""
+    step()
+    started, done = time.perf_counter(), 0
+    while (spent := time.perf_counter() - started) < seconds:
+        done += step()
+    return done / spent
+
+
+def say(what: str, figures: str) -> None:
+    print(f"  {what:<44} {figures}", flush=True)

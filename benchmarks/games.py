@@ -1,0 +1,104 @@
+"""Real games: against fastchess, the runner's own share, and on a cluster."""
+
+import json
+import resource
+import time
+from pathlib import Path
+
+from benchmarks.bench import TESTBED, Bench, cost_of, say
+from testbed import api, machine
+from testbed.data import pgn
+from testbed.engine.install import get_engine, official_net
+from testbed.reading import open_source
+from testbed.tasks.playing import generated_openings, write_book
+
+# Each is about a minute.
+GAMES_PER_CORE = {4: 1000, 6: 300, 8: 80}
+
+
+def _book(bench: Bench, games: int) -> Path:
+    write_book(bench.folder / "book.epd", generated_openings(games // 2))
+    return bench.folder / "book.epd"
+
+
+def _moves(path: Path) -> list[bytes]:
+    found = []
+    with open_source(path) as source:
+        for block in pgn.game_blocks(source):
+            positions = block.replay()
+            ends = block.spans["positions"].cumsum().tolist()
+            for index, (first, last) in enumerate(zip([0, *ends], ends, strict=False)):
+                tags = block.tags(index)
+                found.append(f"{tags['white']} {tags['result']} ".encode() + positions["move"][first:last].tobytes())
+    return sorted(found)
+
+
+def against_fastchess(bench: Bench) -> None:
+    """Wall time of identical games on all cores, start-up included."""
+    cores, engine = machine.cores(), get_engine().path
+    nets = {"official": official_net(), "rival": bench.rival()}
+    for depth, each in GAMES_PER_CORE.items():
+        games = each * cores
+        book = _book(bench, games)
+        ours = cost_of(
+            [*TESTBED, "match", *nets.values(), "--depths", depth, "--games", games, "--book", book, "--out", depth],
+            bench.folder,
+        )
+        figures = f"{ours.seconds:.1f} s"
+        if bench.fastchess:
+            players = [
+                word
+                for name, net in nets.items()
+                for word in ("-engine", f"cmd={engine}", f"name={name}", f"option.EvalFile={net}")
+            ]
+            match = (
+                f"-each depth={depth} option.Hash=16 -openings file=book.epd format=epd -rounds {games // 2} -repeat"
+            )
+            output = f"-concurrency {cores} -pgnout file={depth}.pgn"
+            theirs = cost_of([bench.fastchess, *players, *match.split(), *output.split()], bench.folder)
+            pairs = zip(_moves(bench.folder / f"{depth}/games.pgn"), _moves(bench.folder / f"{depth}.pgn"), strict=True)
+            same = sum(one == other for one, other in pairs)
+            figures += (
+                f" against {theirs.seconds:.1f} s: {ours.seconds / theirs.seconds:.2f} of its time; {same} games "
+                "identical"
+            )
+        say(f"depth {depth}, {games} games", figures)
+
+
+def runner_share(bench: Bench) -> None:
+    """The runner's CPU time as a share of runner and engines together, loading the nets included."""
+    for depth, each in ((8, 30), (14, 4)):
+        games, rival = each * machine.cores(), bench.rival()
+        book, before = _book(bench, games), (time.process_time(), resource.getrusage(resource.RUSAGE_CHILDREN))
+        result = api.match("official", rival, depths=[depth], games=games, book=book, out=bench.folder / str(depth))
+        own, after = time.process_time() - before[0], resource.getrusage(resource.RUSAGE_CHILDREN)
+        engines = after.ru_utime + after.ru_stime - before[1].ru_utime - before[1].ru_stime
+        each_game = result["seconds"] * machine.cores() / games
+        say(f"depth {depth}, {games} games", f"{own / (own + engines):.2%}; {each_game:.2f} core-seconds a game")
+
+
+def on_a_cluster(bench: Bench) -> None:
+    """Games a second at depth 8 on a local Dask cluster, beside plain threads."""
+    games = GAMES_PER_CORE[8] * machine.cores()
+    command = [
+        *TESTBED,
+        "match",
+        "official",
+        bench.rival(),
+        "--depths",
+        8,
+        "--games",
+        games,
+        "--book",
+        _book(bench, games),
+        "--json",
+    ]
+    threads, dask = (
+        cost_of([*command, *more], bench.folder) for more in (["--out", "a"], ["--out", "b", "--cluster", "local"])
+    )
+    rates = [games / json.loads(cost.output)["seconds"] for cost in (threads, dask)]
+    say(
+        f"{games} games",
+        f"{rates[1]:.2f} against {rates[0]:.2f}: {rates[1] / rates[0]:.2f} times; "
+        f"{threads.seconds / dask.seconds:.2f} with start-up",
+    )

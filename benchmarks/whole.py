@@ -1,0 +1,22 @@
+"""Whole commands."""
+
+import sys
+
+from benchmarks.bench import TESTBED, Bench, cost_of, say
+
+
+def help_time(bench: Bench) -> None:
+    """`testbed --help`, beside an empty Python."""
+    ours, empty = (
+        min(cost_of(command, bench.folder).seconds for _ in range(5))
+        for command in ([*TESTBED, "--help"], [sys.executable, "-c", ""])
+    )
+    say("testbed --help", f"{ours:.2f} s, {ours / empty:.1f} times an empty Python (target: under 0.5 s)")
+
+
+def quick(bench: Bench) -> None:
+    """The quick profile with an empty cache, beside its second run."""
+    cache = {"TESTBED_CACHE": str(bench.folder / "cache")}
+    first, second = (cost_of([*TESTBED, "gauntlet", "bishop_pair"], bench.folder, cache) for _ in range(2))
+    say("from nothing", f"{first.seconds / 60:.1f} min, {first.peak_mb:,.0f} MB (targets: 12 min, 4 GB)")
+    say("again", f"{second.seconds:.0f} s, {second.seconds / first.seconds:.1%} of the first")

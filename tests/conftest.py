@@ -1,0 +1,88 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from testbed import api, store
+from testbed.engine.install import get_engine, official_net
+from testbed.nnue.netfile import read_net, write_net
+from tests.helpers import nudged, random_positions, run
+
+settings.register_profile(
+    "quick", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def common(tmp_path_factory):
+    """A folder that all of xdist's workers share, with the cache in it."""
+    base = tmp_path_factory.getbasetemp()
+    folder = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    os.environ["TESTBED_CACHE"] = str(folder / "cache")
+    if not os.environ.get("TESTBED_TEST_DOCKER"):
+        os.environ["DOCKER_HOST"] = f"unix://{folder}/absent.sock"  # keeps the tests off any real engine
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def _once(path, make):
+    with store.locked(path.with_name(f"{path.name}.lock")):
+        if not path.exists():
+            make(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def stockfish(common):
+    with store.locked(common / "engine.lock"):
+        return get_engine()
+
+
+@pytest.fixture(scope="session")
+def official(stockfish):
+    return official_net(stockfish)
+
+
+@pytest.fixture(scope="session")
+def rival(common, official):
+    """The official net with slightly other weights."""
+    return _once(common / "rival.nnue", lambda path: write_net(path, nudged(read_net(official), 1)))
+
+
+@pytest.fixture(scope="session")
+def data(common, stockfish):
+    return _once(common / "data.binpack", lambda path: run("data", "generate", path, "--games", 150))
+
+
+@pytest.fixture(scope="session")
+def narrow(common, data):
+    return _once(common / "narrow.npz", lambda path: api.train(path, data, profile="smoke"))
+
+
+@pytest.fixture(scope="session")
+def book(common, stockfish):
+    return _once(common / "book.epd", lambda path: run("data", "book", path, "--openings", 200))
+
+
+@pytest.fixture(scope="session")
+def positions(stockfish):
+    """Of generated games; the smoke profile's sample."""
+    return api.load_positions(count=12_000)
+
+
+@pytest.fixture(scope="session")
+def boards():
+    """python-chess boards from random games, with the same positions in our form."""
+    return random_positions(games=25, seed=1)
+
+
+@pytest.fixture(scope="session")
+def tiny_profile(common):
+    path = common / "tiny.toml"
+    text = 'extends = "smoke"\n[probing]\nprobes = ["ridge"]\n[autoencoder]\nepochs = 1\n[training]\nsamples = 200000\n'
+    return _once(path, lambda path: path.write_text(text))

@@ -1,0 +1,137 @@
+"""Real Dask schedulers and worker processes, all on loopback."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import psutil
+import pytest
+from distributed import Client
+
+from testbed import api
+from testbed.runtime.schedulers import open_client
+from tests.helpers import finish, lines_in, refusal, run, start, wait_until
+
+DASK = [sys.executable, "-m", "dask"]
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+@pytest.fixture
+def cluster(stockfish, official, tmp_path):
+    """A scheduler's address, and a function that adds a worker with a folder of its own."""
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    address, quiet = f"tcp://127.0.0.1:{port}", {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    processes = [subprocess.Popen([*DASK, "scheduler", "--port", str(port), *LOOPBACK], **quiet)]
+
+    def join(engine=stockfish.path):
+        (home := tmp_path / f"worker{len(processes)}").mkdir()
+        command = [*DASK, "worker", address, "--nthreads", "1", "--no-nanny", "--local-directory", home, *LOOPBACK]
+        processes.append(subprocess.Popen(command, cwd=home, env=os.environ | {"STOCKFISH": str(engine)}, **quiet))
+        return processes[-1]
+
+    yield address, join
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+def test_workers_may_join_and_die_and_the_games_equal_a_local_runs(cluster, rival, narrow, book, tmp_path):
+    (address, join), journal = cluster, Path("out/pairs.log")
+    command = ["match", "official", rival, narrow, "--book", book, "--depths", 2, "--games", 80, "--out"]
+    doomed, process = join(), start(*command, "out", "--cluster", address)
+    wait_until(lambda: lines_in(journal) > 2)
+    engines = psutil.Process(doomed.pid).children(recursive=True)
+    doomed.kill()
+    join()
+    status, _, err = finish(process)
+    assert status == 0 and "was lost; another takes over" in err
+    run(*command, "calm")
+    assert Path("out/games.pgn").read_bytes() == Path("calm/games.pgn").read_bytes() and lines_in(journal) == 80
+    assert len(list(tmp_path.glob("worker2/**/*.nnue"))) == 3
+    wait_until(lambda: not [each for each in engines if each.is_running() and each.status() != psutil.STATUS_ZOMBIE])
+
+
+def test_a_worker_with_another_build_of_the_engine_is_refused(cluster, stockfish, tmp_path):
+    address, join = cluster
+    with Path(shutil.copy(stockfish.path, tmp_path)).open("ab") as file:
+        file.write(b"another build")
+    join(tmp_path / stockfish.path.name)
+    assert "has another build of the engine" in refusal("match", "classical", "classical", "--cluster", address)
+
+
+def test_a_gauntlet_with_an_own_concept_equals_a_local_one(stockfish, tiny_profile, tmp_path):
+    command = [
+        "gauntlet",
+        "--define",
+        "mine=(white.knights >= 2) != (black.knights >= 2)",
+        "--profile",
+        tiny_profile,
+        "--out",
+    ]
+    apart = run(
+        *command,
+        "apart",
+        "--cluster",
+        "local",
+        "--jobs",
+        2,
+        env=os.environ | {"TESTBED_CACHE": str(tmp_path / "cache")},
+    )
+    here = run(*command, "here")
+    assert all(apart[key] == here[key] for key in ("rows", "probes", "training", "concepts"))
+
+
+def test_a_local_cluster_listens_on_loopback_alone():
+    with ExitStack() as stack:
+        open_client("local", 1, stack).wait_for_workers(1)
+        family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+        listening = {
+            c.laddr.ip
+            for each in family
+            if each.status() != psutil.STATUS_ZOMBIE
+            for c in each.net_connections()
+            if c.status == "LISTEN"
+        }
+    assert listening == {"127.0.0.1"}
+
+
+@pytest.fixture
+def slurm(tmp_path, monkeypatch):
+    """A description, and an sbatch that runs its script here."""
+    commands = {
+        "sbatch": 'cp "$1" job.sh; setsid bash job.sh >job.log 2>&1 & echo $!',
+        "scancel": 'kill -s KILL -- "-$1"',
+    }
+    for name, text in commands.items():
+        (tmp_path / name).write_text(f"#!/bin/bash\n{text}\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    Path("slurm.toml").write_text(
+        'jobs = 1\n[slurm]\ncores = 1\nmemory = "2GB"\nqueue = "chess"\nscheduler_options = { host = "127.0.0.1" }\n'
+        'worker_extra_args = ["--host", "127.0.0.1"]\n'
+    )
+    return "slurm.toml"
+
+
+def test_a_slurm_cluster_plays_the_same_games(slurm, stockfish, book):
+    match = {"book": book, "depths": [1], "games": 4}
+    assert (
+        api.match("classical", "official", out="a", cluster=slurm, **match)["rows"]
+        == api.match("classical", "official", **match)["rows"]
+    )
+    assert "#SBATCH -p chess" in Path("job.sh").read_text() and "tls://127.0.0.1" in Path("job.sh").read_text()
+
+
+def test_a_slurm_cluster_refuses_a_client_without_its_certificate(slurm):
+    with ExitStack() as stack:
+        address = open_client(slurm, None, stack).scheduler.address
+        assert address.startswith("tls://")
+        with pytest.raises(OSError, match="Timed out"):
+            Client(address.replace("tls", "tcp"), timeout=1)
+    Path(slurm).write_text("[slurm]\nsecurity = false\n")
+    assert "always requires mutual TLS" in refusal("match", "classical", "classical", "--cluster", slurm)

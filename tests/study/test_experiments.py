@@ -1,0 +1,223 @@
+import os
+import subprocess
+from pathlib import Path
+
+import chess
+import numpy as np
+import pytest
+
+from testbed import api, store
+from testbed.concepts.catalogue import built_in
+from testbed.errors import UserError
+from testbed.generation.targeted import at_stake
+from testbed.nnue.architecture import zero_net
+from testbed.nnue.inference import Evaluator
+from testbed.report import verdict
+from testbed.study import importance, summary
+from testbed.study.profile import load_profile, shipped_profiles
+from tests.helpers import ROOT, finish, pgn_games, refusal, run, start
+
+
+def test_the_main_job_says_all_it_should_and_a_second_run_reuses_everything(stockfish):
+    status, out, _ = finish(start("gauntlet", "bishop_pair", "--profile", "smoke"))
+    said = " ".join(out.split())
+    assert status == 0
+    for words in (
+        "W/D/L",
+        "depth 2",
+        "pooled",
+        "21.7 ± 3.6",
+        "but not of training",
+        "profile smoke",
+        "protocol would take",
+        "LightGBM",
+    ):
+        assert words in said
+    status, again, err = finish(start("gauntlet", "Bishop-Pair", "--profile", "smoke"))
+    assert again == out and not any(step in err for step in ("Training", "Playing", "Generating", "Probing"))
+    longer = run("gauntlet", "bishop_pair", "--profile", "smoke", "--games", 24)
+    (row,) = longer["rows"]
+    assert (longer["games_reused"], row["name"], row["games"]) == (40, "without_bishop_pair", 48)
+    assert api.load_net(Path(longer["folder"], "nets/regular.npz")).width == 32
+
+
+def test_a_study_has_seeds_controls_a_noise_floor_and_the_link(study):
+    results, manifest = store.read_json(study / "results.json"), store.read_json(study / "manifest.json")
+    assert [row["games"] for row in results["rows"]] == [40] * 8
+    assert all(row["elo"] == pytest.approx(np.mean(row["elo_by_seed"])) for row in results["rows"])
+    for contrast, (concept, control) in zip(
+        results["contrasts"], zip(results["rows"][::2], results["rows"][1::2], strict=True), strict=True
+    ):
+        assert (
+            contrast["extra_drop"] == pytest.approx(control["elo"] - concept["elo"])
+            and contrast["p_holm"] >= contrast["p"]
+        )
+    assert (
+        len(results["noise_floor"]) == 1 and manifest["nets"][0]["regular_other_seed"] == manifest["nets"][1]["regular"]
+    )
+    openings = [
+        {game.headers["FEN"] for game in pgn_games((study / part / "games.pgn").read_text())}
+        for part in manifest["matches"]
+    ]
+    assert not openings[0] & openings[1]
+    accuracy = {(row["concept"], row["net"]): row["accuracy"] for row in results["probes"]}
+    amnesic = results["link"][1]
+    assert amnesic["by_concept"]["rook_pair"] == [
+        accuracy["rook_pair", "regular"] - accuracy["rook_pair", "restricted"],
+        -results["rows"][4]["elo"],
+    ]
+    assert amnesic["r"] == pytest.approx(np.corrcoef(np.transpose(list(amnesic["by_concept"].values())))[0, 1])
+    assert str(study.parent) not in (study / "results.json").read_text() + (study / "manifest.json").read_text()
+
+
+def test_doses_and_targeted_openings_are_measures_of_their_own(stockfish, tiny_profile):
+    results = run(
+        "gauntlet",
+        "bishop_pair",
+        "--profile",
+        tiny_profile,
+        "--remove",
+        "0.5,1",
+        "--book",
+        "concept",
+        "--depths",
+        1,
+        "--out",
+        "out",
+    )
+    assert (
+        [row["name"] for row in results["targeted"]]
+        == [row["name"] for row in results["rows"]]
+        == ["without_bishop_pair", "without_bishop_pair-50pct"]
+    )
+    _, whole, half = (record["removed_share"] for record in results["training"])
+    assert 0.3 < half / whole < 0.7 and Path("out/figures/dose_response.svg").exists()
+    starts = [game.board() for game in pgn_games(Path("out/targeted/bishop_pair/games.pgn").read_text())]
+    assert np.abs(api.evaluate("official", api.from_fens(board.fen() for board in starts))).max() <= 361
+    assert api.verify("out", 2)["ok"]
+
+
+def test_a_targeted_opening_comes_just_before_a_lasting_trade():
+    def opening(moves):
+        board, fens = chess.Board(), []
+        for move in moves.split():
+            board.push_san(move)
+            fens.append(board.fen())
+        return at_stake(api.from_fens(fens), built_in()["bishop_pair"], Evaluator(zero_net()))["ply"].tolist()
+
+    assert opening("e4 e5 Nf3 Nc6 Bb5 a6 Bxc6 dxc6 O-O f6 d4") == [4]
+    assert opening("e4 e5 d4 d5 Bg5 Be7 Bxe7 Qxe7 Nc3 c6 Nf3 Nf6") == []
+
+
+def test_erasure_is_a_method_and_predicts_retraining(stockfish, tiny_profile):
+    results = api.gauntlet("bishop_pair", profile=tiny_profile, method="erase", match={"depths": [1], "games": 4})
+    assert (results["baseline"], [row["name"] for row in results["rows"]]) == (
+        "official",
+        ["erased_bishop_pair", "control_bishop_pair"],
+    )
+    assert "PSQT path" in Path(results["report"]).read_text()
+
+    def rows(elos):
+        return [
+            {"concept": name, "kind": "restricted", "share": 1, "elo": elo}
+            for name, elo in zip("abcd", elos, strict=True)
+        ]
+
+    ours, papers = summary.erasure_link(rows([-10, -20, -30, -50]), rows([-1, -2, -3, -5]))
+    assert ours["r"] == pytest.approx(1) and papers["points"] == 0
+
+
+def test_games_saved_is_the_ratio_of_evidence_per_game():
+    def row(elo, reach, games):
+        return {"elo": elo, "elo_low": elo - reach, "elo_high": elo + reach, "games": games}
+
+    assert importance.games_saved(row(-10, 10, 4000), row(-60, 20, 1000)) == pytest.approx(36)
+    assert importance.games_saved(row(10, 10, 4000), row(-60, 20, 1000)) is None
+
+
+@pytest.mark.parametrize(
+    ("elo", "p", "words"),
+    [
+        (-20, 0.01, ["is weaker", "is distinguishable"]),
+        (-5, 0.2, ["not measurably", "not distinguishable"]),
+        (20, 0.2, ["is stronger"]),
+    ],
+)
+def test_the_verdict_follows_the_interval_and_the_control(elo, p, words):
+    results = {
+        "rows": [
+            {"concept": "queen", "kind": "restricted", "share": 1, "elo": elo, "elo_low": elo - 8, "elo_high": elo + 8}
+        ],
+        "contrasts": [{"concept": "queen", "extra_drop": 9.0, "p_holm": p}],
+        "provenance": {"settings": {"method": "retrain", "seeds": 3}},
+    }
+    assert all(each in verdict.concept_verdicts(results)[0] for each in words)
+
+
+def test_the_paper_profile_has_the_papers_protocol_and_never_generates_inputs(book):
+    profile = load_profile("paper")
+    assert (profile.training.width, profile.training.steps, profile.training.random_skipping) == (1024, 500 * 6104, 4)
+    assert (profile.match.limits, profile.match.games, profile.match.hash) == (
+        ["depth 14", "depth 15", "depth 16"],
+        3000,
+        32,
+    )
+    message = refusal("gauntlet", "queen", "--profile", "paper", "--book", book)
+    assert "training_data.binpack" in message and "lichess" in message and "noob_3moves" not in message
+
+
+def test_a_copied_profile_may_be_saved_any_way_and_names_files_beside_it():
+    Path("mine").mkdir()
+    text = 'book = "a.epd"\n' + shipped_profiles()["quick"].read_text() + '[define]\nmine = "pawns == 3"\n'
+    Path("mine/a.toml").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+    mine = load_profile("mine/a.toml")
+    assert (mine.training, mine.book, mine.define) == (
+        load_profile("quick").training,
+        "mine/a.epd",
+        {"mine": "pawns == 3"},
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("[training]\nwidht = 3", r"training\.widht is not a setting"),
+        ("seeds = ", "not valid TOML.*"),
+        ("version = 2\n", "format version 2"),
+        ("match = 3", "match must"),
+    ],
+)
+def test_a_bad_profile_is_named_with_its_cause(text, complaint):
+    Path("a.toml").write_text(text)
+    with pytest.raises(UserError, match=rf"a\.toml: .*{complaint}"):
+        load_profile("a.toml")
+
+
+@pytest.mark.parametrize("flag", ["--data", "--book", "--positions"])
+@pytest.mark.parametrize("content", [None, b"", b"\0\1\2"])
+def test_a_bad_input_stops_the_run_before_any_work(flag, content):
+    if content is not None:
+        Path("input").write_bytes(content)
+    message = refusal("gauntlet", "queen", flag, "input")
+    assert message.startswith("error: input") and message.count("\n") == 1 and not Path("runs").exists()
+
+
+def test_make_passes_its_variables_as_text(tmp_path):
+    (tmp_path / "testbed").write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
+    (tmp_path / "testbed").chmod(0o755)
+    awkward = "a b'c\"$(shell false);`d`$HOME"
+    command = [
+        "make",
+        "-s",
+        "-C",
+        ROOT,
+        "-o",
+        "setup",
+        "gauntlet",
+        f"BIN={tmp_path}",
+        "CONCEPT=a,b",
+        f"BOOK={awkward}",
+        "DEPTHS=14,15",
+    ]
+    made = subprocess.run(command, capture_output=True, text=True, check=True, env={"PATH": os.environ["PATH"]})
+    assert made.stdout.splitlines() == ["gauntlet", "--depths=14,15", f"--book={awkward}", "--", "a,b"]

@@ -1,0 +1,62 @@
+import csv
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from testbed import store
+from testbed.report.table import Table
+from tests.helpers import refusal, run
+
+INSPECTION = """<script>addEventListener("load", () => document.title = JSON.stringify({
+  drawn: [...document.images].filter(image => image.naturalWidth > 300).length,
+  images: document.images.length,
+  first: document.querySelector("h2").innerText, text: document.body.innerText,
+  requests: performance.getEntriesByType("resource").length,
+  overflow: document.documentElement.scrollWidth > innerWidth,
+}))</script>"""
+
+
+def test_every_table_and_figure_is_exported_and_redrawn_the_same(study, moved):
+    for number in range(2, 7):
+        (figure,) = study.glob(f"figures/figure{number}_*.svg")
+        assert figure.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
+    for number in (4, 5, 6):
+        assert {path.suffix for path in study.glob(f"tables/table{number}_*")} == {".csv", ".json", ".tex"}
+    rows = list(csv.DictReader((study / "tables/table4_elo_drop.csv").read_text().splitlines()))
+    assert [float(row["drop"]) for row in rows] == [
+        -row["elo"] for row in store.read_json(study / "results.json")["rows"]
+    ]
+    assert [row["paper_drop"] for row in rows[:2]] == ["21.7", ""]
+    (moved / "report.html").unlink()
+    run("report", moved)
+    assert (moved / "report.html").read_bytes() == (study / "report.html").read_bytes()
+    assert "results.json: cannot be read" in refusal("report", moved / "tables")
+
+
+@pytest.mark.parametrize("width", [500, 1200])
+def test_the_page_opens_offline_in_a_real_browser_with_the_conclusion_first(study, tmp_path, width):
+    if not (browser := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
+    page = (study / "report.html").read_text()
+    (tmp_path / "page.html").write_text(page.replace("default-src 'none';", "script-src 'unsafe-inline';") + INSPECTION)
+    flags = (
+        "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update "
+        "disable-sync dump-dom"
+    )
+    flags += f" window-size={width},900 user-data-dir=profile" + " no-sandbox" * (os.geteuid() == 0)
+    command = [browser, *(f"--{flag}" for flag in flags.split()), (tmp_path / "page.html").as_uri()]
+    shown = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+    seen = json.loads(re.search("<title>(.*?)</title>", shown, re.DOTALL)[1])
+    assert (seen["first"], seen["requests"], seen["overflow"]) == ("Conclusion", 0, False)
+    assert seen["drawn"] == seen["images"] == 8
+    assert "profile &lt;img src=x" in seen["text"] and not re.search(r"\b(nan|None|inf)\b", seen["text"])
+
+
+def test_text_stays_text_in_csv_and_latex():
+    table = Table("a", "A", [{"name": '=1+1,"&_\\', "elo": -1.5}], {"Name %": lambda record: record["name"]})
+    assert list(csv.reader(table.csv().splitlines()))[1] == ["'=1+1,\"&_\\", "-1.5"]
+    assert r"Name \% \\" in table.latex() and r"\&\_\textbackslash{}" in table.latex()

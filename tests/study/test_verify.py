@@ -1,0 +1,71 @@
+import json
+import re
+import zlib
+
+import pytest
+
+from testbed import api, store
+from testbed.arena.folder import MatchFolder
+from testbed.manifest import write_manifest
+from testbed.nnue.netfile import read_net, write_net
+from tests.helpers import nudged, refusal, run
+
+
+def edit(path, old, new):
+    text = path.read_text()
+    assert re.search(old, text)
+    path.write_text(re.sub(old, new, text, count=1))
+
+
+def cover_up(folder):
+    manifest = store.read_json(folder / "manifest.json")
+    write_manifest(folder, manifest, [folder / name for name in manifest["files"]])
+
+
+def test_a_moved_run_verifies(moved):
+    assert run("verify", moved, "--games", 4) | {"files": 0} == {
+        "ok": True,
+        "files": 0,
+        "games_replayed": 8,
+        "problems": [],
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "complaint"),
+    [
+        ("games.pgn", r'Result "1-0"', 'Result "0-1"', r"games\.pgn, game \d+: differs"),
+        ("part-2/ratings.json", r'"wins": \d+', '"wins": 99', r"rows\[0\]\.wins is 99"),
+        ("results.json", r'"elo": \S+,', '"elo": -21.7,', r"rows\[0\]\.elo is -21\.7"),
+    ],
+)
+def test_an_edited_result_is_caught_even_with_its_hash_renewed(moved, name, old, new, complaint):
+    edit(moved / name, old, new)
+    assert f"{name}: has changed" in refusal("verify", moved, "--games", 0)
+    cover_up(moved)
+    (problem,) = api.verify(moved, 0)["problems"]
+    assert re.search(complaint, problem)
+
+
+def test_a_swapped_net_is_caught(moved):
+    kept = moved / "nets/regular.npz"
+    write_net(kept.resolve(), nudged(read_net(kept), 1))
+    cover_up(moved)
+    assert "is not the net that played as regular" in api.verify(moved, 2)["problems"][0]
+
+
+def test_a_forged_game_is_caught_at_its_first_wrong_move(rival, book, tmp_path):
+    def match():
+        api.match("official", rival, book=book, depths=[1], games=4, out="out", jobs=1)
+
+    match()
+    journal = MatchFolder(tmp_path / "out").journal_file
+    first, second = journal.read_bytes().splitlines(True)
+    entry = json.loads(first[9:])
+    entry[4][0][3] = re.sub(r"(\s7\. )\S+", r"\1Kh5", entry[4][0][3])
+    forged = json.dumps(entry).encode()
+    journal.write_bytes(b"%08x %s\n" % (zlib.crc32(forged), forged) + second)
+    match()  # renews the PGN and the manifest
+    assert re.search(
+        r"rival as White, depth 1, opening 1: ply 5 \(move 7\) is stored as Kh5", refusal("verify", "out", "--all")
+    )

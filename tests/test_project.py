@@ -1,0 +1,125 @@
+"""The shape of the project: its imports, its docs, its package, and what earlier releases stored."""
+
+import ast
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+import pytest
+
+from testbed import api
+from testbed.study.profile import Profile
+from tests.helpers import ROOT, run
+
+# A module imports only from earlier lines, or from its own package.
+LAYERS = """
+errors seeds machine paper native
+parallel settings positions stats
+progress
+store
+archives reading manifest
+concepts data
+nnue
+engine training
+arena probing
+generation runtime
+tasks
+study
+report
+api
+cli
+__main__
+"""
+
+
+def test_imports_run_one_way():
+    rank = {name: number for number, line in enumerate(LAYERS.splitlines()) for name in line.split()}
+    modules = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in (ROOT / "testbed").rglob("*.py")
+    }
+    graph = {}
+    for module, path in modules.items():
+        graph[module] = set()
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("testbed"):
+                graph[module] |= {
+                    f"{node.module}.{each.name}"
+                    if f"{node.module}.{each.name}" in modules or node.module == "testbed"
+                    else node.module
+                    for each in node.names
+                }
+        for imported in graph[module]:
+            own, other = module.split(".")[1], imported.split(".")[1]
+            assert own == other or rank[other] < rank[own], f"{module} imports {imported}"
+    assert len(list(TopologicalSorter(graph).static_order())) >= len(modules)  # raises on a cycle
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        (["--help"], {"numpy", "pydantic"}),
+        (
+            ["match", "classical", "official", "--depths", "1", "--games", "2"],
+            {"torch", "numba", "scipy", "docker", "dask"},
+        ),
+    ],
+)
+def test_help_and_playing_load_nothing_heavy(stockfish, arguments, unwanted):
+    made = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "testbed", *arguments], capture_output=True, text=True, check=True
+    )
+    loaded = {line.rpartition("|")[2].strip() for line in made.stderr.splitlines()}
+    assert "typer" in loaded and not loaded & unwanted
+
+
+def test_the_python_examples_of_the_docs_run(stockfish):
+    names = {}
+    for block in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL):
+        exec(block, names)
+    assert names["layer"].shape == (len(names["positions"]), 128) and names["result"]["rows"][0]["games"] == 10
+
+
+def test_the_docs_name_every_setting_and_function_and_their_links_lead_somewhere():
+    tables = [field.annotation for field in Profile.model_fields.values() if hasattr(field.annotation, "model_fields")]
+    settings = {name for model in (Profile, *tables) for name in model.model_fields} - {"name"}
+    assert not [name for name in settings if not re.search(rf"`\[?{name}\]?`", (ROOT / "docs/profiles.md").read_text())]
+    assert not [name for name in api.__all__ if f"`{name}" not in (ROOT / "docs/python.md").read_text()]
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        assert not [
+            link for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()) if not (page.parent / link).exists()
+        ]
+
+
+def test_doctor_says_what_is_there_and_how_to_get_the_rest(stockfish):
+    rows = {row["name"]: row for row in run("doctor")["rows"]}
+    assert (
+        str(stockfish.path) in rows["engine"]["detail"]
+        and not rows["docker"]["ok"]
+        and "start one" in rows["docker"]["detail"]
+    )
+
+
+def test_a_wheel_works_outside_the_checkout_with_the_users_cache(stockfish, tmp_path):
+    source = tmp_path / "source"
+    shutil.copytree(ROOT / "testbed", source / "testbed", ignore=shutil.ignore_patterns("*.so", "__pycache__"))
+    for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--no-isolation", source], capture_output=True, check=True
+    )
+    with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
+        wheel.extractall("site")
+        assert {"testbed/report/report.html", "testbed/profiles/paper.toml"} <= set(wheel.namelist())
+    environment = {name: value for name, value in os.environ.items() if name != "TESTBED_CACHE"}
+    environment |= {
+        "PYTHONPATH": str(tmp_path / "site"),
+        "XDG_CACHE_HOME": str(tmp_path / "cache"),
+        "STOCKFISH": str(stockfish.path),
+    }
+    assert run("match", "classical", "official", "--depths", 1, "--games", 2, env=environment)["complete"]
+    assert Path("cache/nnue-concept-testbed/official.nnue").exists()

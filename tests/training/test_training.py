@@ -1,0 +1,173 @@
+import os
+import signal
+from concurrent.futures import CancelledError
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from testbed import api, progress, store
+from testbed.concepts.catalogue import built_in
+from testbed.concepts.removal import Removal
+from testbed.errors import UserError
+from testbed.nnue.architecture import SCORE_SCALE
+from testbed.nnue.netfile import read_net
+from testbed.positions import NO_SCORE, in_check, join
+from testbed.probing.taps import float_layers
+from testbed.training import model, trainer
+from testbed.training.batch import make_batch
+from testbed.training.cpu_backend import CpuBackend
+from testbed.training.optimiser import State
+from testbed.training.recipe import Recipe
+from testbed.training.samples import SampleStream, TrainingData
+from tests.helpers import finish, refusal, run, shared, start, wait_until
+
+SMALL = {"profile": "smoke", "width": 8, "samples": 60_000, "batch": 512}
+
+
+def drawn(path, removal=None, jobs=0, batches=60, **recipe):
+    data = TrainingData([path], Recipe(batch=2000, shuffle_buffer=30_000, held_out_games=0.1, **recipe))
+    with closing(SampleStream(data, 1, removal, jobs=jobs)) as stream:
+        return data, [stream.next_batch() for _ in range(batches)]
+
+
+@pytest.mark.parametrize("paired", [False, True])
+def test_no_sample_with_the_concept_gets_through_and_batches_stay_full(data, paired):
+    concept = built_in()["bishop_pair"]
+    regular, restricted = drawn(data, paired=paired)[1], drawn(data, Removal(concept), paired=paired)[1]
+    assert {len(batch) for batch in restricted} == {2000}
+    regular, restricted = join(regular), join(restricted)
+    assert concept(regular).mean() > 0.05 and not concept(restricted).any()
+    assert np.array_equal(regular[~concept(regular)], restricted[~concept(regular)]) == paired
+
+
+def test_validation_is_on_games_that_training_never_sees(data):
+    files, batches = drawn(data)
+    held_out = set(files.validation()["game"].tolist())
+    assert len(held_out) > 5 and not held_out & set(join(batches)["game"].tolist())
+
+
+def test_marked_and_tactical_entries_never_reach_a_batch_and_threads_change_nothing():
+    samples = join(drawn(shared("small.binpack"))[1])
+    assert not np.any(samples["score"] == NO_SCORE) and not in_check(samples).any()
+    assert join(drawn(shared("small.binpack"), jobs=3)[1]).tobytes() == samples.tobytes()
+    unfiltered = join(drawn(shared("small.binpack"), skip_tactical=False)[1])
+    assert in_check(unfiltered).any() and not np.any(unfiltered["score"] == NO_SCORE)
+
+
+def lively_state(width):
+    """With the shared parts, which start at zero, in play."""
+    state, chance = State.at_start(width, 1), np.random.default_rng(1)
+    p = model.unpack(state.weights, width)
+    used = p.bias != 0
+    p.rows[:, used] += chance.normal(0, 0.03, (len(p.rows), used.sum()))
+    p.bias[used] += 0.4
+    p.psqt[:] += chance.normal(0, 0.02, p.psqt.shape)
+    p.a_weights[-1, used] = chance.normal(0, 0.1, (used.sum(), 16))
+    state.slow[:] = state.weights
+    return state
+
+
+def labelled(positions):
+    positions = positions.copy()
+    positions["score"] = np.random.default_rng(1).integers(-600, 600, len(positions))
+    return positions
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+@pytest.mark.parametrize("width", [6, 96])
+def test_torch_agrees_with_the_kernel_in_outputs_gradients_and_steps(boards, width, device):
+    import torch
+
+    from testbed.training.torch_backend import TorchBackend
+
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("no GPU is visible to torch")
+    batch = make_batch(labelled(boards[1][::5]))
+    ours, theirs = CpuBackend(lively_state(width), width), TorchBackend(lively_state(width), width, device)
+    np.testing.assert_allclose(ours.evaluate(batch)[1], theirs.evaluate(batch)[1], atol=2e-5)
+    for mine, other in zip(*(model.unpack(each.gradient(batch), width) for each in (ours, theirs)), strict=True):
+        assert np.abs(other).max() > 0
+        np.testing.assert_allclose(mine, other, atol=1e-3 * np.abs(other).max())
+    for number in range(1, 14):
+        assert ours.step(batch, number, 1e-3, 1.0) == pytest.approx(theirs.step(batch, number, 1e-3, 1.0), rel=1e-4)
+    np.testing.assert_allclose(ours.weights(), theirs.weights(), atol=2e-4)
+
+
+def test_the_factorised_merged_and_integer_models_agree(boards):
+    state, positions = lively_state(32), boards[1][::7]
+    before, stacks = state.weights.copy(), (np.bitwise_count(positions["white"] | positions["black"]) - 1) // 4
+    factorised = np.array(
+        [CpuBackend(state, 32).evaluate(make_batch(positions[i : i + 1]))[1][0] for i in range(0, 600, 10)]
+    )
+    outputs = float_layers(model.merged(state.weights, 32))(positions, "output").reshape(-1, 2, 8).sum(axis=1)
+    merged = outputs[np.arange(len(positions)), stacks]
+    np.testing.assert_allclose(factorised, merged[:600:10], atol=1e-4)
+    first, second = model.quantise(state.weights, 32), model.quantise(state.weights, 32)
+    assert np.abs(api.evaluate(first, positions) - SCORE_SCALE * merged).mean() < 15 < (SCORE_SCALE * merged).std() / 20
+    assert np.array_equal(first.rows, second.rows) and np.array_equal(state.weights, before)
+
+
+def test_a_trained_net_has_learnt_and_plays_in_the_engine(narrow, book):
+    curve = store.read_json(trainer.record_file(narrow))["curve"]
+    assert curve[-1]["validation_loss"] < 0.8 * curve[0]["validation_loss"]
+    assert api.match("classical", narrow, book=book, depths=[1], games=2)["rows"][0]["games"] == 2
+
+
+@pytest.mark.parametrize("stop_at", [1, 50, 107])
+def test_a_resumed_run_equals_an_uninterrupted_one(data, monkeypatch, stop_at):
+    calm = api.train("calm.npz", data, "queen", jobs=1, **SMALL)
+    advance = progress.Task.advance
+
+    def interrupted(task, amount=1):
+        advance(task, amount)
+        if task.label.startswith("Training") and task.done == 512 * stop_at:
+            raise CancelledError
+
+    monkeypatch.setattr(progress.Task, "advance", interrupted)
+    with pytest.raises(CancelledError):
+        api.train("a.npz", data, "queen", **SMALL)
+    with pytest.raises(UserError, match="seed was 1 and is now 2"):
+        api.train("a.npz", data, "queen", seed=2, **SMALL)
+    assert api.train("a.npz", data, "queen", jobs=2, **SMALL) == calm
+    assert not Path("a.npz.checkpoint").exists()
+
+
+def test_ctrl_c_leaves_a_checkpoint_that_torch_can_take_up(data):
+    from testbed.training.torch_backend import TorchBackend
+
+    process = start("train", "--data", data, "--width", 8, "--samples", 10**10, "--out", "a.nnue")
+    assert "will overfit" in process.stderr.readline() and "Training a" in process.stderr.readline()
+    process.send_signal(signal.SIGINT)
+    assert finish(process)[0] == 130
+    wait_until(Path("a.nnue.checkpoint").exists)
+    header, arrays = np.load("a.nnue.checkpoint")["header"], np.load("a.nnue.checkpoint")
+    assert b'"version": 1' in header.tobytes()
+    state = State(*(arrays[name] for name in ("weights", "slow", "mean", "square")))
+    assert np.array_equal(TorchBackend(state, 8, "cpu").state().mean, arrays["mean"])
+
+
+def test_the_seed_decides_the_net_and_any_function_is_a_concept(data):
+    nets = [
+        api.train(f"{n}.npz", data, without, seed=seed, **SMALL)["sha256"]
+        for n, (without, seed) in enumerate(
+            [("queen", 1), (lambda found: built_in()["queen"](found), 1), ("queen", 2), (None, 1)]
+        )
+    ]
+    assert nets[0] == nets[1] and len(set(nets)) == 3
+
+
+def test_a_read_only_file_trains(data):
+    Path("a.binpack").write_bytes(data.read_bytes())
+    Path("a.binpack").chmod(0o444)
+    run("train", "--data", "a.binpack", data, "--width", 2, "--samples", 5000, "--out", "a.nnue")
+    assert read_net(Path("a.nnue")).width == 2
+
+
+def test_what_cannot_work_is_refused_before_training(data):
+    command = ["train", "--data", data, "--out", "a.nnue"]
+    assert "leaves nothing to train on" in refusal(*command, "--without", "x", "--define", "x=kings")
+    assert "CUDA was asked for" in refusal(*command, "--device", "cuda", env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})
+    assert "width must be" in refusal(*command, "--width", 2048)
+    assert not Path("a.nnue").exists()
