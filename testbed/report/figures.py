@@ -227,7 +227,7 @@ def collateral(results: Json) -> Figure:
                 ha="center",
                 va="center",
                 fontsize=8,
-                color="white" if abs(value) > 0.6 * reach else "black",
+                color="white" if abs(value) > 0.75 * reach else "black",
             )
     panel.grid(False)
     panel.set_xticks(range(len(others)), others, rotation=25 if len(others) <= 12 else 70, ha="right")

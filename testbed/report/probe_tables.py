@@ -96,7 +96,7 @@ def correlations(results: Json) -> Table:
             "Permutation p": _figure("p", ".3f"),
             "Paper's r": lambda r: number(r["paper_r"], ".2f") if r["paper_r"] else "",
         },
-        "A correlation needs four concepts or more; `make study` runs six. The p-values are two-sided and uncorrected.",
+        "A correlation needs four concepts or more; a study has six. The p-values are two-sided and uncorrected.",
         labels=2,
     )
 

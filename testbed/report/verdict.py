@@ -43,7 +43,7 @@ def concept_verdicts(results: Json) -> list[str]:
         theirs = f" The paper found {paper.DROPS[concept][1]}." if concept in paper.DROPS and row["share"] == 1 else ""
         verdicts.append(
             f"{subject}, {outcome}: an Elo drop of {number(drop)} (95% interval: {interval(low, high)})."
-            f"{theirs}{_against_control(contrasts.get(concept), settings['seeds'] == 1)}"
+            f"{_against_control(contrasts.get(concept), settings['seeds'] == 1)}{theirs}"
         )
     return verdicts
 

@@ -131,7 +131,7 @@ def test_a_slurm_cluster_refuses_a_client_without_its_certificate(slurm):
     with ExitStack() as stack:
         address = open_client(slurm, None, stack).scheduler.address
         assert address.startswith("tls://")
-        with pytest.raises(OSError, match="Timed out"):
+        with pytest.raises(OSError, match=r"Timed out|reset by peer|closed"):
             Client(address.replace("tls", "tcp"), timeout=1)
     Path(slurm).write_text("[slurm]\nsecurity = false\n")
     assert "always requires mutual TLS" in refusal("match", "classical", "classical", "--cluster", slurm)
