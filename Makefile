@@ -40,7 +40,7 @@ autoencoder: setup ## Run the paper's autoencoder experiment
 	@$(BIN)/testbed autoencoder $(call given,PROFILE POSITIONS JOBS OUT)
 
 test: setup ## Run the tests
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadgroup
 
 lint: setup ## Run ruff and mypy
 	$(BIN)/ruff check .

@@ -14,6 +14,15 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker takes all the tests of the study, first, so that no other waits for it."""
+    for item in items:
+        if "study" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("study"))
+    items.sort(key=lambda item: "study" not in item.fixturenames)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def common(tmp_path_factory):
     """A folder that all of xdist's workers share, with the cache in it."""
@@ -84,5 +93,5 @@ def boards():
 @pytest.fixture(scope="session")
 def tiny_profile(common):
     path = common / "tiny.toml"
-    text = 'extends = "smoke"\n[probing]\nprobes = ["ridge"]\n[autoencoder]\nepochs = 1\n[training]\nsamples = 200000\n'
+    text = 'extends = "smoke"\n[probing]\nprobes = ["ridge"]\nbaselines = ["piece_count"]\n[autoencoder]\nepochs = 1\n[training]\nsamples = 200000\n'
     return _once(path, lambda path: path.write_text(text))

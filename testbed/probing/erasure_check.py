@@ -46,8 +46,11 @@ class Trial:
         """On unseen games, the accuracy of a ridge probe that was trained on the fitting games."""
         tapped, labels, tenths = Tapped(net), self.labels[self.fitting], self.tenths[self.fitting]
         features = tapped(self.positions.take(self.fitting), jobs)
-        by_fold = [ridge.moments(features[tenths == n], labels[tenths == n], self.classes) for n in np.unique(tenths)]
-        probe = ridge.fit_ridge(by_fold, self.classes, ridge.ALPHAS if len(by_fold) > 1 else [1])
+        by_fold = {
+            n: ridge.moments(features[tenths == n], labels[tenths == n], self.classes)
+            for n in np.unique(tenths).tolist()
+        }
+        probe = ridge.RidgeFitter(by_fold, self.classes).fit(list(by_fold))
         return float(np.mean(probe.predict(tapped(self.positions.take(self.unseen), jobs)) == self.labels[self.unseen]))
 
     def afresh(self, net: Net, probe: Probe, jobs: int) -> float | None:

@@ -54,7 +54,7 @@ def _fit_mlp(features: Features, labels: Indices, seed: int) -> Predictor:
     if np.isin(features[:1000], (0, 1)).all():
         scale[:] = 1  # a rare bit would become a huge input
     features = (features - mean) * scale
-    epochs, batch = 30, int(np.clip(len(labels) // 50, 16, 512))
+    epochs, batch = 30, int(np.clip(len(labels) // 25, 16, 512))
     net = MLPClassifier(
         (100, 10), batch_size=batch, warm_start=True, n_iter_no_change=epochs, random_state=np.random.RandomState(seed)
     )
@@ -76,7 +76,7 @@ def fold_accuracies(
     def accuracy(fold: int) -> float:
         seen = folds != fold
         if probe == "ridge":
-            predict: Predictor = ridge.fit_ridge([m for n, m in by_fold.items() if n != fold], classes).predict
+            predict: Predictor = fitter.fit([n for n in numbers if n != fold]).predict
         else:
             fit = _fit_lightgbm if probe == "lightgbm" else _fit_mlp
             predict = fit(features[seen], labels[seen], seeds.derive(seed, probe, fold) >> 33)
@@ -84,4 +84,5 @@ def fold_accuracies(
 
     with one_blas_thread():
         by_fold = dict(zip(numbers, stream_map(moments, numbers, jobs), strict=True)) if probe == "ridge" else {}
+        fitter = ridge.RidgeFitter(by_fold, classes)
         return list(stream_map(accuracy, numbers, jobs))

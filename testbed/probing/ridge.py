@@ -1,6 +1,7 @@
 """The ridge classifier. It works from each fold's moments, so all folds and alphas cost one pass."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,7 +27,7 @@ def moments(features: NDArray[Any], labels: Indices, classes: int) -> Matrix:
     return summed
 
 
-def _solutions(summed: Matrix, classes: int, alphas: Sequence[float]) -> list[Matrix]:
+def _solutions(summed: Matrix, classes: int) -> list[Matrix]:
     """Intercepts above weights. The penalty is on standardised features, so a net's units do not matter."""
     means = summed[0, 1:] / summed[0, 0]
     centred = summed[1:, 1:] - summed[0, 0] * np.outer(means, means)
@@ -35,7 +36,7 @@ def _solutions(summed: Matrix, classes: int, alphas: Sequence[float]) -> list[Ma
     scales = np.where(varies, np.sqrt(summed[0, 0] / np.where(varies, variances, 1)), 0)[:, None]
     spectrum, axes = np.linalg.eigh(centred[:-classes, :-classes] * scales * scales.T)
     aims = axes.T @ (centred[:-classes, -classes:] * scales)
-    weights = [axes @ (aims / (spectrum[:, None] + alpha)) * scales for alpha in alphas]
+    weights = [axes @ (aims / (spectrum[:, None] + alpha)) * scales for alpha in ALPHAS]
     return [np.vstack([means[-classes:] - means[:-classes] @ each, each]) for each in weights]
 
 
@@ -48,12 +49,20 @@ class Ridge:
         return np.asarray((features @ self.weights[1:] + self.weights[0]).argmax(axis=1))
 
 
-def fit_ridge(by_fold: Sequence[Matrix], classes: int, alphas: Sequence[float] = ALPHAS) -> Ridge:
-    """From the moments of the training folds. Alpha has the least squared error when each is left out in turn."""
-    total, errors = np.sum(by_fold, axis=0), np.zeros(len(alphas))
-    for left_out in by_fold if len(alphas) > 1 else ():
-        for index, weights in enumerate(_solutions(total - left_out, classes, alphas)):
-            residual = np.vstack([weights, -np.eye(classes)])
-            errors[index] += np.sum(residual * (left_out @ residual))
-    alpha = alphas[int(errors.argmin())]
-    return Ridge(alpha, _solutions(total, classes, [alpha])[0])
+class RidgeFitter:
+    """Fits on any of the folds, from their moments."""
+
+    def __init__(self, by_fold: Mapping[int, Matrix], classes: int) -> None:
+        self._by_fold, self._classes = by_fold, classes
+        # Two outer folds that leave each other out need the same solutions.
+        self._solve = functools.cache(lambda folds: _solutions(np.sum([by_fold[n] for n in folds], axis=0), classes))
+
+    def fit(self, folds: Sequence[int]) -> Ridge:
+        """Alpha has the least squared error when each of these folds is left out in turn."""
+        errors = np.zeros(len(ALPHAS))
+        for left_out in folds if len(folds) > 1 else ():
+            for index, weights in enumerate(self._solve(tuple(n for n in folds if n != left_out))):
+                residual = np.vstack([weights, -np.eye(self._classes)])
+                errors[index] += np.sum(residual * (self._by_fold[left_out] @ residual))
+        best = int(errors.argmin())
+        return Ridge(ALPHAS[best], self._solve(tuple(folds))[best])

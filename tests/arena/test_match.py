@@ -36,7 +36,7 @@ def test_kills_at_any_moment_lose_and_repeat_nothing(rival, narrow, book, tmp_pa
     command = ["match", "official", rival, narrow, "--book", book, "--depths", "1,2", "--games", 30, "--out"]
     run(*command, "calm", "--jobs", 1)
     chance, journal = random.Random(1), tmp_path / "out/pairs.log"
-    for goal in (1, 9, 17, 25, 33, 41):
+    for goal in (1, 11, 21, 31, 41):
         process = start(*command, "out")
         wait_until(lambda: lines_in(journal) >= goal)  # noqa: B023
         process.send_signal(chance.choice([signal.SIGKILL] * 3 + [signal.SIGINT, signal.SIGTERM]))

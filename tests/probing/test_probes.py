@@ -42,9 +42,9 @@ def test_ridge_and_its_alpha_search_equal_scikit_learns(classes):
         (features[:, :classes] / [1, 10, 0.1][:classes] - [5, 0.5, 50][:classes]).argmax(axis=1),
         np.arange(200) % 4,
     )
-    ours = ridge.fit_ridge(
-        [ridge.moments(features[folds == n], labels[folds == n], classes) for n in range(4)], classes
-    )
+    ours = ridge.RidgeFitter(
+        {n: ridge.moments(features[folds == n], labels[folds == n], classes) for n in range(4)}, classes
+    ).fit(range(4))
     search = GridSearchCV(
         make_pipeline(StandardScaler(), Ridge()),
         {"ridge__alpha": ridge.ALPHAS},
@@ -115,7 +115,7 @@ def test_planted_piece_values_are_recovered_with_second_pieces_apart(positions):
 
 
 def test_the_autoencoder_has_the_papers_layers_learns_and_resumes(positions, tmp_path):
-    settings = AutoencoderSettings(epochs=2, most_per_class=100)
+    settings = AutoencoderSettings(epochs=2, most_per_class=100, sample=12_000)
     shapes = [tuple(weights.shape) for weights in Autoencoder(settings).whole.parameters()][::2]
     assert shapes == [(1024, 768), (64, 1024), (32, 64), (64, 32), (1024, 64), (768, 1024)]
     whole = run_autoencoder(positions, settings, tmp_path / "whole.npz", 1)

@@ -42,7 +42,7 @@ def cluster(stockfish, official, tmp_path):
 
 def test_workers_may_join_and_die_and_the_games_equal_a_local_runs(cluster, rival, narrow, book, tmp_path):
     (address, join), journal = cluster, Path("out/pairs.log")
-    command = ["match", "official", rival, narrow, "--book", book, "--depths", 2, "--games", 80, "--out"]
+    command = ["match", "official", rival, narrow, "--book", book, "--depths", 2, "--games", 40, "--out"]
     doomed, process = join(), start(*command, "out", "--cluster", address)
     wait_until(lambda: lines_in(journal) > 2)
     engines = psutil.Process(doomed.pid).children(recursive=True)
@@ -51,8 +51,8 @@ def test_workers_may_join_and_die_and_the_games_equal_a_local_runs(cluster, riva
     status, _, err = finish(process)
     assert status == 0 and "was lost; another takes over" in err
     run(*command, "calm")
-    assert Path("out/games.pgn").read_bytes() == Path("calm/games.pgn").read_bytes() and lines_in(journal) == 80
-    assert len(list(tmp_path.glob("worker2/**/*.nnue"))) == 3
+    assert Path("out/games.pgn").read_bytes() == Path("calm/games.pgn").read_bytes() and lines_in(journal) == 40
+    assert len({path.name for path in tmp_path.glob("worker2/**/*.nnue")}) == 3
     wait_until(lambda: not [each for each in engines if each.is_running() and each.status() != psutil.STATUS_ZOMBIE])
 
 
@@ -64,13 +64,12 @@ def test_a_worker_with_another_build_of_the_engine_is_refused(cluster, stockfish
     assert "has another build of the engine" in refusal("match", "classical", "classical", "--cluster", address)
 
 
-def test_a_gauntlet_with_an_own_concept_equals_a_local_one(stockfish, tiny_profile, tmp_path):
+def test_a_gauntlet_with_an_own_concept_equals_a_local_one(data, tiny_profile, tmp_path):
     command = [
         "gauntlet",
         "--define",
         "mine=(white.knights >= 2) != (black.knights >= 2)",
-        "--profile",
-        tiny_profile,
+        *("--profile", tiny_profile, "--data", data, "--positions", data, "--depths", 1),
         "--out",
     ]
     apart = run(

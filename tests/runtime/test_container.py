@@ -46,7 +46,9 @@ def test_a_gauntlet_in_containers_equals_one_in_plain_processes(engine, tiny_pro
     assert sorted(store.read_json(Path("inside/manifest.json"))["images"].values()) == sorted(engine.images.values())
     assert len(engine.contexts) == 2 and "engines/stockfish-15.1.toml" in engine.contexts[0]
     assert not [
-        name for name in engine.contexts[0] if name.startswith((".git", ".venv", ".cache", "runs", "engines/bin")) or name.endswith(".so")
+        name
+        for name in engine.contexts[0]
+        if name.startswith((".git", ".venv", ".cache", "runs", "engines/bin")) or name.endswith(".so")
     ]
     for config in engine.created:
         limits = config["HostConfig"]
