@@ -93,5 +93,6 @@ def boards():
 @pytest.fixture(scope="session")
 def tiny_profile(common):
     path = common / "tiny.toml"
-    text = 'extends = "smoke"\n[probing]\nprobes = ["ridge"]\nbaselines = ["piece_count"]\n[autoencoder]\nepochs = 1\n[training]\nsamples = 200000\n'
+    lines = ['extends = "smoke"', 'probing.probes = ["ridge"]', 'probing.baselines = ["piece_count"]']
+    text = "\n".join([*lines, "autoencoder.epochs = 1", "training.samples = 200000"])
     return _once(path, lambda path: path.write_text(text))
