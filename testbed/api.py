@@ -27,7 +27,7 @@ from testbed.positions import Mask, Positions, from_fens, to_fens
 from testbed.probing.settings import ProbeSettings, Tap
 from testbed.runtime.choice import open_runtime
 from testbed.runtime.jobs import Runtime
-from testbed.store import Json
+from testbed.store import Json, other_than
 from testbed.tasks import playing, supplies
 
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ def erase(
 
     paths = [_path(out), _path(control)]
     for path in filter(None, paths):
-        check_net_output(path)
+        check_net_output(other_than(path, None if isinstance(net, Net) else find_net(net)))
     if paths[0] and paths[1] and paths[0].resolve() == paths[1].resolve():
         raise BadFile(paths[0], "cannot hold both the erased net and its control")
     *nets, findings = erase_concept(_net(net), _concept(concept), positions, seed, machine.workers(jobs))
@@ -154,9 +154,7 @@ def train(
     removal = None if without is None else Removal(_concept(without), remove, control, chosen.seed)
     check_net_output(path := Path(out).expanduser())
     trainer.check_device(chosen.device)
-    paths = list(map(Path, chosen.data)) or [
-        Runtime(jobs).files(supplies.data_job(chosen.generation)) / supplies.DATA_FILE
-    ]
+    paths = chosen.data_files or [Runtime(jobs).files(supplies.data_job(chosen.generation)) / supplies.DATA_FILE]
     job = trainer.Training(as_binpacks(paths), chosen.training, chosen.seed, removal, chosen.device)
     # In a thread of its own, Ctrl-C stops it between two steps, with a checkpoint.
     return run_all(lambda _: trainer.train(job, path, loader_jobs=machine.workers(jobs) - 1), [0], 1)[0]
@@ -194,7 +192,7 @@ def match(
                 "matches": ["."],
             }
             manifest.write_manifest(
-                folder, facts | MatchFolder(folder).terms() | place.provenance, MatchFolder(folder).results
+                folder, facts | MatchFolder(folder).terms() | place.record, MatchFolder(folder).results
             )
 
         with place.occupying(folder):

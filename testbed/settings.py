@@ -1,6 +1,6 @@
 """The base of all settings: frozen, strict about unknown keys, and plain in their complaints."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -19,6 +19,9 @@ class Settings(BaseModel):
             first = error.errors()[0]
             name = ".".join(part for part in first["loc"] if isinstance(part, str))
             cause = first["msg"].removeprefix("Value error, ").replace("Input should", "must")
+            cause = {"too_short": "must list at least one", "int_parsing": "must be whole numbers"}.get(
+                first["type"], cause
+            )
             if first["type"] == "extra_forbidden":
                 cause = "is not a setting (see docs/profiles.md)"
             elif name and not isinstance(first["input"], dict):
@@ -44,3 +47,8 @@ def differences(stored: Mapping[str, Any], wanted: Mapping[str, Any], prefix: st
             old, new = ("unset" if value is None else value for value in (old, new))
             found.append(f"{prefix}{name} was {old} and is now {new}")
     return found
+
+
+def refuse_changes(subject: str, changes: Sequence[str]) -> None:
+    if changes:
+        raise UserError("\n  ".join([f"{subject} with other settings; remove it, or choose another --out:", *changes]))

@@ -60,6 +60,12 @@ def check_writable(path: Path) -> None:
         raise BadFile(path, f"cannot be written: {folder} is not a folder that you may write to")
 
 
+def other_than(out: Path, source: Path | None) -> Path:
+    if source and source.exists() and out.exists() and out.samefile(source):
+        raise BadFile(out, "is the input too, and would be lost; choose another name")
+    return out
+
+
 _held = threading.local()
 
 
@@ -133,12 +139,14 @@ def write_json(path: Path, content: Json, version: int = 1) -> None:
 
 def check_version(path: Path, found: object, newest: int = 1) -> None:
     if not isinstance(found, int) or found < 1:
-        raise BadFile(path, "has no format version, so the testbed did not write it")
+        raise BadFile(path, f"needs a format version, which is a whole number such as {newest}")
     if found > newest:
         raise BadFile(path, f"has format version {found}, but this release reads up to {newest}; upgrade it")
 
 
 def read_json(path: Path, newest: int = 1) -> Json:
+    if path.parent.is_file():
+        raise BadFile(path.parent, "is a file, but a run's folder is needed")
     try:
         content = json.loads(path.read_bytes())
     except OSError as error:

@@ -11,10 +11,10 @@ from testbed.data.openings import Opening
 from testbed.engine.install import Stockfish, official_net
 from testbed.engine.nets import CLASSICAL
 from testbed.engine.sources import load_manifest
-from testbed.errors import BadFile, UserError
+from testbed.errors import BadFile
 from testbed.nnue.architecture import Net
 from testbed.nnue.netfile import read_net, write_net
-from testbed.settings import differences
+from testbed.settings import differences, refuse_changes
 
 
 class MatchFolder:
@@ -26,6 +26,10 @@ class MatchFolder:
         self.ratings_file = path / "ratings.json"
         self.pgn_file = path / "games.pgn"
         self.scratch = path / ".playing"
+
+    @property
+    def has_games(self) -> bool:
+        return self.journal_file.exists() and self.journal_file.stat().st_size > 0
 
     def terms(self) -> store.Json:
         return store.read_json(self.terms_file)
@@ -75,7 +79,7 @@ class MatchFolder:
             "nets": nets,
         }
         known: list[Opening] = []
-        if self.journal_file.exists() and self.journal_file.stat().st_size:
+        if self.has_games:
             stored, known = self.terms(), self.openings()
             terms["nets"] = {**stored.get("nets", {}), **nets}
             stored["nets"] = {**nets, **stored.get("nets", {})}
@@ -84,9 +88,7 @@ class MatchFolder:
                 if old != new:
                     changes.append(f"the book differs from opening {number} on")
                     break
-            if changes:
-                listed = "".join(f"\n  {change}" for change in changes)
-                raise UserError(f"{self.path} holds games with other settings; choose another --out:{listed}")
+            refuse_changes(f"{self.path} holds games", changes)
         elif self.pgn_file.exists() and not self.terms_file.exists():
             raise BadFile(self.pgn_file, "was not written by the testbed and would be lost; choose another --out")
         if len(openings) > len(known):

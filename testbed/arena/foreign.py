@@ -49,8 +49,10 @@ def _read_games(path: Path) -> tuple[list[_Game], Counter[str]]:
                     raise BadFile(
                         path, f"the Result tag says {result} but the moves end in {written}", block.place(index)
                     )
+                if written not in RESULTS and moves.strip():
+                    oddities["without a closing result, as in a cut-off file, and count by their tag"] += 1
                 if tags.get("termination", "").lower() in _FAULTS:
-                    oddities["ended by a crash or an illegal move, and rated as the file scores them"] += 1
+                    oddities["marked as abandoned or as ended by a fault, and count as the file scores them"] += 1
                 start = " ".join(tags.get("fen", "").split()[:4]).encode()
                 book = _COMMENT.sub(b" ", movetext[: movetext.rfind(b"{book}") + 1].removesuffix(b"{"))
                 identity = _hash(white.encode(), black.encode(), tags.get("searchlimit", "").encode(), start, moves)

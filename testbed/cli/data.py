@@ -10,8 +10,6 @@ from testbed.cli.options import AsJson, Define, Jobs, PositionsFile, Sample, See
 from testbed.errors import BadFile
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from testbed.positions import Positions
 
 Source = Annotated[str, Argument(metavar="IN", help="A .binpack, .bin or .plain file, which may be compressed.")]
@@ -52,18 +50,13 @@ def stats(
     show({"positions": total, "games": opened.games, **skips, "concepts": counts}, as_json, lambda: [table.text()])
 
 
-def _other_than(target: str, source: str) -> "Path":
-    if file(target).exists() and file(target).samefile(file(source)):
-        raise BadFile(target, "is the input too, and would be lost; choose another name")
-    return file(target)
-
-
 def convert(source: Source, target: Target, as_json: AsJson = False) -> None:
     """Write training data in another format."""
     from testbed.data.files import training_file, write_positions
+    from testbed.store import other_than
 
     opened = training_file(file(source))
-    written = write_positions(_other_than(target, source), opened)
+    written = write_positions(other_than(file(target), file(source)), opened)
     show({"positions": written}, as_json, lambda: [f"Wrote {written:,} positions to {target}"])
 
 
@@ -77,6 +70,7 @@ def filter_(
     """Write training data without a concept, for any trainer."""
     from testbed.concepts.catalogue import find_concepts, parse_definitions
     from testbed.data.files import training_file, write_positions
+    from testbed.store import other_than
 
     unwanted, opened, read = find_concepts([without], parse_definitions(define or [])), training_file(file(source)), 0
 
@@ -88,7 +82,7 @@ def filter_(
                 block = block.compress(~concept(block))
             yield block
 
-    written = write_positions(_other_than(target, source), kept())
+    written = write_positions(other_than(file(target), file(source)), kept())
     summary = f"Wrote {written:,} positions to {target}; removed {read - written:,} ({1 - written / read:.1%})"
     show({"positions": written, "removed": read - written}, as_json, lambda: [summary])
 
@@ -124,6 +118,8 @@ def book(
     from testbed import store
     from testbed.tasks.playing import generated_openings, write_book
 
+    if file(target).suffix.lower() not in (".epd", ".fen"):
+        raise BadFile(target, "the name must end in .epd or .fen")
     store.check_writable(file(target))
     write_book(file(target), generated_openings(openings, seed=seed))
     show({"openings": openings}, as_json, lambda: [f"Wrote {openings:,} openings to {target}"])

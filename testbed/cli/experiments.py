@@ -48,6 +48,7 @@ def _experiment(name: str, summary: str) -> Callable[..., None]:
         book: Annotated[
             str | None, Option(metavar="FILE|concept", help="Openings; `concept` adds games in which it is at stake.")
         ] = None,
+        targeted: Annotated[bool, Option("--targeted", help="Add those games to a book file's.")] = False,
         positions: PositionsFile = None,
         seeds: Annotated[int | None, Option(help="How many times each net is trained.")] = None,
         seed: Annotated[int | None, Option(help="The first of those seeds.")] = None,
@@ -80,6 +81,7 @@ def _experiment(name: str, summary: str) -> Callable[..., None]:
                 **{"profile": profile, "out": out, "jobs": jobs, "runtime": runtime, "cluster": cluster},
                 **{"data": data or None, "book": book, "positions": positions, "define": definitions, "device": device},
                 **{"seeds": seeds, "seed": seed, "method": method, "controls": controls, "remove": listed(remove)},
+                targeted=targeted or None,
                 match={"depths": listed(depths), "games": games},
             )
         show(results, as_json, lambda: _result_blocks(results))

@@ -44,7 +44,7 @@ def rating_when_stopped(as_json: bool) -> Iterator[None]:
     except MatchStopped as stop:
         result = stop.result
         if any(row["games"] for row in result["rows"]):
-            show(result, as_json, lambda: _rating_blocks(result))
+            show(result, as_json, lambda: [f"So far, in {result['folder']} alone:", *_rating_blocks(result)])
         raise
 
 

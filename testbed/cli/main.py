@@ -1,16 +1,36 @@
 """The `testbed` command. Its commands import what they need when they run, so that help is instant."""
 
+import itertools
 import os
 import signal
 import sys
-from typing import NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperCommand
 
 from testbed.cli import data, experiments, games, nets, system
 from testbed.errors import UserError
 
 INTERRUPTED = 130
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuses a flag that is given twice, where the parser would keep only the last."""
+        flags = [word.partition("=")[0] for word in itertools.takewhile("--".__ne__, args)]
+        for parameter in self.params:
+            if not parameter.multiple and (name := parameter.opts[0]).startswith("--") and flags.count(name) > 1:
+                raise UserError(f"{name} is given twice; give it once, with a comma-separated list if it takes several")
+        return super().parse_args(ctx, args)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib import metadata
+
+        print(metadata.version("nnue-concept-testbed"))
+        raise typer.Exit
 
 
 def _app(help_text: str) -> typer.Typer:
@@ -30,12 +50,18 @@ for command in (
     *(nets.train, nets.eval_, nets.probe, nets.erase, nets.export, data.concepts),
     *(experiments.autoencoder, experiments.report, experiments.verify, system.doctor, system.images),
 ):
-    app.command(command.__name__.rstrip("_"))(command)
+    app.command(command.__name__.rstrip("_"), cls=_Command)(command)
 
 data_app = _app("Inspect and write position files.")
 for command in (data.stats, data.convert, data.filter_, data.generate, data.book):
-    data_app.command(command.__name__.rstrip("_"))(command)
+    data_app.command(command.__name__.rstrip("_"), cls=_Command)(command)
 app.add_typer(data_app, name="data")
+
+
+@app.callback()
+def _top(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None: ...
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:

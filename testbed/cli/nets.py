@@ -67,6 +67,8 @@ def eval_(
     from testbed import api
     from testbed.nnue.architecture import INTERNAL_PAWN
 
+    if len(fens) > 1 and fens[1] in ("w", "b"):
+        raise UserError("put each FEN in quotes")
     values = api.evaluate(net, api.from_fens(fens)).tolist()
     rows = [{"fen": fen, "value": value} for fen, value in zip(fens, values, strict=True)]
     lines = [f"{row['value']:>6}  {row['value'] / INTERNAL_PAWN:>+6.2f}  {row['fen']}" for row in rows]
@@ -134,9 +136,10 @@ def erase(
     from testbed.nnue.netfile import check_net_output
     from testbed.report.probe_tables import erasure
 
-    chosen, subject = one_concept(concept, parse_definitions(define or [])), api.load_net(net)
+    chosen = one_concept(concept, parse_definitions(define or []))
+    api.load_net(net)  # a bad net or output fails before the positions are read
     check_net_output(file(out))
-    found = api.erase(subject, chosen, api.load_positions(positions, sample, seed, jobs), out, control, seed, jobs)
+    found = api.erase(net, chosen, api.load_positions(positions, sample, seed, jobs), out, control, seed, jobs)
     table = erasure([found])
     show({"net": out, **found}, as_json, lambda: [table.text(), paragraph(table.note), f"Wrote {out}"])
 

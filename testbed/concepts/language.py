@@ -44,6 +44,16 @@ def _truth(values: Values) -> Mask:
     return values.astype(np.bool_, copy=False)
 
 
+def _is_region(node: ast.expr) -> bool:
+    """Fixed squares, whose number says nothing of a position."""
+    match node:
+        case ast.Name(id=word) | ast.Attribute(attr=word):
+            return word in board.REGIONS or word == "half"
+        case ast.BinOp(left=left, op=symbol, right=right):
+            return type(symbol) in _SET_OPERATORS and _is_region(left) and _is_region(right)
+    return isinstance(node, ast.UnaryOp) and _is_region(node.operand)
+
+
 def _with_sides_swapped(node: ast.expr) -> str:
     return ast.dump(node).replace("'white'", "\0").replace("'black'", "'white'").replace("\0", "'black'")
 
@@ -63,7 +73,11 @@ class Definition:
                 self._tree = ast.parse(self.text.lower(), mode="eval").body
         except SyntaxError as error:
             column = (error.offset or len(self.text) + 1) - 1
-            self._point(column, column + 1, "this cannot be read" if self.text else "the definition is empty")
+            self._point(
+                column,
+                column + 1,
+                "this cannot be read; the words are ==, !=, and, or, not" if self.text else "the definition is empty",
+            )
         except (RecursionError, MemoryError):
             self._point(0, 1, "the definition is nested too deeply")
         self._check_nesting(self._tree, 0)
@@ -140,6 +154,14 @@ class Definition:
         def value(part: ast.expr) -> Values:
             return self._value(part, positions, own)
 
+        def amount(part: ast.expr) -> Values:
+            if _is_region(part):
+                self._refuse(
+                    part,
+                    "this would count as its number of squares; for what stands there use &, as in white.king & g1",
+                )
+            return _number(value(part))
+
         match node:
             case ast.Constant(value=int(number)) if number <= 10_000:
                 return np.array([number], np.int64)
@@ -173,9 +195,9 @@ class Definition:
                     self._refuse(node, "&, | and ^ join two sets of squares; join statements with and, or")
                 return np.asarray(_SET_OPERATORS[type(symbol)](left, right))
             case ast.BinOp(op=symbol) if type(symbol) in _ARITHMETIC:
-                return np.asarray(_ARITHMETIC[type(symbol)](_number(value(node.left)), _number(value(node.right))))
+                return np.asarray(_ARITHMETIC[type(symbol)](amount(node.left), amount(node.right)))
             case ast.Compare(ops=symbols) if all(type(symbol) in _COMPARISONS for symbol in symbols):
-                terms = [_number(value(part)) for part in (node.left, *node.comparators)]
+                terms = [amount(part) for part in (node.left, *node.comparators)]
                 tests = (_COMPARISONS[type(symbol)](*terms[i : i + 2]) for i, symbol in enumerate(symbols))
                 return np.asarray(functools.reduce(operator.and_, tests))
         self._refuse(node, "this is not part of the concept language (see docs/concepts.md)")

@@ -19,9 +19,10 @@ def find_net(given: str | Path, official: Callable[[], Path] = official_net) -> 
     """A path, `official`, `classical` (which gives None), or the name of a file in nets/."""
     if not str(given).strip():
         raise UserError("the name of a net is empty; give a path, or `official`")
-    if given == OFFICIAL:
+    word = given.lower() if isinstance(given, str) and not Path(given).is_file() else given
+    if word == OFFICIAL:
         return official()
-    if given == CLASSICAL:
+    if word == CLASSICAL:
         return None
     path = Path(given).expanduser()
     if (root := machine.checkout()) and not path.exists() and len(path.parts) == 1:

@@ -10,11 +10,10 @@ from testbed.probing import erasure, ridge
 from testbed.probing.probes import fold_accuracies
 from testbed.probing.scoring import FEWEST_PER_FOLD
 from testbed.probing.settings import Probe
-from testbed.probing.splits import FOLDS, Indices, balanced, folds_of
+from testbed.probing.splits import FITTING_TENTHS, FOLDS, Indices, balanced, erasure_tenths
 from testbed.probing.taps import Tapped
 from testbed.store import Json
 
-FITTING_FOLDS = 7  # of ten
 MOST_FITTING_PER_CLASS = 50_000
 MOST_UNSEEN_PER_CLASS = 20_000
 MOST_AFRESH_PER_CLASS = 2_000
@@ -27,8 +26,8 @@ class Trial:
         self.positions, self.seed = positions, seed
         self.labels: Indices = concept.classes(positions)
         self.classes = int(self.labels.max(initial=1)) + 1
-        self.tenths = folds_of(positions, seed, 10)
-        self.is_fitting = self.tenths < FITTING_FOLDS
+        self.tenths = erasure_tenths(positions)
+        self.is_fitting = self.tenths < FITTING_TENTHS
         self.fitting = self._balanced(self.is_fitting, MOST_FITTING_PER_CLASS)
         self.unseen = self._balanced(~self.is_fitting, MOST_UNSEEN_PER_CLASS)
         if min(len(self.fitting), len(self.unseen)) < FOLDS * FEWEST_PER_FOLD * self.classes:
@@ -56,7 +55,7 @@ class Trial:
     def afresh(self, net: Net, probe: Probe, jobs: int) -> float | None:
         """The accuracy of a probe that is cross-validated within the unseen games."""
         rows = self._balanced(~self.is_fitting, MOST_AFRESH_PER_CLASS, self.tenths)
-        if np.bincount(self.tenths[rows], minlength=10)[FITTING_FOLDS:].min() < FEWEST_PER_FOLD * self.classes:
+        if np.bincount(self.tenths[rows], minlength=10)[FITTING_TENTHS:].min() < FEWEST_PER_FOLD * self.classes:
             return None
         features = Tapped(net)(self.positions.take(rows), jobs)
         return float(np.mean(fold_accuracies(probe, features, self.labels[rows], self.tenths[rows], self.seed, jobs)))

@@ -7,6 +7,7 @@ from testbed import seeds
 from testbed.positions import Positions, buckets, net_view_keys
 
 FOLDS = 5
+FITTING_TENTHS = 7
 
 Indices = NDArray[np.int64]
 
@@ -30,3 +31,8 @@ def balanced(
     order = np.lexsort((seeds.lottery(net_view_keys(positions), seed, "balance"), cells))
     place_in_cell = np.arange(len(order)) - (sizes.cumsum() - sizes)[cells[order]]
     return np.sort(order[place_in_cell < quotas[strata[order]]])
+
+
+def erasure_tenths(positions: Positions) -> Indices:
+    """An erasure is fitted on the first FITTING_TENTHS. No seed moves a game, so the others are unseen by all."""
+    return folds_of(positions, seeds.derive(0, "erasure"), 10)

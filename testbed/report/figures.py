@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from testbed import paper
 from testbed.report.probe_tables import PROBE_NAMES, ROLES, piece_value_records
-from testbed.report.rating_tables import as_drop
+from testbed.report.rating_tables import as_drop, papers_row
 from testbed.store import Json
 from testbed.study.importance import main_arms
 
@@ -73,7 +73,7 @@ def elo_drops(results: Json) -> Figure:
                 label=label,
                 **_look(index),
             )
-    if known := [name for name in concepts if name in paper.DROPS]:
+    if known := [name for name in concepts if papers_row(concepts[name])]:
         _, drop, bars = zip(*(paper.DROPS[name] for name in known), strict=True)
         panel.errorbar(drop, [place[name] + 0.2 for name in known], xerr=bars, ls="", label="The paper", **_look(6))
     panel.axvline(0, color="black", linewidth=0.8)
@@ -207,19 +207,16 @@ def collateral(results: Json) -> Figure:
     def loss(net: str, concept: str) -> float:
         return fmean(_floats([row["loss_by_concept"][concept] for row in results["appraisals"] if row["net"] == net]))
 
-    extra = 100 * np.array(
-        [
-            [loss(arm["name"], other) / (loss(results["baseline"], other) or math.nan) - 1 for other in others]
-            for arm in arms.values()
-        ]
+    extra = 1000 * np.array(
+        [[loss(arm["name"], other) - loss(results["baseline"], other) for other in others] for arm in arms.values()]
     )
     figure, (panel,) = _canvas(2.2 + 0.5 * len(arms))
-    reach = max(float(np.abs(np.nan_to_num(extra)).max()), 1)
+    reach = max(float(np.abs(np.nan_to_num(extra)).max()), 0.1)
     image = panel.imshow(extra, cmap="PuOr_r", vmin=-reach, vmax=reach, aspect="auto")
     for (row, column), value in np.ndenumerate(extra):
         shared = results["concepts"][row]["overlap"][others[column]]
         if len(others) <= 12:
-            text = "n/a" if math.isnan(value) or shared is None else f"{value:+z.0f}%\n({shared:.0%})"
+            text = "n/a" if math.isnan(value) or shared is None else f"{value:+z.2f}\n({shared:.0%})"
             panel.text(
                 column,
                 row,
@@ -233,7 +230,7 @@ def collateral(results: Json) -> Figure:
     panel.set_xticks(range(len(others)), others, rotation=25 if len(others) <= 12 else 70, ha="right")
     panel.set_yticks(range(len(arms)), list(arms))
     panel.set(xlabel="On positions with this concept", ylabel="Concept removed")
-    figure.colorbar(image, label="Extra loss (%)")
+    figure.colorbar(image, label="Extra loss, in thousandths")
     return figure
 
 

@@ -1,6 +1,7 @@
 """report.html, which opens offline, and its tables and figures as files of their own."""
 
 import base64
+import hashlib
 import io
 import json
 from collections.abc import Callable
@@ -12,8 +13,9 @@ import matplotlib.style
 from matplotlib.figure import Figure
 
 from testbed import paper, store
+from testbed.arena.folder import MatchFolder
 from testbed.errors import BadFile
-from testbed.manifest import MANIFEST
+from testbed.manifest import MANIFEST, REPORT_HASHES
 from testbed.report import figures, probe_tables, rating_tables, verdict
 from testbed.report.table import Table
 from testbed.store import Json
@@ -128,38 +130,48 @@ def _sections(results: Json) -> dict[str, list[Part | None]]:
     }
 
 
-def _write(path: Path, content: bytes) -> None:
-    with store.atomic_write(path, durable=False) as file:
-        file.write(content)
-
-
-def _exported(part: Part, results: Json, folder: Path) -> Json:
-    """Writes the part's own files, and returns what the template shows."""
+def _exported(part: Part, results: Json, files: dict[str, bytes]) -> Json:
+    """Adds the part's own files, and returns what the template shows."""
     if isinstance(part, str):
         return {"text": part}
     if isinstance(part, Table):
         records = json.dumps({"version": 1, "title": part.title, "rows": part.records}, indent=1) + "\n"
         for suffix, text in (("csv", part.csv()), ("json", records), ("tex", part.latex())):
-            _write(folder / "tables" / f"{part.name}.{suffix}", text.encode())
+            files[f"tables/{part.name}.{suffix}"] = text.encode()
         return {"table": part}
-    figure, drawn = part.draw(results), {}
+    figure = part.draw(results)
     for form, undated in (("svg", {"Date": None}), ("pdf", {"CreationDate": None})):
         figure.savefig(buffer := io.BytesIO(), format=form, metadata=undated)
         figure.set_layout_engine("none")  # the second format keeps the first one's layout
-        drawn[form] = buffer.getvalue()
-        _write(folder / "figures" / f"{part.name}.{form}", drawn[form])
-    return {"plot": part, "svg": base64.b64encode(drawn["svg"]).decode()}
+        files[f"figures/{part.name}.{form}"] = buffer.getvalue()
+    return {"plot": part, "svg": base64.b64encode(files[f"figures/{part.name}.svg"]).decode()}
+
+
+def _replace_files(folder: Path, files: dict[str, bytes]) -> None:
+    """Those of an earlier report go, so that none can pass for this one's."""
+    earlier = store.read_json(folder / REPORT_HASHES).get("files", {}) if (folder / REPORT_HASHES).exists() else {}
+    for path in [*folder.glob("tables/*"), *folder.glob("figures/*")]:
+        if path.relative_to(folder).as_posix() in earlier.keys() - files.keys():
+            path.unlink()
+    for name, content in files.items():
+        with store.atomic_write(folder / name, durable=False) as file:
+            file.write(content)
+    hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    store.write_json(folder / REPORT_HASHES, {"files": hashes})
 
 
 def write_report(folder: Path) -> Path:
+    if MatchFolder(folder).has_games and not (folder / RESULTS).exists():
+        raise BadFile(folder, "has no report: it holds a plain match, or a gauntlet that has not finished")
     results, manifest = store.read_json(folder / RESULTS), store.read_json(folder / MANIFEST)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("testbed", "report"), autoescape=True, undefined=jinja2.StrictUndefined
     )
+    files: dict[str, bytes] = {}
     try:
         with matplotlib.style.context(_STYLE):  # type: ignore[arg-type]
             sections = {
-                title: [_exported(part, results, folder) for part in parts if part and getattr(part, "records", True)]
+                title: [_exported(part, results, files) for part in parts if part and getattr(part, "records", True)]
                 for title, parts in _sections(results).items()
                 if parts
             }
@@ -172,6 +184,6 @@ def write_report(folder: Path) -> Path:
             citation=paper.CITATION,
         )
     except (KeyError, TypeError, IndexError, ValueError, jinja2.UndefinedError) as error:
-        raise BadFile(folder / RESULTS, f"cannot be drawn, so it may be damaged ({error!r})") from error
-    _write(folder / REPORT, page.encode(errors="replace"))
+        raise BadFile(folder / RESULTS, f"is damaged, so it cannot be drawn (at {error})") from error
+    _replace_files(folder, files | {REPORT: page.encode(errors="replace")})
     return folder / REPORT

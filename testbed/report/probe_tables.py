@@ -66,13 +66,14 @@ def probes(results: Json) -> Table:
 
 
 def _link_records(results: Json, keys: Sequence[str], papers: str, index: int) -> list[Json]:
+    theirs = {} if "erasure" in results else paper.LINKS
     erasure = [
         {**row, "probe": "erasure", "predictor": f"its drop, against {row['against']}"}
         for row in results["erasure_link"]
     ]
     return [
         {key: row[key] for key in ("probe", "predictor", "points", *keys)}
-        | {papers: paper.LINKS.get((row["probe"], row["predictor"]), (None, None))[index]}
+        | {papers: theirs.get((row["probe"], row["predictor"]), (None, None))[index]}
         for row in [*results["link"], *erasure]
     ]
 

@@ -46,24 +46,24 @@ def ratings(result: Json) -> Table:
     )
 
 
-def _drop_records(rows: Sequence[Json], beside_paper: bool) -> list[Json]:
-    records = []
-    for row in rows:
-        is_comparable = beside_paper and row["kind"] == "restricted" and row["share"] == 1
-        for line in (lines := _by_limit(row)):
-            theirs = paper.DROPS.get(row["concept"]) if is_comparable and line is lines[-1] else None
-            records.append(
-                {"net": row["name"], "concept": row["concept"], "limit": line["limit"]}
-                | {key: line[key] for key in _COUNTS}
-                | as_drop(line)
-                | dict(
-                    zip(("paper_score", "paper_drop", "paper_error"), theirs or [None] * 3, strict=True)
-                    if beside_paper
-                    else {}
-                )
-                | ({} if beside_paper else {"games_saved": row["games_saved"] if line is lines[-1] else None})
-            )
-    return records
+def papers_row(row: Json) -> tuple[float, float, float] | None:
+    """Only for what the paper measured: a net retrained without the whole concept."""
+    return paper.DROPS.get(row["concept"]) if row["name"] == f"without_{row['concept']}" else None
+
+
+def _drop_records(rows: Sequence[Json], of_pooled: Callable[[Json], Json]) -> list[Json]:
+    return [
+        {"net": row["name"], "concept": row["concept"], "limit": line["limit"]}
+        | {key: line[key] for key in _COUNTS}
+        | as_drop(line)
+        | (of_pooled(row) if "by_limit" in line else dict.fromkeys(of_pooled(row)))
+        for row in rows
+        for line in _by_limit(row)
+    ]
+
+
+def _papers_columns(row: Json) -> Json:
+    return dict(zip(("paper_score", "paper_drop", "paper_error"), papers_row(row) or [None] * 3, strict=True))
 
 
 _DROP_COLUMNS: dict[str, Callable[[Json], str]] = {
@@ -80,14 +80,13 @@ def drops(results: Json) -> Table:
     return Table(
         "table4_elo_drop",
         f"Table 4. Elo drop against the {results['baseline']} net ({scale} scale)",
-        _drop_records(results["rows"], beside_paper=True),
+        _drop_records(results["rows"], _papers_columns),
         {
             **_DROP_COLUMNS,
             "Paper's drop": lambda r: plus_minus(r["paper_drop"], r["paper_error"]) if r["paper_drop"] else "",
         },
         "The paper retrained nets of width 1024 and played 9,000 games each at depths 14 to 16. Its drops are "
-        "on Ordo's "
-        "scale, which is 0.9% larger than the logistic one.",
+        "on Ordo's scale, which is 0.9% larger than the logistic one.",
         labels=2,
     )
 
@@ -136,7 +135,7 @@ def targeted(results: Json) -> Table:
     return Table(
         "targeted_openings",
         "From openings in which the concept is at stake (not comparable with Table 4)",
-        _drop_records(results["targeted"], beside_paper=False),
+        _drop_records(results["targeted"], lambda row: {"games_saved": row["games_saved"]}),
         {**_DROP_COLUMNS, "Worth in ordinary games": lambda r: f"{r['games_saved']:.3g}×" if r["games_saved"] else ""},
         "The last column says how many ordinary games give the evidence of one of these. It is a ratio of two noisy "
         "estimates, and is left out unless both show a drop.",

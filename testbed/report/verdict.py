@@ -6,7 +6,7 @@ from testbed import paper
 from testbed.concepts.catalogue import AUTOENCODER_CONCEPTS
 from testbed.progress import duration
 from testbed.report.probe_tables import PROBE_NAMES
-from testbed.report.rating_tables import as_drop
+from testbed.report.rating_tables import as_drop, papers_row
 from testbed.report.table import interval, number
 from testbed.stats.importance import narrowing
 from testbed.store import Json
@@ -40,7 +40,7 @@ def concept_verdicts(results: Json) -> list[str]:
             outcome = "the net is stronger"
         else:
             outcome = "the net is not measurably weaker or stronger"
-        theirs = f" The paper found {paper.DROPS[concept][1]}." if concept in paper.DROPS and row["share"] == 1 else ""
+        theirs = f" The paper found {paper.DROPS[concept][1]}." if papers_row(row) else ""
         verdicts.append(
             f"{subject}, {outcome}: an Elo drop of {number(drop)} (95% interval: {interval(low, high)})."
             f"{_against_control(contrasts.get(concept), settings['seeds'] == 1)}{theirs}"
@@ -50,19 +50,29 @@ def concept_verdicts(results: Json) -> list[str]:
 
 def noise_verdict(results: Json) -> str:
     settings = results["provenance"]["settings"]
-    made = "the erasure's fit" if settings["method"] == "erase" else "training"
+    if settings["method"] == "erase":
+        return (
+            "The intervals cover the luck of the games, but not of the positions that the erasure was fitted on. "
+            "Erasure measures something other than the paper's retraining."
+        )
     if settings["seeds"] == 1:
-        caution = "" if settings["method"] == "erase" else " Another seed alone can move Elo as much as a concept does."
-        return f"The intervals cover the luck of the games, but not of {made}.{caution} SEEDS=3 measures that too."
-    share = next((row["training_share"] for row in results["rows"] if row["training_share"] is not None), None)
-    opening = f"The intervals cover the luck of both the games and {made}, over {settings['seeds']} seeds."
-    if share is None:
+        return (
+            "The intervals cover the luck of the games, but not of training. Another seed alone can move Elo as much "
+            "as a concept does. SEEDS=3 measures that too."
+        )
+    shares = [row["training_share"] for row in results["rows"] if row["training_share"] is not None]
+    opening = f"The intervals cover the luck of both the games and training, over {settings['seeds']} seeds."
+    if not shares:
         return opening
-    by_seeds, by_games = narrowing(share)
-    advice = "More seeds are the way to narrow them" if share > 0.5 else "More games are the cheaper way to narrow them"
+    by_seeds, by_games = narrowing(share := shares[0], len(shares), settings["seeds"])
+    advice = (
+        "More seeds would narrow them faster"
+        if by_seeds < 0.9 * by_games
+        else "More games would do nearly as well as more seeds"
+    )
     return (
-        f"{opening} Of the variance, {share:.0%} comes from {made} and {1 - share:.0%} from the games. {advice}: twice "
-        f"the seeds would take off {1 - by_seeds:.0%} or more, and twice the games {1 - by_games:.0%}."
+        f"{opening} Of the variance, {share:.0%} comes from training and {1 - share:.0%} from the games. {advice}: "
+        f"twice the seeds would take off {1 - by_seeds:.0%}, and twice the games {1 - by_games:.0%}."
     )
 
 
@@ -75,7 +85,8 @@ def link_verdict(results: Json) -> str:
     summary = (
         f"Of the {len(rows)} probe measures, {useful} predict a left-out concept's drop better than the mean does."
     )
-    if not named:
+    settings = results["provenance"]["settings"]
+    if not named or settings["method"] == "erase" or settings["remove"][0] < 1:
         return summary
     agrees = named["r"] > 0 and named["p"] < LEVEL
     return (

@@ -13,6 +13,7 @@ import zstandard
 
 from testbed import progress, store
 from testbed.errors import UserError
+from testbed.manifest import source_hash
 from testbed.parallel import stop_if_cancelled
 from testbed.runtime import worker
 
@@ -121,6 +122,9 @@ class Crew:
 class _Call:
     def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
         self._function, self._arguments = function, arguments
+        self._source = source_hash()
 
     def __call__(self) -> Any:
+        if source_hash() != self._source:
+            raise UserError("a worker has another version of the testbed than the coordinator; install the same one")
         return self._function(*self._arguments)

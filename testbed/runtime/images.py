@@ -1,12 +1,9 @@
 """The Docker engine, and the two images. A tag names the source that its image was built from."""
 
-import functools
-import hashlib
 import os
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import requests
@@ -14,6 +11,7 @@ import requests
 import docker
 from testbed import machine, progress
 from testbed.errors import UserError
+from testbed.manifest import source_hash
 from testbed.runtime.jobs import Image
 
 
@@ -45,14 +43,9 @@ def connect() -> Any:
     return client
 
 
-@functools.cache
 def tag_of(image: Image) -> str:
-    """The same from a checkout and from a wheel of it. Changed code never meets an old image."""
-    package, digest = Path(__file__).parent.parent, hashlib.sha256()
-    for path in sorted(package.rglob("*")):
-        if path.suffix in (".py", ".c", ".h", ".toml"):
-            digest.update(path.relative_to(package).as_posix().encode() + b"\0" + path.read_bytes())
-    return f"nnue-testbed-{image}:{digest.hexdigest()[:12]}"
+    """Changed code never meets an old image."""
+    return f"nnue-testbed-{image}:{source_hash()}"
 
 
 def build_image(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
 
-from testbed import machine, progress, store
+from testbed import machine, manifest, progress, store
 from testbed.arena.match import Venue
 from testbed.arena.table import play_locally
 from testbed.errors import BadFile, UserError
@@ -54,10 +54,10 @@ class Job:
         except (BadFile, OSError, KeyError):
             return None
 
-    def store_result(self, result: Json) -> None:
+    def store_result(self, result: Json, made_with: Json) -> None:
         files = (path for path in sorted(self.folder.iterdir()) if path.name != RESULT and path.name[0] != ".")
         hashes = {path.name: store.remembered_sha256(path) for path in files}
-        store.write_json(self.folder / RESULT, {"files": hashes, "result": result})
+        store.write_json(self.folder / RESULT, {"files": hashes, "made_with": made_with, "result": result})
 
     def packed(self) -> Json:
         """Without its files, which each runtime moves in its own way."""
@@ -79,6 +79,12 @@ class Runtime:
     def __init__(self, jobs: int | None = None) -> None:
         self.jobs = jobs
         self.provenance: Json = {"runtime": "local"}
+        self._origins: dict[str, Json] = {}
+
+    @property
+    def record(self) -> Json:
+        """For the manifest. A cached result may come from other software, or another runtime, than today's."""
+        return self.provenance | {"made_with": {task: list(found.values()) for task, found in self._origins.items()}}
 
     def perform(self, job: Job, is_match: bool = False) -> Json:
         return job.task(job)
@@ -98,6 +104,8 @@ class Runtime:
     @contextmanager
     def occupying(self, run: Path) -> Iterator[None]:
         """Keeps other processes out of a run's folder."""
+        if run.is_file():
+            raise BadFile(run, "is a file, but a run needs a folder")
         store.check_writable(run / ".run.lock")
         with store.locked(run / ".run.lock", busy=f"{run} is in use by another process; wait, or choose another --out"):
             self.clear_leftovers(run)
@@ -111,7 +119,9 @@ class Runtime:
         with store.locked(job.folder.with_suffix(".lock")):
             if (result := job.stored_result()) is None:
                 job.folder.mkdir(exist_ok=True)
-                job.store_result(result := self.perform(job))
+                job.store_result(result := self.perform(job), {"software": manifest.software(), **self.provenance})
+            made_with = store.read_json(job.folder / RESULT).get("made_with")
+            self._origins.setdefault(job.task.__name__, {})[store.key_of(made_with)] = made_with
             return result
 
     def run(self, jobs: Sequence[Job], title: str = "") -> list[Json]:

@@ -79,7 +79,8 @@ def rate(tally: Tally, scale: Scale = "logistic") -> Rating:
         low, high = _wilson(score, openings)
     unseen = _unseen_share(openings)
     low, high = max(min(low, score * (1 - unseen)), 0), min(max(high, score + (1 - score) * unseen), 1)
-    los_error = 0.5 / math.sqrt(openings) if is_doubtful or not error else error
+    has_spread = error > 0 and not is_doubtful
+    los_error = error if has_spread else 0.5 / math.sqrt(openings)
     return Rating(
         score=score,
         score_low=low,
@@ -88,8 +89,8 @@ def rate(tally: Tally, scale: Scale = "logistic") -> Rating:
         elo_low=elo_of(low, scale),
         elo_high=elo_of(high, scale),
         los=NormalDist().cdf((score - 0.5) / los_error),
-        nelo=NELO_PER_SIGMA * (score - 0.5) / (error * math.sqrt(games)) if error else None,
-        nelo_error=NELO_PER_SIGMA * Z95 / math.sqrt(games) if error else None,
+        nelo=NELO_PER_SIGMA * (score - 0.5) / (error * math.sqrt(games)) if has_spread else None,
+        nelo_error=NELO_PER_SIGMA * Z95 / math.sqrt(games) if has_spread else None,
     )
 
 

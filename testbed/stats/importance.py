@@ -25,34 +25,44 @@ class Estimate:
     training_share: float | None = None  # of the variance; the games have the rest
 
 
+def _freedom(arms: int, seeds: int, correlation: float) -> float:
+    """Arms that are correlated add less to a pooled variance than independent ones."""
+    return arms * (seeds - 1) / (1 + (arms - 1) * correlation**2)
+
+
 def over_seeds(values: ArrayLike, game_errors: ArrayLike, correlation: float = SHARED_REGULAR) -> list[Estimate]:
     """One estimate for each arm, from [arm, seed] values and the standard errors of their games.
 
-    The variance between seeds is pooled over the arms. Arms that are correlated add less to it than
-    independent ones, so they count for fewer degrees of freedom.
+    The variance between seeds is pooled over the arms. An arm that is plainly noisier than the rest keeps its own.
     """
     values = np.asarray(values, float)
     arms, runs = values.shape
     of_games = np.mean(np.square(game_errors), axis=1)
-    pooled = float(values.var(axis=1, ddof=1).mean()) if runs > 1 else 0.0
-    freedom = arms * (runs - 1) / (1 + (arms - 1) * correlation**2)
+    of_arms = values.var(axis=1, ddof=1) if runs > 1 else np.zeros(arms)
+    pooled = float(of_arms.mean())
+    share = 1 - float(of_games.mean()) / max(pooled, float(of_games.mean())) if runs > 1 else None
     estimates = []
-    for mean, game_variance in zip(values.mean(axis=1).tolist(), of_games.tolist(), strict=True):
+    for mean, game_variance, own in zip(values.mean(axis=1).tolist(), of_games, of_arms, strict=True):
         error = math.sqrt(game_variance / runs)
         reach, p = Z95 * error, 2 * special.ndtr(-abs(mean) / error)
-        # Seeds that agree by luck must not promise more than the games can.
         if pooled:
-            error = math.sqrt(pooled / runs)
+            variance, freedom = pooled, _freedom(arms, runs, correlation)
+            if arms > 1 and own * (arms - 1) > (arms * pooled - own) * special.fdtri(
+                runs - 1, (arms - 1) * (runs - 1), 0.95
+            ):
+                variance, freedom = own, runs - 1
+            # Seeds that agree by luck must not promise more than the games can.
+            error = math.sqrt(variance / runs)
             reach = max(reach, special.stdtrit(freedom, 0.975) * error)
             p = max(p, 2 * special.stdtr(freedom, -abs(mean) / error))
-        share = 1 - float(of_games.mean()) / max(pooled, float(of_games.mean())) if runs > 1 else None
         estimates.append(Estimate(mean, mean - float(reach), mean + float(reach), float(p), share))
     return estimates
 
 
-def narrowing(training_share: float) -> tuple[float, float]:
+def narrowing(training_share: float, arms: int, seeds: int) -> tuple[float, float]:
     """The part of an interval's width that is left after doubling the seeds, and after doubling the games."""
-    return math.sqrt(0.5), math.sqrt((1 + training_share) / 2)
+    now, then = (float(special.stdtrit(_freedom(arms, n, SHARED_REGULAR), 0.975)) for n in (seeds, 2 * seeds))
+    return math.sqrt(0.5) * then / now, math.sqrt((1 + training_share) / 2)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

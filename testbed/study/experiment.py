@@ -12,10 +12,11 @@ from testbed.runtime.jobs import Runtime
 from testbed.store import Json
 from testbed.study import stages
 from testbed.study.plan import Plan, match_folder
-from testbed.study.profile import TARGETED, Profile
+from testbed.study.profile import Profile
 from testbed.study.summary import erasure_link, summarise
 from testbed.tasks import supplies
 from testbed.tasks.inspection import autoencoder_job
+from testbed.tasks.nets import unseen_job
 from testbed.tasks.pace import paper_cost
 from testbed.tasks.playing import RUNS
 from testbed.training.inputs import as_binpacks
@@ -34,7 +35,10 @@ def _checked_inputs(plan: Plan, runtime: Runtime) -> dict[str, Path]:
         check_book(profile.book_file, profile.match.games, profile.seeds)
     if profile.positions_file:
         PositionFile(profile.positions_file)
-    return as_binpacks([Path(name).expanduser() for name in profile.data])
+    data = as_binpacks(profile.data_files)
+    if profile.positions_file and any(map(profile.positions_file.samefile, profile.data_files)):
+        progress.warn(f"{profile.positions_file} is training data too, so the nets are probed on games that they know")
+    return data
 
 
 def _sample(profile: Profile, runtime: Runtime, count: int, seed: int) -> tuple[Path, Json]:
@@ -51,9 +55,12 @@ def _public_settings(profile: Profile) -> Json:
 
 
 def _sibling_rows(plan: Plan) -> list[Json] | None:
-    """Of the same experiment by the other method, if it has been run."""
+    """Of the same experiment by the other method, if it was last run with the same games and whole concepts."""
     with suppress(BadFile, KeyError):
-        return list(store.read_json(plan.folder("retrain" if plan.is_erasure else "erase") / RESULTS)["rows"])
+        results = store.read_json(plan.folder("retrain" if plan.is_erasure else "erase") / RESULTS)
+        theirs, ours = results["provenance"]["settings"], _public_settings(plan.profile)
+        if theirs["match"] == ours["match"] and theirs["remove"][0] == ours["remove"][0] == 1:
+            return list(results["rows"])
     return None
 
 
@@ -85,15 +92,19 @@ def run_experiment(plan: Plan, runtime: Runtime, out: Path | None = None) -> Jso
     out = out or plan.folder()
     progress.note(f"Profile {profile.name}; results go to {out}")
     with runtime.occupying(out):
+        plan.claim(out)
         official = supplies.official_file(runtime)
+        books = stages.targeted_books(plan, runtime) if profile.is_targeted else {}
         positions, sample = _sample(profile, runtime, profile.probing.sample, profile.probing.seed)
         if plan.is_erasure:
             data, (nets, making) = {}, stages.erase_nets(plan, runtime, official, positions)
+            sample |= runtime.run([job := unseen_job(positions)])[0]
+            positions = job.folder / supplies.SAMPLE_FILE
         else:
             data = data or as_binpacks([runtime.files(supplies.data_job(profile.generation)) / supplies.DATA_FILE])
             nets, making = stages.train_nets(plan, runtime, data)
         matches = stages.play_matches(plan, runtime, nets, out)
-        targeted = stages.play_targeted(plan, runtime, nets, out) if profile.book == TARGETED else {}
+        targeted = stages.play_targeted(plan, runtime, nets, books, out)
         probes = stages.probe_nets(plan, runtime, nets, positions)
 
         arms = [
@@ -130,7 +141,7 @@ def run_experiment(plan: Plan, runtime: Runtime, out: Path | None = None) -> Jso
         for folder in folders:
             _name_nets(folder)
         files = [out / RESULTS, *(file for folder in folders for file in MatchFolder(folder).results)]
-        manifest.write_manifest(out, provenance | runtime.provenance, files)
+        manifest.write_manifest(out, provenance | runtime.record, files)
     played = [*matches, *(match for of_concept in targeted.values() for match in of_concept)]
     return {**results, "games_reused": sum(match["games_reused"] for match in played), "folder": str(out)}
 
@@ -150,5 +161,5 @@ def run_autoencoder(profile: Profile, runtime: Runtime, out: Path | None = None)
         raise UserError(found["message"])
     results = {"profile": profile.name, "autoencoder": found, "provenance": provenance}
     store.write_json(out / RESULTS, results)
-    manifest.write_manifest(out, provenance | runtime.provenance, [out / RESULTS])
+    manifest.write_manifest(out, provenance | runtime.record, [out / RESULTS])
     return {**results, "folder": str(out)}

@@ -41,6 +41,13 @@ def _combined(series: Sequence[Sequence[Json]]) -> list[Json]:
     return combined
 
 
+def _error_of_games(rows: Sequence[Json]) -> float | None:
+    """The 95% half-width that the games alone give the mean over these seeds."""
+    if any(None in (row["elo_low"], row["elo_high"]) for row in rows):
+        return None
+    return math.hypot(*(row["elo_high"] - row["elo_low"] for row in rows)) / (2 * len(rows))
+
+
 def arm_rows(arms: Sequence[Json], matches: Sequence[Json]) -> list[Json]:
     """`matches` has one match for each seed. The Elo is the challenger's, so a drop is its negative."""
     series = [[row for match in matches for row in match["rows"] if row["name"] == arm["name"]] for arm in arms]
@@ -51,6 +58,7 @@ def arm_rows(arms: Sequence[Json], matches: Sequence[Json]) -> list[Json]:
             **row,
             **arm,
             "by_limit": [rows[number] for rows in by_limit],
+            "error_of_games": _error_of_games(series[number]),
             "elo_by_seed": [each["elo"] for each in series[number]],
         }
         for number, (arm, row) in enumerate(zip(arms, _combined(series), strict=True))
@@ -96,7 +104,7 @@ def games_saved(ordinary: Json, targeted: Json) -> float | None:
     """How many ordinary games give the evidence of one targeted game. None unless both show a drop."""
     signals = []
     for row in (ordinary, targeted):
-        if None in (row["elo"], row["elo_low"], row["elo_high"]) or row["elo"] >= 0:
+        if None in (row["elo"], row["error_of_games"]) or row["elo"] >= 0:
             return None
-        signals.append(row["elo"] / (row["elo_high"] - row["elo_low"]) / math.sqrt(row["games"]))
+        signals.append(row["elo"] / row["error_of_games"] / math.sqrt(row["games"]))
     return float((signals[1] / signals[0]) ** 2)

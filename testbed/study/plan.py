@@ -4,12 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from testbed import store
+from testbed.arena.folder import MatchFolder
 from testbed.concepts.catalogue import Concept
 from testbed.concepts.removal import Removal
 from testbed.errors import UserError
+from testbed.settings import differences, refuse_changes
 from testbed.study.profile import Profile
 from testbed.tasks.playing import RUNS
 
@@ -73,32 +75,35 @@ class Plan:
                 arms.append(Arm(f"control_{concept.name}", "control", concept, self.profile.remove[0]))
         return arms
 
+    def _deciding(self, method: str) -> store.Json:
+        """What decides a game between two named nets."""
+        profile, is_erasure = self.profile, method == "erase"
+        include: dict[str, Any] = {"seed": True, "match": {"hash", "adjudicate", "options"}}
+        files = {"book": profile.book_file and store.remembered_sha256(profile.book_file), "method": method}
+        if is_erasure:
+            include["probing"] = {"sample", "seed"}
+            files["positions"] = profile.positions_file and store.quick_identity(profile.positions_file)
+        else:
+            include |= dict.fromkeys(["device", "training", *([] if profile.data else ["generation"])], True)
+            files["data"] = " ".join(sorted(set(map(store.remembered_sha256, profile.data_files)))) or None
+        return profile.model_dump(mode="json", include=include) | files
+
     def folder(self, method: str | None = None) -> Path:
         """Whatever only adds games, such as more seeds or another depth, keeps the folder."""
-        profile, method = self.profile, method or self.profile.method
-        files = [*(Path(name).expanduser() for name in profile.data), profile.book_file, profile.positions_file]
-        deciding = profile.model_dump(
-            mode="json",
-            include={
-                "seed": True,
-                "device": True,
-                "generation": True,
-                "training": True,
-                "match": {"hash", "adjudicate", "options"},
-            },
+        method, specs = method or self.profile.method, sorted(concept.spec for concept in self.concepts)
+        title = "+".join(name for name, _ in specs) if len(specs) < 3 else f"{len(specs)}_concepts"
+        name = re.sub(r"[^\w-]+", "_", self.profile.name)[:40]
+        return (
+            RUNS
+            / f"{title}-{name}{'-erase' if method == 'erase' else ''}-{store.key_of(self._deciding(method), specs)[:8]}"
         )
-        key = store.key_of(
-            deciding,
-            [concept.spec for concept in self.concepts],
-            [file and store.quick_identity(file) for file in files],
-        )
-        title = (
-            "+".join(concept.name for concept in self.concepts)
-            if len(self.concepts) < 3
-            else f"{len(self.concepts)}_concepts"
-        )
-        name = re.sub(r"[^\w-]+", "_", profile.name)[:40]
-        return RUNS / f"{title}-{name}{'-erase' if method == 'erase' else ''}-{key[:8]}"
+
+    def claim(self, out: Path) -> None:
+        """Refuses a folder whose games have other settings, before any net is made for it."""
+        path, wanted = out / "plan.json", self._deciding(self.profile.method)
+        if path.exists() and MatchFolder(out).has_games:
+            refuse_changes(f"{out} holds games", differences(store.read_json(path), wanted))
+        store.write_json(path, wanted)
 
 
 def match_folder(run: Path, part: int, concept: str = "") -> Path:

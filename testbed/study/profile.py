@@ -40,6 +40,7 @@ class Profile(Settings):
     data: tuple[str, ...] = ()
     book: str | None = None
     positions: str | None = None
+    targeted: bool = False
     real_inputs_only: bool = False
 
     generation: Generation = Field(default_factory=Generation)
@@ -54,6 +55,14 @@ class Profile(Settings):
         if any(abs(100 * share - round(100 * share)) > 1e-6 for share in shares):
             raise ValueError("must be whole hundredths")
         return tuple(sorted(set(shares), reverse=True))
+
+    @property
+    def is_targeted(self) -> bool:
+        return self.targeted or self.book == TARGETED
+
+    @property
+    def data_files(self) -> list[Path]:
+        return [Path(name).expanduser() for name in self.data]
 
     @property
     def book_file(self) -> Path | None:
@@ -95,7 +104,7 @@ def _read(path: Path) -> Json:
     if isinstance(files := values.get("data"), str | list):
         values["data"] = [beside(name) for name in ([files] if isinstance(files, str) else files)]
     values |= {key: beside(values[key]) for key in ("book", "positions") if values.get(key, TARGETED) != TARGETED}
-    if (parent := str(values.pop("extends", ""))) and parent not in shipped_profiles():
+    if (parent := str(values.pop("extends", "")).lower()) and parent not in shipped_profiles():
         raise BadFile(
             path, f"extends {quoted(parent)}, which is not a profile. {suggestion(parent, shipped_profiles())}"
         )

@@ -75,16 +75,26 @@ def play_matches(plan: Plan, runtime: Runtime, nets: Nets, out: Path) -> list[Js
     return matches
 
 
-def play_targeted(plan: Plan, runtime: Runtime, nets: Nets, out: Path) -> dict[str, list[Json]]:
-    matches: dict[str, list[Json]] = {concept.name: [] for concept in plan.concepts}
-    for concept in plan.concepts:
-        names = [plan.baseline, *(arm.name for arm in plan.arms if arm.concept == concept)]
-        for part, players in enumerate(nets):
-            book = runtime.files(playing.targeted_book_job(concept, plan.profile.match.games, part)) / playing.BOOK_FILE
-            folder = match_folder(out, part, concept.name)
-            matches[concept.name].append(
-                playing.play(runtime, {name: players[name] for name in names}, plan.profile.match, book, folder)
-            )
+def targeted_books(plan: Plan, runtime: Runtime) -> dict[str, list[Path]]:
+    """For each concept, one for each seed."""
+    games, parts = plan.profile.match.games, range(plan.profile.seeds)
+    return {
+        concept.name: [
+            runtime.files(playing.targeted_book_job(concept, games, part)) / playing.BOOK_FILE for part in parts
+        ]
+        for concept in plan.concepts
+    }
+
+
+def play_targeted(
+    plan: Plan, runtime: Runtime, nets: Nets, books: Mapping[str, Sequence[Path]], out: Path
+) -> dict[str, list[Json]]:
+    matches: dict[str, list[Json]] = {concept: [] for concept in books}
+    for concept, by_seed in books.items():
+        names = [plan.baseline, *(arm.name for arm in plan.arms if arm.concept.name == concept)]
+        for part, (players, book) in enumerate(zip(nets, by_seed, strict=True)):
+            chosen, folder = {name: players[name] for name in names}, match_folder(out, part, concept)
+            matches[concept].append(playing.play(runtime, chosen, plan.profile.match, book, folder))
     return matches
 
 

@@ -4,6 +4,7 @@ import math
 import re
 import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from testbed.arena.standings import Standings
 from testbed.arena.table import Lineup, Pair, Pairing, play_locally, table_mb
 from testbed.engine.install import get_engine
 from testbed.errors import BadFile
-from testbed.manifest import MANIFEST
+from testbed.manifest import MANIFEST, REPORT_HASHES
 from testbed.store import Json
 from testbed.study.experiment import RESULTS
 from testbed.study.plan import match_folder
@@ -129,32 +130,51 @@ def _inside(run: Path, name: str) -> Path:
     return run / name
 
 
-def _verify(run: Path, sample: int | None, jobs: int | None) -> Json:
-    manifest, problems, replayed, derived = store.read_json(run / MANIFEST), [], 0, {}
-    for name, sha256 in manifest["files"].items():
+_DAMAGE = (KeyError, TypeError, IndexError, AttributeError, ZeroDivisionError)
+
+
+@contextmanager
+def _noted(problems: list[str], path: Path) -> Iterator[None]:
+    """A damaged file is a finding, not a failure of the check."""
+    try:
+        yield
+    except (BadFile, FileNotFoundError) as error:
+        problems.append(str(error))
+    except _DAMAGE as error:
+        problems.append(f"{path}: is damaged (at {error})")
+
+
+def _hash_problems(run: Path, files: Json) -> Iterator[str]:
+    for name, sha256 in files.items():
         if not _inside(run, name).is_file():
-            problems.append(f"{run / name}: is missing")
+            yield f"{run / name}: is missing"
         elif store.sha256_of(run / name) != sha256:
-            problems.append(f"{run / name}: has changed since the manifest was written")
-    for name in manifest["matches"]:
-        try:
-            derived[run / name], found, games = _verify_match(MatchFolder(_inside(run, name)), sample, jobs)
-            problems, replayed = problems + found, replayed + games
-        except (BadFile, FileNotFoundError) as error:
-            problems.append(str(error))
-    if manifest["kind"] in ("gauntlet", "study") and len(derived) == len(manifest["matches"]):
-        results, parts = store.read_json(run / RESULTS), range(len(manifest["seeds"]))
-        concepts = ["", *dict.fromkeys(row["concept"] for row in results["targeted"])]
-        by_book = {concept: [derived[match_folder(run, part, concept)] for part in parts] for concept in concepts}
-        summary = summarise(results["arms"], by_book.pop(""), by_book, results["probes"])
-        if difference := first_difference({key: results[key] for key in summary}, summary):
-            problems.append(f"{run / RESULTS}: {difference}")
-    return {"ok": not problems, "files": len(manifest["files"]), "games_replayed": replayed, "problems": problems}
+            yield f"{run / name}: has changed since it was written"
+
+
+def _summary_problems(run: Path, seeds: int, derived: dict[Path, Json]) -> Iterator[str]:
+    results = store.read_json(run / RESULTS)
+    concepts = ["", *dict.fromkeys(row["concept"] for row in results["targeted"])]
+    by_book = {concept: [derived[match_folder(run, part, concept)] for part in range(seeds)] for concept in concepts}
+    summary = summarise(results["arms"], by_book.pop(""), by_book, results["probes"])
+    if difference := first_difference({key: results[key] for key in summary}, summary):
+        yield f"{run / RESULTS}: {difference}"
 
 
 def verify(run: Path, sample: int | None = 20, jobs: int | None = None) -> Json:
     """Replays `sample` games of each match, or all of them for None."""
-    try:
-        return _verify(run, sample, jobs)
-    except (KeyError, TypeError, IndexError, AttributeError, ZeroDivisionError) as error:
-        raise BadFile(run, f"does not verify: one of its files is damaged ({error!r})") from error
+    manifest, files, replayed, derived = store.read_json(run / MANIFEST), {}, 0, {}
+    problems: list[str] = []
+    with _noted(problems, run / REPORT_HASHES):
+        files = store.read_json(run / REPORT_HASHES)["files"] if (run / REPORT_HASHES).exists() else {}
+    with _noted(problems, run / MANIFEST):
+        problems += _hash_problems(run, files := manifest["files"] | files)
+        for name in manifest["matches"]:
+            with _noted(problems, run / name):
+                derived[run / name], found, games = _verify_match(MatchFolder(_inside(run, name)), sample, jobs)
+                problems += found
+                replayed += games
+        if manifest["kind"] in ("gauntlet", "study") and len(derived) == len(manifest["matches"]):
+            with _noted(problems, run / RESULTS):
+                problems += _summary_problems(run, len(manifest["seeds"]), derived)
+    return {"ok": not problems, "files": len(files), "games_replayed": replayed, "problems": problems}

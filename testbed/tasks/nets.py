@@ -5,10 +5,12 @@ from pathlib import Path
 
 from testbed.concepts.catalogue import Concept, define
 from testbed.concepts.removal import Removal
-from testbed.data.sampling import read_sample
+from testbed.data.sampling import read_sample, write_sample
 from testbed.nnue.netfile import read_net, write_net
+from testbed.probing.splits import FITTING_TENTHS, erasure_tenths
 from testbed.runtime.jobs import Job
 from testbed.store import Json
+from testbed.tasks.supplies import SAMPLE_FILE
 from testbed.training.recipe import TRAINER_VERSION, Recipe
 from testbed.training.trainer import Device, Training, train, training_mb
 
@@ -51,3 +53,15 @@ def erasure_job(name: str, net: Path, concept: Concept, positions: Path, seed: i
     return Job(
         erased, name, {"concept": concept.spec, "seed": seed}, {"net": net, "positions": positions}, "trainer", 1500
     )
+
+
+def unseen(job: Job) -> Json:
+    positions = read_sample(job.inputs["positions"])
+    positions = positions.compress(erasure_tenths(positions) >= FITTING_TENTHS)
+    write_sample(job.folder / SAMPLE_FILE, positions)
+    return {"positions": len(positions), "games": len(set(positions["game"].tolist()))}
+
+
+def unseen_job(positions: Path) -> Job:
+    """The part of a sample that no erasure is fitted on."""
+    return Job(unseen, "", {}, {"positions": positions})

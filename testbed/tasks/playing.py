@@ -91,11 +91,12 @@ def _check_readable(*paths: Path | None) -> None:
 
 
 def default_folder(nets: Mapping[str, Path | None], settings: MatchSettings, book: Path | None) -> Path:
-    """The same for any number of games and any depths, so that running a match again extends it."""
+    """The same with more games, depths or challengers, so that running a match again extends it."""
     _check_readable(*nets.values(), book)
-    files = [file and store.remembered_sha256(file) for file in (*nets.values(), book)]
-    key = store.key_of(list(nets), files, settings.hash, settings.adjudicate, settings.options)
-    title = re.sub(r"[^\w-]+", "_", "-".join(nets))[:60]
+    first = dict(itertools.islice(nets.items(), 2))
+    files = [file and store.remembered_sha256(file) for file in (*first.values(), book)]
+    key = store.key_of(list(first), files, settings.hash, settings.adjudicate, settings.options)
+    title = re.sub(r"[^\w-]+", "_", "-".join(first))[:60]
     return RUNS / f"match-{title}-{key[:8]}"
 
 

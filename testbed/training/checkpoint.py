@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from testbed.archives import read_arrays, write_arrays
-from testbed.errors import BadFile, UserError
-from testbed.settings import differences
+from testbed.errors import BadFile
+from testbed.settings import differences, refuse_changes
 from testbed.store import Json
 from testbed.training import model
 from testbed.training.model import Floats
@@ -30,9 +30,7 @@ class Checkpoint:
     @classmethod
     def load(cls, path: Path, identity: Json, width: int) -> "Checkpoint":
         header, arrays = read_arrays(path, "checkpoint")
-        if changes := differences(header.get("identity", {}), identity):
-            listed = "".join(f"\n  {change}" for change in changes)
-            raise UserError(f"{path} is from a run with other settings; remove it or choose another --out:{listed}")
+        refuse_changes(f"{path} is from a run", differences(header.get("identity", {}), identity))
         try:
             aligned = {name: model.zeros(width) for name in arrays}
             for name, array in arrays.items():

@@ -20,7 +20,7 @@ def as_binpacks(paths: Sequence[Path]) -> dict[str, Path]:
             binpack.list_chunks(file.path)  # finds a cut-off file before the slow hashing
         path = file.path
         if not is_ready:
-            path = cache_folder() / "data" / f"converted-{store.remembered_sha256(file.path)[:16]}.binpack"
+            path = cache_folder() / "data" / f"{path.name[:100]}.{store.remembered_sha256(path)[:16]}.binpack"
             with store.locked(path.with_suffix(".lock")):
                 if not path.exists():
                     progress.note(f"Converting {file.path} to {path}")

@@ -112,7 +112,8 @@ def _optimise(job: Training, data: TrainingData, run: Checkpoint, saved_at: Path
         progress.warn(f"{data.name} has too few games to hold any out, so there is no validation loss")
 
     def save() -> None:
-        replace(run, state=backend.state()).save(saved_at, identity)
+        if not job.removal or job.removal.concept.definition:  # a Python function could not be recognised again
+            replace(run, state=backend.state()).save(saved_at, identity)
 
     due = time.monotonic() + SECONDS_BETWEEN_CHECKPOINTS
     with (
@@ -172,7 +173,10 @@ def train(job: Training, out: Path, name: str = "", loader_jobs: int = 0) -> Jso
         _optimise(job, data, run, saved_at, f"Training {name or out.stem}", loader_jobs)
 
         weights = run.state.weights if run.average is None else run.average
-        write_net(out, model.quantise(weights, recipe.width, b"Trained with the NNUE concept testbed"))
+        net = model.quantise(weights, recipe.width, b"Trained with the NNUE concept testbed")
+        if out.exists():
+            progress.note(f"The net that was {out} is now {out.replace(out.with_stem(f'{out.stem}.previous'))}")
+        write_net(out, net)
         record = {
             "identity": job.identity,
             "device": job.device,

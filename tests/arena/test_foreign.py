@@ -27,3 +27,8 @@ def test_a_result_that_contradicts_its_tag_is_refused(tmp_path):
     (tmp_path / "a.pgn").write_text(GAME.format("a", "b", "1-0", "e4", "0-1"))
     with pytest.raises(BadFile, match="game 1, line 1"):
         rate_pgn(tmp_path / "a.pgn")
+
+
+def test_a_cut_off_game_gets_a_warning(tmp_path):
+    (tmp_path / "a.pgn").write_text(GAME.format("a", "b", "1-0", "e4", ""))
+    assert "cut-off file" in next(iter(rate_pgn(tmp_path / "a.pgn")["warnings"]))

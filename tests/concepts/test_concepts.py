@@ -159,6 +159,8 @@ def test_a_misspelt_name_gets_a_suggestion():
         ("pawns > 1 and darc", "darc"),
         ("__import__('os')", "__import__"),
         ("own.pawns", "own"),
+        ("white.king == g1", "g1"),
+        ("pawns - (file_a | file_h) > 3", "file_a | file_h"),
         ("2 ** 9", "2 ** 9"),
     ],
 )

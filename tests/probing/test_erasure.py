@@ -83,6 +83,8 @@ def test_on_real_games_a_transferred_probe_falls_to_chance_and_the_net_plays(off
     ] == [2, 2]
 
 
-def test_a_concept_that_is_too_rare_is_refused(narrow, positions):
+def test_a_rare_concept_or_the_input_as_output_is_refused(narrow, positions):
+    with pytest.raises(UserError, match="would be lost"):
+        api.erase(narrow, "queen", positions, narrow)
     with pytest.raises(UserError, match="too few positions to erase rare"):
         api.erase(narrow, api.define("rare", "queens >= 4"), positions, "a.npz")

@@ -13,6 +13,8 @@ import pytest
 from distributed import Client
 
 from testbed import api
+from testbed.errors import UserError
+from testbed.runtime import crew
 from testbed.runtime.schedulers import open_client
 from tests.helpers import finish, lines_in, refusal, run, start, wait_until
 
@@ -134,3 +136,11 @@ def test_a_slurm_cluster_refuses_a_client_without_its_certificate(slurm):
             Client(address.replace("tls", "tcp"), timeout=1)
     Path(slurm).write_text("[slurm]\nsecurity = false\n")
     assert "always requires mutual TLS" in refusal("match", "classical", "classical", "--cluster", slurm)
+
+
+def test_a_worker_with_other_code_is_refused(monkeypatch):
+    call = crew._Call(abs, (-1,))
+    assert call() == 1
+    monkeypatch.setattr(crew, "source_hash", lambda: "other")
+    with pytest.raises(UserError, match="another version"):
+        call()

@@ -10,7 +10,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from testbed import paper
 from testbed.stats.association import associate
-from testbed.stats.importance import holm, over_seeds
+from testbed.stats.importance import holm, narrowing, over_seeds
 
 DROPS = [drop for _, drop, _ in paper.DROPS.values()]
 
@@ -59,3 +59,13 @@ def test_the_link_equals_independent_computations(seed):
 
 def test_too_few_or_constant_points_give_no_number():
     assert associate([1, 2, 3], [1, 2, 4]).r is None and associate([1] * 6, DROPS).r is None
+
+
+def test_an_arm_that_is_much_noisier_than_the_rest_is_still_covered():
+    chance, spreads = np.random.default_rng(1), np.array([20.0] + [3.0] * 11)[:, None]
+    found = [over_seeds(chance.normal(0, spreads, (12, 3)), np.ones((12, 3)))[0] for _ in range(500)]
+    assert np.mean([each.low <= 0 <= each.high for each in found]) > 0.9
+
+
+def test_advice_on_more_seeds_counts_the_smaller_t():
+    assert narrowing(0.5, 1, 2) == pytest.approx((stats.t.ppf(0.975, 3) / stats.t.ppf(0.975, 1) / 2**0.5, 0.75**0.5))

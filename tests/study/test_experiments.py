@@ -95,6 +95,10 @@ def test_doses_and_targeted_openings_are_measures_of_their_own(stockfish, tiny_p
     starts = [game.board() for game in pgn_games(Path("out/targeted/bishop_pair/games.pgn").read_text())]
     assert np.abs(api.evaluate("official", api.from_fens(board.fen() for board in starts))).max() <= 361
     assert api.verify("out", 2)["ok"]
+    message = refusal("gauntlet", "bishop_pair", "--profile", tiny_profile, "--seed", 7, "--out", "out")
+    assert "seed was 1 and is now 7" in message and "Training" not in message
+    api.gauntlet("bishop_pair", profile=tiny_profile, match={"depths": [1]}, out="out")
+    assert not [*Path("out").glob("*/dose_response.*"), *Path("out").glob("tables/targeted*")]
 
 
 def test_a_targeted_opening_comes_just_before_a_lasting_trade():
@@ -115,7 +119,9 @@ def test_erasure_is_a_method_and_predicts_retraining(stockfish, tiny_profile):
         "official",
         ["erased_bishop_pair", "control_bishop_pair"],
     )
-    assert "PSQT path" in Path(results["report"]).read_text()
+    page = Path(results["report"]).read_text()
+    assert "PSQT path" in page and "21.7" not in page
+    assert results["provenance"]["positions"]["positions"] + results["erasure"][0]["fitting_positions"] == 12_000
 
     def rows(elos):
         return [
@@ -129,7 +135,7 @@ def test_erasure_is_a_method_and_predicts_retraining(stockfish, tiny_profile):
 
 def test_games_saved_is_the_ratio_of_evidence_per_game():
     def row(elo, reach, games):
-        return {"elo": elo, "elo_low": elo - reach, "elo_high": elo + reach, "games": games}
+        return {"elo": elo, "error_of_games": reach, "games": games}
 
     assert importance.games_saved(row(-10, 10, 4000), row(-60, 20, 1000)) == pytest.approx(36)
     assert importance.games_saved(row(10, 10, 4000), row(-60, 20, 1000)) is None
@@ -146,7 +152,15 @@ def test_games_saved_is_the_ratio_of_evidence_per_game():
 def test_the_verdict_follows_the_interval_and_the_control(elo, p, words):
     results = {
         "rows": [
-            {"concept": "queen", "kind": "restricted", "share": 1, "elo": elo, "elo_low": elo - 8, "elo_high": elo + 8}
+            {
+                "name": "without_queen",
+                "concept": "queen",
+                "kind": "restricted",
+                "share": 1,
+                "elo": elo,
+                "elo_low": elo - 8,
+                "elo_high": elo + 8,
+            }
         ],
         "contrasts": [{"concept": "queen", "extra_drop": 9.0, "p_holm": p}],
         "provenance": {"settings": {"method": "retrain", "seeds": 3}},

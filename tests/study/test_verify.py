@@ -69,3 +69,13 @@ def test_a_forged_game_is_caught_at_its_first_wrong_move(rival, book, tmp_path):
     assert re.search(
         r"rival as White, depth 1, opening 1: ply 5 \(move 7\) is stored as Kh5", refusal("verify", "out", "--all")
     )
+
+
+def test_an_edited_table_is_caught(moved):
+    edit(moved / "tables/table4_elo_drop.csv", "21.7", "2.17")
+    assert "table4_elo_drop.csv: has changed" in api.verify(moved, 0)["problems"][0]
+
+
+def test_a_cut_off_file_is_a_finding(moved):
+    (moved / "results.json").write_text('{"version": 1, "rows"')
+    assert "results.json: is not valid JSON" in api.verify(moved, 0)["problems"][-1]

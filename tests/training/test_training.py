@@ -158,16 +158,19 @@ def test_the_seed_decides_the_net_and_any_function_is_a_concept(data):
     assert nets[0] == nets[1] and len(set(nets)) == 3
 
 
-def test_a_read_only_file_trains(data):
+def test_a_read_only_file_trains_and_an_earlier_net_is_kept(data):
     Path("a.binpack").write_bytes(data.read_bytes())
     Path("a.binpack").chmod(0o444)
     run("train", "--data", "a.binpack", data, "--width", 2, "--samples", 5000, "--out", "a.nnue")
     assert read_net(Path("a.nnue")).width == 2
+    api.train("a.nnue", data, width=4, samples=5000)
+    assert [read_net(Path(name)).width for name in ("a.nnue", "a.previous.nnue")] == [4, 2]
 
 
 def test_what_cannot_work_is_refused_before_training(data):
     command = ["train", "--data", data, "--out", "a.nnue"]
     assert "leaves nothing to train on" in refusal(*command, "--without", "x", "--define", "x=kings")
     assert "CUDA was asked for" in refusal(*command, "--device", "cuda", env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})
+    assert "--without is given twice" in refusal(*command, "--without", "queen", "--without=rook_pair")
     assert "width must be" in refusal(*command, "--width", 2048)
     assert not Path("a.nnue").exists()
