@@ -163,7 +163,8 @@ def _summary_problems(run: Path, seeds: int, derived: dict[Path, Json]) -> Itera
 
 def verify(run: Path, sample: int | None = 20, jobs: int | None = None) -> Json:
     """Replays `sample` games of each match, or all of them for None."""
-    manifest, files, replayed, derived = store.read_json(run / MANIFEST), {}, 0, {}
+    manifest, replayed, derived = store.read_json(run / MANIFEST), 0, {}
+    files: Json = {}
     problems: list[str] = []
     with _noted(problems, run / REPORT_HASHES):
         files = store.read_json(run / REPORT_HASHES)["files"] if (run / REPORT_HASHES).exists() else {}
