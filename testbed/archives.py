@@ -21,7 +21,7 @@ VERSION = 1
 def write_arrays(
     path: Path, kind: str, header: Json, arrays: Mapping[str, NDArray[Any]], *, compress: bool = False
 ) -> None:
-    """The same content always gives the same bytes."""
+    """The same content gives the same bytes, with one version of Python."""
     text = json.dumps({"kind": kind, "version": VERSION, **header})
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, array in {"header": np.frombuffer(text.encode(), np.uint8), **arrays}.items():

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from docker.utils.build import exclude_paths
 
+from testbed.nnue.netfile import nnue_parts, read_net
 from tests.helpers import ROOT, run
 
 pytestmark = pytest.mark.skipif(
@@ -117,7 +118,7 @@ def test_the_trainer_image_trains_the_net_that_is_trained_outside_and_probes_it(
     root = image("trainer.Dockerfile", "trainer")
     shutil.copy(data, root.folder / "tmp")
     root.run("testbed", "train", "--profile", "smoke", "--data", "/tmp/data.binpack", "--out", "/tmp/a.npz")
-    assert (root.folder / "tmp/a.npz").read_bytes() == narrow.read_bytes()
+    assert nnue_parts(read_net(root.folder / "tmp/a.npz")) == nnue_parts(read_net(narrow))
     root.run(
         "testbed",
         "probe",
