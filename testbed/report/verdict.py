@@ -8,7 +8,8 @@ from testbed.progress import duration
 from testbed.report.probe_tables import PROBE_NAMES
 from testbed.report.rating_tables import as_drop, papers_row
 from testbed.report.table import interval, number
-from testbed.stats.importance import narrowing
+from testbed.stats.elo import Z95
+from testbed.stats.importance import differ, narrowing
 from testbed.store import Json
 from testbed.study.importance import main_arms
 
@@ -85,6 +86,12 @@ def link_verdict(results: Json) -> str:
     summary = (
         f"Of the {len(rows)} probe measures, {useful} predict a left-out concept's drop better than the mean does."
     )
+    arms = [row for row in main_arms(results["rows"]).values() if row["error_of_games"]]
+    if len(arms) > 1 and not differ([row["elo"] for row in arms], [row["error_of_games"] / Z95 for row in arms]):
+        summary += (
+            " But the drops differ no more than the luck of the games explains, so any link to them may be chance. "
+            "Play more games before reading anything into it."
+        )
     settings = results["provenance"]["settings"]
     if not named or settings["method"] == "erase" or settings["remove"][0] < 1:
         return summary

@@ -65,6 +65,13 @@ def narrowing(training_share: float, arms: int, seeds: int) -> tuple[float, floa
     return math.sqrt(0.5) * then / now, math.sqrt((1 + training_share) / 2)
 
 
+def differ(values: Sequence[float], errors: Sequence[float]) -> bool:
+    """Cochran's Q at the 5% level: whether the values are further apart than their standard errors explain."""
+    weights = np.power(errors, -2.0)
+    spread = np.sum(weights * (np.array(values) - np.average(values, weights=weights)) ** 2)
+    return bool(special.chdtrc(len(values) - 1, spread) < 0.05)
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """Adjusted so that the chance of any false finding in the family is at most the level."""
     adjusted, highest = [0.0] * len(p_values), 0.0

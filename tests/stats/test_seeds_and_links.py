@@ -10,7 +10,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from testbed import paper
 from testbed.stats.association import associate
-from testbed.stats.importance import holm, narrowing, over_seeds
+from testbed.stats.importance import differ, holm, narrowing, over_seeds
 
 DROPS = [drop for _, drop, _ in paper.DROPS.values()]
 
@@ -69,3 +69,7 @@ def test_an_arm_that_is_much_noisier_than_the_rest_is_still_covered():
 
 def test_advice_on_more_seeds_counts_the_smaller_t():
     assert narrowing(0.5, 1, 2) == pytest.approx((stats.t.ppf(0.975, 3) / stats.t.ppf(0.975, 1) / 2**0.5, 0.75**0.5))
+
+
+def test_drops_differ_only_beyond_their_errors():
+    assert differ(DROPS, [1.8] * 6) and not differ(DROPS, [8.0] * 6)
