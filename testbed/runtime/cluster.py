@@ -24,7 +24,7 @@ from testbed.store import Json
 
 MOST_SEATS = 4096
 MOST_LOSSES = 5  # of one piece of work, before it is taken for the cause
-SECONDS_PER_BATCH = 2.0  # hides the scheduler's delay, and is all that a lost worker costs
+SECONDS_PER_BATCH = 1.0  # hides the scheduler's delay, and is all that a lost worker costs
 
 Batch = list[tuple[Pairing, Opening]]
 

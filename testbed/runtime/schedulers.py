@@ -22,6 +22,9 @@ _QUIET = {
     "distributed.scheduler.http.routes": [],
     "distributed.scheduler.worker-ttl": "60s",
     "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "500ms",  # the default wakes each process 50 times a second
+    "distributed.admin.system-monitor.interval": "5s",
+    "distributed.scheduler.work-stealing": False,
     "distributed.admin.system-monitor.gil.enabled": False,
 }
 _NO_DASHBOARD = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}

@@ -21,7 +21,9 @@ from testbed.training.trainer import Device, make_backend, training_mb
 PAPER_DEPTHS = (14, 15, 16)
 PAPER_GAMES = 3000  # at each depth
 PAPER_SAMPLES = 500 * 100_000_000
-PLIES_PER_GAME = 150
+
+# The searches timed here are the same on every machine. Twenty real games at these depths each took about this many.
+PLIES_PER_GAME = 350
 
 
 def game_pace(job: Job) -> Json:
