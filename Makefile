@@ -12,7 +12,7 @@ flags = $(strip $(foreach name,$1,$(if $(value $(name)),$(name))))
 given = $(foreach name,$(call flags,$1),$(call flag,$(name)))
 concepts = $(if $(value CONCEPT),-- $(call quoted,CONCEPT))
 
-.PHONY: help setup gauntlet study autoencoder test lint bench images test-images
+.PHONY: help setup gauntlet study autoencoder test test-all lint bench images test-images
 
 help: ## Show this list
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  make %-12s %s\n", $$1, $$2}'
@@ -26,7 +26,7 @@ setup: .venv/installed ## Install everything into .venv (the other targets do so
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed; name it with PYTHON=")'
 	@echo "Installing into .venv; this takes a few minutes the first time" >&2
 	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	@$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[cluster,dev]' \
+	@$(BIN)/pip install --quiet --no-compile --disable-pip-version-check --constraint constraints.txt --editable '.[cluster,dev]' \
 		>.venv/install.log 2>&1 || { tail -n 30 .venv/install.log >&2; exit 1; }
 	@touch $@
 
@@ -41,6 +41,9 @@ autoencoder: setup ## Run the paper's autoencoder experiment
 
 test: setup ## Run the tests
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadgroup
+
+test-all: ## Run the slow tests too
+	TESTBED_TEST_SLOW=1 $(MAKE) test
 
 lint: setup ## Run ruff and mypy
 	$(BIN)/ruff check .

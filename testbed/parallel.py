@@ -78,8 +78,12 @@ def run_all(
     pool = cancellable_pool(jobs, cancelled)
     try:
         futures = [pool.submit(function, item) for item in items]
-        for finished in wait(futures, return_when=FIRST_EXCEPTION).done:
-            finished.result()
+        unfinished = set(futures)
+        while unfinished:
+            # With a timeout, because a Ctrl-C that lands on another thread does not wake this one.
+            finished, unfinished = wait(unfinished, 0.2, FIRST_EXCEPTION)
+            for future in finished:
+                future.result()
         return [future.result() for future in futures]
     except BaseException:
         cancelled.set()

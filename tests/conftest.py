@@ -94,5 +94,7 @@ def boards():
 def tiny_profile(common):
     path = common / "tiny.toml"
     lines = ['extends = "smoke"', 'probing.probes = ["ridge"]', 'probing.baselines = ["piece_count"]']
-    text = "\n".join([*lines, "autoencoder.epochs = 1", "training.samples = 200000"])
+    text = "\n".join(
+        [*lines, "autoencoder.epochs = 1", "autoencoder.most_per_class = 100", "training.samples = 200000"]
+    )
     return _once(path, lambda path: path.write_text(text))

@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import random
 import subprocess
 import sys
@@ -18,6 +19,10 @@ from testbed.positions import from_fens
 ROOT = Path(__file__).resolve().parent.parent
 STAND_INS = ROOT / "tests" / "stand_ins"
 COMMAND = [sys.executable, "-m", "testbed"]
+
+
+# These would take `make test` past ten minutes on two cores.
+slow = pytest.mark.skipif(not os.environ.get("TESTBED_TEST_SLOW"), reason="slow; `make test-all` runs it")
 
 
 def shared(name):

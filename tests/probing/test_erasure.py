@@ -12,7 +12,7 @@ from testbed.nnue.architecture import zero_net
 from testbed.nnue.netfile import read_net
 from testbed.probing import erasure
 from testbed.probing.erasure_check import Trial
-from tests.helpers import run, shared
+from tests.helpers import run, shared, slow
 
 
 def class_mean_gap(net, positions, labels):
@@ -69,6 +69,7 @@ def test_constant_dead_and_duplicated_units_give_finite_weights(narrow, position
     assert not constant.net.a_weights.any() and not constant.net.a_bias.any()
 
 
+@slow
 def test_on_real_games_a_transferred_probe_falls_to_chance_and_the_net_plays(official, book):
     games = shared("pgn/lichess-user-export-2024.pgn")
     found = run(

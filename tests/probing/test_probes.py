@@ -17,7 +17,7 @@ from testbed.probing.scoring import Exam
 from testbed.probing.settings import AutoencoderSettings, ProbeSettings
 from testbed.probing.taps import float_layers
 from testbed.training import model
-from tests.helpers import refusal, run
+from tests.helpers import refusal, run, slow
 
 
 @pytest.mark.parametrize("probe", ["ridge", "lightgbm", "mlp"])
@@ -114,6 +114,7 @@ def test_planted_piece_values_are_recovered_with_second_pieces_apart(positions):
     assert piece_values(pair, np.array([5]))[1]["value"] is None
 
 
+@slow
 def test_the_autoencoder_has_the_papers_layers_learns_and_resumes(positions, tmp_path):
     settings = AutoencoderSettings(epochs=2, most_per_class=100, sample=12_000)
     shapes = [tuple(weights.shape) for weights in Autoencoder(settings).whole.parameters()][::2]

@@ -16,7 +16,7 @@ from testbed import api
 from testbed.errors import UserError
 from testbed.runtime import crew
 from testbed.runtime.schedulers import open_client
-from tests.helpers import finish, lines_in, refusal, run, start, wait_until
+from tests.helpers import finish, lines_in, refusal, run, slow, start, wait_until
 
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -66,6 +66,7 @@ def test_a_worker_with_another_build_of_the_engine_is_refused(cluster, stockfish
     assert "has another build of the engine" in refusal("match", "classical", "classical", "--cluster", address)
 
 
+@slow
 def test_a_gauntlet_with_an_own_concept_equals_a_local_one(data, tiny_profile, tmp_path):
     command = [
         "gauntlet",

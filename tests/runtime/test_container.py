@@ -11,7 +11,7 @@ import docker
 from testbed import store
 from testbed.errors import UserError
 from testbed.runtime import images
-from tests.helpers import finish, lines_in, refusal, run, start, wait_until
+from tests.helpers import finish, lines_in, refusal, run, slow, start, wait_until
 from tests.stand_ins.docker_engine import SPECIFICATION, DockerEngine, Specification
 
 
@@ -37,6 +37,7 @@ def engine(specification, stockfish, official, monkeypatch):
     assert not server.complaints and not left
 
 
+@slow
 def test_a_gauntlet_in_containers_equals_one_in_plain_processes(engine, tiny_profile, tmp_path):
     command = ["gauntlet", "bishop_pair", "--profile", tiny_profile, "--out"]
     host = os.environ | {"TESTBED_CACHE": str(tmp_path / "cache"), "STOCKFISH": "/absent"}

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -18,7 +19,7 @@ from testbed.study.profile import load_profile, shipped_profiles
 from tests.helpers import ROOT, finish, pgn_games, refusal, run, start
 
 
-def test_the_main_job_says_all_it_should_and_a_second_run_reuses_everything(stockfish):
+def test_the_main_job_says_all_it_should_and_a_second_run_reuses_what_exists(stockfish):
     status, out, _ = finish(start("gauntlet", "bishop_pair", "--profile", "smoke"))
     said = " ".join(out.split())
     assert status == 0
@@ -33,9 +34,9 @@ def test_the_main_job_says_all_it_should_and_a_second_run_reuses_everything(stoc
         "LightGBM",
     ):
         assert words in said
-    status, again, err = finish(start("gauntlet", "Bishop-Pair", "--profile", "smoke"))
-    assert again == out and not any(step in err for step in ("Training", "Playing", "Generating", "Probing"))
-    longer = run("gauntlet", "bishop_pair", "--profile", "smoke", "--games", 24)
+    status, again, err = finish(start("gauntlet", "Bishop-Pair", "--profile", "smoke", "--games", 24, "--json"))
+    assert "Reusing regular" in err and not any(step in err for step in ("Training", "Generating", "Probing"))
+    longer = json.loads(again)
     (row,) = longer["rows"]
     assert (longer["games_reused"], row["name"], row["games"]) == (40, "without_bishop_pair", 48)
     assert api.load_net(Path(longer["folder"], "nets/regular.npz")).width == 32

@@ -1,0 +1,27 @@
+import signal
+import threading
+import time
+
+import pytest
+
+from testbed.parallel import run_all, stop_if_cancelled
+
+
+def test_a_ctrl_c_that_lands_on_a_worker_thread_stops_the_jobs():
+    finished = []
+
+    def job(_):
+        time.sleep(0.1)
+        signal.pthread_kill(threading.get_ident(), signal.SIGUSR1)
+        for _ in range(3000):
+            time.sleep(0.01)
+            stop_if_cancelled()
+        finished.append(True)
+
+    if threading.current_thread() is not threading.main_thread():
+        pytest.skip("only the main thread can handle signals")
+    before = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        run_all(job, [0], 1)
+    signal.signal(signal.SIGUSR1, before)
+    assert not finished
