@@ -62,7 +62,8 @@ def over_seeds(values: ArrayLike, game_errors: ArrayLike, correlation: float = S
 def narrowing(training_share: float, arms: int, seeds: int) -> tuple[float, float]:
     """The part of an interval's width that is left after doubling the seeds, and after doubling the games."""
     now, then = (float(special.stdtrit(_freedom(arms, n, SHARED_REGULAR), 0.975)) for n in (seeds, 2 * seeds))
-    return math.sqrt(0.5) * then / now, math.sqrt((1 + training_share) / 2)
+    # Without training noise the games set the width, and no t is involved.
+    return math.sqrt(0.5) * (then / now if training_share else 1), math.sqrt((1 + training_share) / 2)
 
 
 def differ(values: Sequence[float], errors: Sequence[float]) -> bool:

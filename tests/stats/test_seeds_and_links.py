@@ -73,3 +73,7 @@ def test_advice_on_more_seeds_counts_the_smaller_t():
 
 def test_drops_differ_only_beyond_their_errors():
     assert differ(DROPS, [1.8] * 6) and not differ(DROPS, [8.0] * 6)
+
+
+def test_without_training_noise_seeds_and_games_help_alike():
+    assert narrowing(0, 1, 3) == pytest.approx((0.5**0.5, 0.5**0.5))
