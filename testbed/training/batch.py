@@ -33,12 +33,12 @@ def expected_result(scores: NDArray[np.generic], spread: float) -> NDArray[np.fl
 
 
 def make_batch(positions: Positions, lambda_: float = 1.0) -> Batch:
-    """Sorted by the kings' squares: each has its own rows of weights, which then stay in the cache."""
-    kings = [np.bitwise_count((positions["kings"] & positions[side]) - np.uint64(1)) for side in ("white", "black")]
-    order = np.argsort(kings[0].astype(np.uint16) << 6 | kings[1], kind="stable")
+    """Sorted by the number of pieces: a stack then stays in the cache, and loops have a foreseeable length."""
+    pieces = piece_counts(positions)
+    order = np.argsort(pieces, kind="stable")
     targets = expected_result(positions["score"], DATA_SPREAD)
     if lambda_ < 1:
         outcomes = (positions["result"] + np.float32(1)) / np.float32(2)
         # A generated walk has no result.
         targets = np.where(positions["move"] == NO_MOVE, targets, lambda_ * targets + (1 - lambda_) * outcomes)
-    return Batch(feature_indices(positions, order), piece_counts(positions)[order], targets[order])
+    return Batch(feature_indices(positions, order), pieces[order], targets[order])

@@ -38,6 +38,9 @@ OUTPUT_LIMIT = 127 * ACTIVATION_SCALE / OUTPUT_SCALE
 PRODUCT_SCALE = 127 / 128
 PIECE_VALUES = (126, 781, 825, 1276, 2538)
 
+# From upstream's start near zero, a fifth of a narrow net's neurons never wake. These put them in mid-range.
+LIVELY_BIAS, LIVELY_INPUTS = 0.4, 400
+
 # Layer B reads 16 squared and 16 plain values, of which the skip neuron's two are always zero.
 B_INPUTS = [*range(SKIP), *range(LAYER_A, LAYER_A + SKIP)]
 
@@ -117,7 +120,7 @@ def _virtual_rows() -> NDArray[np.int64]:
 VIRTUAL_ROW = _virtual_rows()
 
 
-def initial(width: int, seed: int) -> Floats:
+def initial(width: int, seed: int, lively: bool = False) -> Floats:
     flat, random = zeros(width), seeds.stream(seed, "initial weights")
     p, columns = unpack(flat, width), padded(width)
 
@@ -126,13 +129,16 @@ def initial(width: int, seed: int) -> Floats:
 
     p.rows[:FEATURES] = resize_halves(uniform(len(p.rows), FEATURES, width), columns)
     p.bias[:] = resize_halves(uniform(len(p.rows), width), columns)
-    by_plane = [sign * value / SCORE_SCALE for value in PIECE_VALUES for sign in (1, -1)] + [0]
-    p.psqt[:FEATURES] = np.take(by_plane, np.arange(FEATURES) % FEATURES_PER_KING // 64)[:, None]
+    by_plane = [sign * value / SCORE_SCALE for value in PIECE_VALUES for sign in (1, -1)] + [0, 0]
+    p.psqt[FEATURES:] = np.repeat(by_plane, 64)[:, None]  # in the shared rows, which no decay touches
     p.a_weights[:STACKS] = resize_halves(uniform(width, LAYER_A, width), columns).T
     p.a_bias[:STACKS] = uniform(width, LAYER_A)
     p.b_weights[:, B_INPUTS] = uniform(len(B_INPUTS), len(B_INPUTS), LAYER_B)
     p.b_bias[:] = uniform(len(B_INPUTS), LAYER_B)
     p.out_weights[:] = uniform(LAYER_B, LAYER_B)
+    if lively:
+        p.bias[:] += resize_halves(np.full(width, LIVELY_BIAS, np.float32), columns)
+        p.rows[FEATURES:] = resize_halves(uniform(LIVELY_INPUTS, VIRTUAL_FEATURES, width), columns)
     return flat
 
 

@@ -25,8 +25,8 @@ class State:
     square: Floats
 
     @classmethod
-    def at_start(cls, width: int, seed: int) -> "State":
-        state = cls(model.initial(width, seed), model.zeros(width), model.zeros(width), model.zeros(width))
+    def at_start(cls, width: int, seed: int, lively: bool = False) -> "State":
+        state = cls(model.initial(width, seed, lively), model.zeros(width), model.zeros(width), model.zeros(width))
         state.slow[:] = state.weights
         return state
 

@@ -7,7 +7,7 @@ from pydantic import Field
 from testbed.settings import Settings
 
 # Part of the cache key: raise it whenever the same recipe would give another net.
-TRAINER_VERSION = 1
+TRAINER_VERSION = 2
 
 
 class Recipe(Settings):
@@ -30,6 +30,7 @@ class Recipe(Settings):
     validation_samples: int = Field(100_000, ge=1, le=10_000_000)
 
     # Not in the original recipe.
+    lively_start: bool = False  # the first layer starts in the middle of its range
     king_decay: float = Field(0.0, ge=0, le=50)  # of the king-specific rows, times the learning rate
     average_last: float = Field(0.0, ge=0, le=1)  # the share of training whose weights are averaged
     paired: bool = False  # a restricted net's batches are the regular net's, topped up

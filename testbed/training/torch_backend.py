@@ -71,7 +71,8 @@ class TorchBackend:
         model.clip(self._parameters)
         loss, gradient = self._differentiate(batch)
         if king_decay:
-            self._parameters.rows[:FEATURES] *= 1 - learning_rate * king_decay
+            for table in (self._parameters.rows, self._parameters.psqt):
+                table[:FEATURES] *= 1 - learning_rate * king_decay
         radam(
             [weights],
             [gradient],

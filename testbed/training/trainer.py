@@ -53,8 +53,9 @@ class Training:
 
 
 def training_mb(recipe: Recipe) -> int:
-    """Seven copies of the weights and room to export them, and the shuffling windows."""
-    return 200 + model.padded(recipe.width) + recipe.shuffle_buffer * 300 // 2**20
+    """Seven copies of the weights and room to export them, a batch's first layer, and the shuffling windows."""
+    columns = model.padded(recipe.width)
+    return 200 + columns + (8 * columns * recipe.batch + 300 * recipe.shuffle_buffer) // 2**20
 
 
 def record_file(net: Path) -> Path:
@@ -106,8 +107,8 @@ def _after_step(run: Checkpoint, backend: Backend, recipe: Recipe, validation: l
 def _optimise(job: Training, data: TrainingData, run: Checkpoint, saved_at: Path, label: str, jobs: int) -> None:
     recipe, identity = job.recipe, job.identity
     backend = make_backend(run.state, recipe.width, job.device)
-    held_out = data.validation()
-    validation = [make_batch(held_out[start : start + (1 << 17)]) for start in range(0, len(held_out), 1 << 17)]
+    held_out, size = data.validation(), max(recipe.batch, 8192)
+    validation = [make_batch(held_out[start : start + size]) for start in range(0, len(held_out), size)]
     if not validation:
         progress.warn(f"{data.name} has too few games to hold any out, so there is no validation loss")
 
@@ -169,7 +170,7 @@ def train(job: Training, out: Path, name: str = "", loader_jobs: int = 0) -> Jso
         if saved_at.exists():
             run = Checkpoint.load(saved_at, job.identity, recipe.width)
         else:
-            run = Checkpoint(State.at_start(recipe.width, job.seed))
+            run = Checkpoint(State.at_start(recipe.width, job.seed, recipe.lively_start))
         _optimise(job, data, run, saved_at, f"Training {name or out.stem}", loader_jobs)
 
         weights = run.state.weights if run.average is None else run.average

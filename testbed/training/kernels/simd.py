@@ -1,18 +1,21 @@
-"""A numba type for 16 floats. LLVM maps it to AVX-512, AVX2, SSE or NEON, so the kernel is always vectorised.
+"""A numba type for 16 floats. LLVM maps it to AVX-512, AVX2, SSE or NEON, so kernels are always vectorised.
 
-numba checks its cache against the kernel's own file only: after a change here, touch kernel.py.
+numba checks its cache against each kernel's own file only: after a change here, touch the files beside this one.
 """
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar, cast
 
+import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 from testbed.training.model import LANES
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INDICES = ir.VectorType(ir.IntType(32), LANES)
@@ -48,6 +51,17 @@ def _store(_: Any, array: Any, index: Any, vector: Any) -> Any:
         builder.store(args[2], _pointer(context, builder, signature.args[0], *args[:2]), align=4)
 
     return types.void(array, types.intp, VECTOR), build
+
+
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = builder.bitcast(_pointer(context, builder, signature.args[0], *args), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        for_reading, every_level, of_data = map(cgutils.int32_t, (0, 3, 1))
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, for_reading, every_level, of_data])
+
+    return types.void(array, types.intp), build
 
 
 def _at(_: Any, array: Any, index: Any) -> Any:
@@ -116,9 +130,21 @@ _define(operator.mul, "fmul")
 # Indices count floats from the start of a contiguous array of any shape, and are not checked.
 load = intrinsic(_load)
 store = intrinsic(_store)
+prefetch = intrinsic(_prefetch)
 at = intrinsic(_at)
 splat = intrinsic(_splat)
 fma = intrinsic(_fma)  # a * b + c
 unit_clip = intrinsic(_unit_clip)  # to 0..1
 where_unclipped = intrinsic(_where_unclipped)  # the second argument where the first is in 0..1, else 0
 total = intrinsic(_total)
+
+
+def kernel(function: Function) -> Function:
+    # Without reference counting (_nrt), passing arrays between kernels is free.
+    options = {"nogil": True, "cache": True, "error_model": "numpy", "_nrt": False, "forceinline": True}
+    return cast(Function, numba.njit(**options)(function))
+
+
+@kernel
+def add_to(array: Any, index: int, vector: Any) -> None:
+    store(array, index, load(array, index) + vector)
