@@ -38,7 +38,7 @@ class MatchStopped(UserError):
 def _stride(settings: MatchSettings, jobs: int) -> int:
     """Enough openings for each table to play some seconds before it changes nets."""
     seconds = sum(0.04 * 2.0 ** (depth - 3) for depth in settings.depths) + sum(settings.nodes) / 2000
-    return jobs * max(1, min(100, int(20 / seconds)))
+    return jobs * max(1, min(500, int(40 / seconds)))
 
 
 def _warn_of_twins(players: Mapping[str, Player]) -> None:

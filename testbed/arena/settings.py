@@ -12,13 +12,14 @@ MOST_GAMES = 100_000_000
 
 
 class Adjudication(NamedTuple):
-    """Scores are centipawns. A count of 0 moves turns that rule off."""
+    """Scores are centipawns. A count of 0 turns that rule off."""
 
     resign_score: int = 0
     resign_moves: int = 0
     draw_score: int = 0
     draw_moves: int = 0
     draw_from_move: int = 0
+    agreed_plies: int = 0  # for which both engines must see the same side ahead by the resign score
 
 
 # Stored runs record these by name, so a preset must never change.
@@ -26,6 +27,7 @@ ADJUDICATIONS = {
     "none": Adjudication(),
     "paper": Adjudication(7000, 10, 1, 8, 100),
     "fishtest": Adjudication(600, 3, 20, 8, 34),
+    "early": Adjudication(400, 0, 20, 8, 34, agreed_plies=4),
 }
 
 _NOT_REPEATABLE = "would make games unrepeatable"
@@ -65,7 +67,7 @@ class MatchSettings(Settings):
     nodes: tuple[Annotated[int, Field(ge=100, le=10**12)], ...] = ()
     games: int = Field(1000, ge=2, le=MOST_GAMES)  # for each challenger and limit
     hash: int = Field(16, ge=1, le=65536)
-    adjudicate: Literal["none", "paper", "fishtest"] = "none"
+    adjudicate: Literal["none", "paper", "fishtest", "early"] = "none"
     options: dict[str, str] = Field(default_factory=dict)
     scale: Scale = "logistic"
     sprt: Sprt | None = None

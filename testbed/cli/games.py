@@ -6,8 +6,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from testbed.cli.options import AsJson, Cluster, Depths, Folder, Games, Jobs, Where, file, given, listed, show
+from testbed.cli.options import AsJson, Cluster, Depths, Folder, Games, Jobs, Where, given, listed, show
 from testbed.errors import UserError, quoted
+from testbed.store import user_path
 
 Scale = Annotated[str, Option(metavar="logistic|ordo", help="The Elo scale.")]
 
@@ -63,7 +64,9 @@ def match(
     games: Games = None,
     book: Annotated[str | None, Option(metavar="FILE", help="Openings (EPD, FEN, PGN). Default: generated.")] = None,
     hash_: Annotated[int, Option("--hash", metavar="MB", help="Each engine's hash table.")] = 16,
-    adjudicate: Annotated[str, Option(metavar="none|paper|fishtest", help="Rules for ending games early.")] = "none",
+    adjudicate: Annotated[
+        str, Option(metavar="none|paper|fishtest|early", help="Rules for ending games early.")
+    ] = "none",
     option: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="A UCI option for both sides.")] = None,
     sprt: Annotated[str | None, Option(metavar="ELO0,ELO1", help="Play until one of the two is accepted.")] = None,
     sprt_model: Annotated[str, Option(metavar="normalized|logistic", help="The unit of those bounds.")] = "normalized",
@@ -98,7 +101,7 @@ def match(
             "beta": beta,
         }
     if games is None and (test or precision):
-        games = 2 * read_book(file(book), 0)[1] if book else MOST_GAMES_OF_A_TEST
+        games = 2 * read_book(user_path(book), 0)[1] if book else MOST_GAMES_OF_A_TEST
     settings = given(
         depths=listed(depths),
         nodes=listed(nodes),
@@ -130,5 +133,5 @@ def elo(
     from testbed.arena.foreign import rate_pgn
     from testbed.arena.settings import MatchSettings
 
-    result = rate_pgn(file(pgn), anchor, MatchSettings.checked({"scale": scale.lower()}).scale)
+    result = rate_pgn(user_path(pgn), anchor, MatchSettings.checked({"scale": scale.lower()}).scale)
     show(result, as_json, lambda: _rating_blocks(result))

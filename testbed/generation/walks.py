@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from pydantic import Field
 from testbed import progress
 from testbed.data.files import check_output, write_positions
 from testbed.engine.install import Stockfish, official_net
+from testbed.generation.playouts import play_outs
 from testbed.generation.selfplay import self_play
 from testbed.native import address, core
 from testbed.nnue.inference import Evaluator
@@ -27,6 +29,7 @@ SPANNED_PLY = 14
 class Generation(Settings):
     games: int = Field(1000, ge=1, le=10**9)
     depth: int = Field(2, ge=1, le=20)
+    candidates: int = Field(0, ge=0, le=256)  # if not 0, the net picks among so many moves, and no engine plays
     walks: int = Field(3, ge=0, le=64)  # from each position of a game
     steps: int = Field(4, ge=1, le=32)
     seed: int = Field(1, ge=0)
@@ -56,18 +59,18 @@ def generate_data(stockfish: Stockfish, settings: Generation, out: Path, jobs: i
     check_output(out)
     official = Evaluator(read_net(official_net(stockfish)))
 
+    def label(game: Positions) -> Positions:
+        return label_walks(official, game, settings)
+
     def blocks() -> Iterator[Positions]:
-        with progress.task("Generating data", settings.games, "games") as task:
-            for games in self_play(
-                stockfish,
-                official,
-                "training",
-                settings.seed,
-                settings.games,
-                settings.depth,
-                lambda game: label_walks(official, game, settings),
-                jobs,
-            ):
+        if settings.candidates:
+            batches = play_outs(official, settings.seed, settings.games, settings.candidates, label, jobs)
+        else:
+            batches = self_play(
+                stockfish, official, "training", settings.seed, settings.games, settings.depth, label, jobs
+            )
+        with closing(batches), progress.task("Generating data", settings.games, "games") as task:
+            for games in batches:
                 yield join(games)
                 task.advance(len(games))
 

@@ -54,6 +54,7 @@ class GameRules(ctypes.Structure):
         ("draw_score", c_int64),
         ("draw_moves", c_int64),
         ("draw_from_move", c_int64),
+        ("agreed_plies", c_int64),
         ("max_plies", c_int64),
     )
 
@@ -106,6 +107,7 @@ def _load() -> ctypes.CDLL:
         "nnue_values": "i ppip",
         "nnue_trace": "i ppippppp",
         "random_opening": "i piu",
+        "play_out": "i ppiiu",
         "label_walks": "i ppiiiup",
         "uci_ask": "s psisd",
         "play_game": "s pppppip",

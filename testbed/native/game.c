@@ -10,7 +10,7 @@ enum { MATE = 1000000, UNSCORED = 2 * MATE, LONGEST_GAME = MAX_PLY + 1 };
 typedef struct {
     const char *go;
     double seconds_per_move;
-    int64_t resign_score, resign_moves, draw_score, draw_moves, draw_from_move, max_plies;
+    int64_t resign_score, resign_moves, draw_score, draw_moves, draw_from_move, agreed_plies, max_plies;
 } GameRules;
 
 /* Mirrored by GameRecord in __init__.py. */
@@ -126,7 +126,7 @@ const char *play_game(Channel *white, Channel *black, const GameRules *rules, co
         if ((fault = uci_ask(players[side], NEW_GAME, sizeof NEW_GAME - 1, "readyok", rules->seconds_per_move)))
             return game->side_at_fault = side, fault;
 
-    int64_t losing_moves[2] = {0, 0}, level_plies = 0;
+    int64_t losing_moves[2] = {0, 0}, level_plies = 0, decided_plies = 0, leader = WHITE;
     for (game->ending = NULL; !game->ending;) {
         const Position *p = &game->history[game->plies], *after = p + 1;
         int mover = p->turn;
@@ -141,11 +141,18 @@ const char *play_game(Channel *white, Channel *black, const GameRules *rules, co
 
         losing_moves[mover] = *score <= -rules->resign_score ? losing_moves[mover] + 1 : 0;
         level_plies = abs(*score) <= rules->draw_score ? (after->clock ? level_plies : 0) + 1 : 0;
+        int ahead = *score > 0 ? mover : !mover;
+        bool is_decided = *score != UNSCORED && abs(*score) >= rules->resign_score;
+        decided_plies = is_decided ? (ahead == leader ? decided_plies : 0) + 1 : 0;
+        leader = ahead;
         if ((game->ending = game_ending(game->history, game->plies))) {
             if (!strcmp(game->ending, "checkmate")) game->white_half_points = mover == WHITE ? 2 : 0;
         } else if (rules->resign_moves && losing_moves[mover] >= rules->resign_moves) {
             game->ending = "adjudicated loss";
             game->white_half_points = mover == WHITE ? 0 : 2;
+        } else if (rules->agreed_plies && decided_plies >= rules->agreed_plies) {
+            game->ending = "adjudicated loss";
+            game->white_half_points = leader == WHITE ? 2 : 0;
         } else if (rules->draw_moves && level_plies >= 2 * rules->draw_moves && after->ply / 2 >= rules->draw_from_move) {
             game->ending = "adjudicated draw";
         } else if (after->ply >= MAX_PLY || game->plies == rules->max_plies) {

@@ -1,9 +1,8 @@
 /* Random walks: openings for self-play, and quiet labelled positions near those of a game. */
 #include <stdlib.h>
 
+#include "exchange.h"
 #include "nnue.h"
-
-static const int VALUES[6] = {1, 3, 3, 5, 9, 100};
 
 /* Plays a random legal move; false if there is none. */
 static bool play_random_move(Position *p, uint64_t *random_state) {
@@ -11,30 +10,6 @@ static bool play_random_move(Position *p, uint64_t *random_state) {
     int options = legal_moves(p, moves);
     if (options) play(p, moves[next_random(random_state) % (unsigned)options]);
     return options;
-}
-
-/* The material `side` wins by capturing a piece worth `prize` on `square`, if it chooses to. */
-static int exchange_gain(const Position *p, int square, Bitboard standing, int side, int prize, int *from) {
-    Bitboard takers = attackers(p, square, standing, side) & standing;
-    if (!takers) return 0;
-    int piece = PAWN, unused;
-    while (!(takers & p->pieces[piece])) piece++;
-    *from = lowest(takers & p->pieces[piece]);
-    int gain = prize - exchange_gain(p, square, standing ^ BIT(*from), !side, VALUES[piece], &unused);
-    return gain > 0 ? gain : 0;
-}
-
-/* The legal capture that wins most material by static exchange, or NO_MOVE. */
-static Move winning_capture(const Position *p) {
-    Move best = NO_MOVE;
-    int most = 0, from = 0;
-    for (Bitboard prey = p->colour[!p->turn] & ~p->pieces[KING]; prey;) {
-        int to = pop_lowest(&prey), gain = exchange_gain(p, to, occupied(p), p->turn, VALUES[piece_on(p, to)], &from);
-        if (gain <= most) continue;
-        Move move = move_between(p, piece_on(p, from), from, to, QUEEN - KNIGHT);
-        if (is_legal(p, move)) best = move, most = gain;
-    }
-    return best;
 }
 
 static bool is_quiet(const Position *p) { return !in_check(p, p->turn) && !winning_capture(p); }

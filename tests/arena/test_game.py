@@ -59,6 +59,21 @@ def test_a_finished_position_is_no_opening(tmp_path):
         read_book(tmp_path / "a.epd", 1)
 
 
+@pytest.mark.parametrize(
+    ("scores", "plies", "white_half_points"),
+    [
+        ("400 -400", 4, 2),
+        ("0 500 -500 500 -500", 5, 0),
+        ("400 -400 399 -400 400 -400 400", 7, 2),
+        ("900 900", 8, 1),  # each thinks that it is winning
+        ("30 -900", 8, 1),  # only Black despairs
+    ],
+)
+def test_early_adjudication_needs_both_engines_to_agree(scripted, scores, plies, white_half_points):
+    game = scripted(Opening(chess.STARTING_FEN), "g1f3 g8f6 f3g1 f6g8 " * 2, ADJUDICATIONS["early"], scores)
+    assert (game.plies, game.white_half_points) == (plies, white_half_points)
+
+
 def test_adjudication_comes_on_the_same_move_from_epd_and_pgn(scripted, tmp_path):
     (tmp_path / "a.pgn").write_text("1. e4 e5 2. Nf3 Nc6 *\n")
     (tmp_path / "a.epd").write_text("r1bqkbnr/pppp1ppp/2n5/4p3/4P3/5N2/PPPP1PPP/RNBQKB1R w KQkq - 2 3\n")

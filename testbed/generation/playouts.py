@@ -1,0 +1,44 @@
+"""Seeded games that the official net plays without a search, seven times as fast as the engine's."""
+
+import ctypes
+import itertools
+from collections.abc import Callable, Generator
+from contextlib import closing
+from typing import TypeVar
+
+from testbed import seeds
+from testbed.generation.book import random_openings
+from testbed.generation.selfplay import LONGEST_GAME, OPENING_LEVEL
+from testbed.native import address, core
+from testbed.nnue.inference import Evaluator
+from testbed.parallel import stream_map
+from testbed.positions import Positions, from_fens
+
+Result = TypeVar("Result")
+
+GAMES_PER_JOB = 100
+
+
+def play_outs(
+    official: Evaluator, seed: int, games: int, candidates: int, digest: Callable[[Positions], Result], jobs: int
+) -> Generator[list[Result], None, None]:
+    """`digest` of each game's positions, a few games at a time. The number of jobs changes nothing."""
+
+    def play_some(first: int) -> list[Result]:
+        openings = random_openings(official, seed, "playouts", first, level=OPENING_LEVEL)
+        starts = from_fens([opening.fen for opening in itertools.islice(openings, min(GAMES_PER_JOB, games - first))])
+        results = []
+        for index in range(len(starts)):
+            game_id = seeds.derive(seed, "playouts", first + index)
+            starts["game"][index] = game_id
+            history = starts[index : index + 1].repeat(LONGEST_GAME + 1)
+            length = core.play_out(
+                ctypes.byref(official.weights), address(history), LONGEST_GAME, candidates, seeds.derive(game_id)
+            )
+            if length < 0:
+                raise MemoryError
+            results.append(digest(history[:length]))
+        return results
+
+    with closing(stream_map(play_some, range(0, games, GAMES_PER_JOB), jobs)) as batches:
+        yield from batches

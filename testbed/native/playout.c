@@ -1,0 +1,95 @@
+/* Games without a search: the net judges a few candidate moves and plays the best of them. */
+#include <stdlib.h>
+
+#include "exchange.h"
+#include "nnue.h"
+
+/* Values are in internal units. */
+enum { PAWN_VALUE = 300, NOISE = 64, CAPTURE_BONUS = 100, CHECK_PENALTY = 50, MATE_VALUE = 30000 };
+enum { SURPRISE = 150, DECIDED = 1600, DECIDED_PLIES = 4, LONGEST_SHUFFLE = 24, LONGEST_EXCHANGE = 6 };
+
+/* For the side that has just moved, once the winning captures have been played out. */
+static int settled_value(const Weights *net, Accumulators *cache, const Position *history, int64_t last) {
+    Position p = history[last];
+    for (int64_t back = 2; back <= p.clock && back <= last; back += 2)
+        if (same_position(&p, &history[last - back])) return 0;
+    bool checks = in_check(&p, p.turn);
+    if (checks && !has_legal_move(&p)) return MATE_VALUE;
+    int sign = -1;
+    Move capture;
+    for (int i = 0; i < LONGEST_EXCHANGE && (capture = winning_capture(&p)); i++, sign = -sign) play(&p, capture);
+    return sign * nnue_value(net, cache, &p) - CHECK_PENALTY * checks; /* the net never learnt checks */
+}
+
+/* A cheap guess at a move's worth, from the material it takes and the material it leaves hanging. */
+static int material_promise(const Position *p, Move move) {
+    Position after = *p;
+    int lost, won = is_capture(p, move) ? PAWNS_WORTH[piece_on(p, move_to(move))] : 0;
+    if (move_kind(move) == PROMOTION) won += PAWNS_WORTH[promoted_piece(move)] - 1;
+    play(&after, move);
+    best_capture(&after, &lost);
+    return PAWN_VALUE * (won - lost) + (won ? CAPTURE_BONUS : 0);
+}
+
+/* What a player remembers: by how much each move, as a piece and its target, fell short when last tried. */
+typedef int Regrets[6][64];
+
+/* Sets the move of history[last] and returns its value. A move that was poor a turn ago is mostly poor
+   now, so regrets choose the candidates. The move already there, if any, was taken back; the score there is
+   what the reply to it was worth. */
+static int choose_move(const Weights *net, Accumulators *cache, Position *history, int64_t last, int64_t candidates,
+                       Regrets regrets, uint64_t *random_state) {
+    Position *p = &history[last];
+    Move moves[MAX_MOVES];
+    int promise[MAX_MOVES], *regret[MAX_MOVES], values[MAX_MOVES], tried[MAX_MOVES];
+    int options = legal_moves(p, moves), tries = options < candidates ? options : (int)candidates, best = 0;
+    for (int i = 0; i < options; i++) {
+        regret[i] = &regrets[piece_on(p, move_from(moves[i]))][move_to(moves[i])];
+        *regret[i] -= *regret[i] / 8;
+        promise[i] = material_promise(p, moves[i]) - *regret[i] + (int)(next_random(random_state) % NOISE);
+    }
+    if (tries < 1) return 0;
+    for (int t = 0; t < tries; t++) {
+        int next = 0;
+        for (int i = 1; i < options; i++) next = promise[i] > promise[next] ? i : next;
+        promise[next] = INT32_MIN, tried[t] = next;
+        p[1] = *p;
+        play(&p[1], moves[next]);
+        values[t] = moves[next] == p->move ? -p->score : settled_value(net, cache, history, last + 1);
+        if (values[t] > values[best]) best = t;
+    }
+    for (int t = 0; t < tries; t++) {
+        int shortfall = values[best] - values[t];
+        *regret[tried[t]] = (shortfall < PAWN_VALUE ? shortfall : PAWN_VALUE) - NOISE;
+    }
+    p->move = moves[tried[best]];
+    return values[best];
+}
+
+/* Plays on from history[0], and returns the number of positions, at most `longest` + 1.
+   A move whose reply comes as a surprise is taken back once, which stands in for a search. */
+int64_t play_out(const Weights *net, Position *history, int64_t longest, int64_t candidates, uint64_t random_state) {
+    Accumulators *cache = new_accumulators(net);
+    if (!cache) return -1;
+    Regrets regrets[2] = {0};
+    int expected = MATE_VALUE, decided_plies = 0;
+    int64_t last = 0, settled = 0; /* earlier moves stand */
+    history->move = NO_MOVE;
+    while (last < longest && decided_plies < DECIDED_PLIES) {
+        Position *p = &history[last];
+        if (p->clock >= LONGEST_SHUFFLE || game_ending(history, last)) break;
+        int value = choose_move(net, cache, history, last, candidates, regrets[p->turn], &random_state);
+        if (last > settled && value + expected > SURPRISE) {
+            settled = last--;
+            p[-1].score = (int16_t)value;
+            continue;
+        }
+        p[1] = *p;
+        play(&p[1], p->move);
+        p[1].move = NO_MOVE;
+        last++, expected = value;
+        decided_plies = abs(value) >= DECIDED ? decided_plies + 1 : 0;
+    }
+    free(cache);
+    return last + 1;
+}
