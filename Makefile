@@ -3,13 +3,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 FLAGS := PROFILE DEPTHS GAMES DATA BOOK POSITIONS SEEDS JOBS RUNTIME CLUSTER METHOD DEVICE DEFINE REMOVE OUT
-unexport CONCEPT FASTCHESS NNUE_PYTORCH LOADER ONLY ENGINE ARCH $(FLAGS)
+unexport CONCEPT RETRAIN FASTCHESS NNUE_PYTORCH LOADER ONLY ENGINE ARCH $(FLAGS)
 
 # Users' text reaches the command as it was typed: neither make nor the shell expands it.
 quoted = '$(subst ','\'',$(value $1))'
 flag = $(if $(value $1),--$(shell echo $1 | tr A-Z_ a-z-)=$(call quoted,$1))
 flags = $(strip $(foreach name,$1,$(if $(value $(name)),$(name))))
 given = $(foreach name,$(call flags,$1),$(call flag,$(name)))
+retrain = $(if $(filter-out 0 no NO No false False FALSE off,$(value RETRAIN)),--retrain)
 concepts = $(if $(value CONCEPT),-- $(call quoted,CONCEPT))
 
 .PHONY: help setup gauntlet study autoencoder test test-all lint bench images test-images
@@ -17,7 +18,7 @@ concepts = $(if $(value CONCEPT),-- $(call quoted,CONCEPT))
 help: ## Show this list
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  make %-12s %s\n", $$1, $$2}'
 	@echo
-	@echo "Variables: CONCEPT $(FLAGS)"
+	@echo "Variables: CONCEPT $(FLAGS) RETRAIN"
 	@echo "Example:   make gauntlet CONCEPT=bishop_pair DEPTHS=14,15,16 GAMES=100"
 
 setup: .venv/installed ## Install everything into .venv (the other targets do so when needed)
@@ -31,10 +32,10 @@ setup: .venv/installed ## Install everything into .venv (the other targets do so
 	@touch $@
 
 gauntlet: setup ## Train, play, probe and report on CONCEPT
-	@$(BIN)/testbed gauntlet $(call given,$(FLAGS)) $(concepts)
+	@$(BIN)/testbed gauntlet $(call given,$(FLAGS)) $(retrain) $(concepts)
 
 study: setup ## The same for the paper's six concepts, with controls and the link between probes and Elo
-	@$(BIN)/testbed study $(call given,$(FLAGS)) $(concepts)
+	@$(BIN)/testbed study $(call given,$(FLAGS)) $(retrain) $(concepts)
 
 autoencoder: setup ## Run the paper's autoencoder experiment
 	@$(BIN)/testbed autoencoder $(call given,PROFILE POSITIONS JOBS OUT)

@@ -1,9 +1,9 @@
-"""Builds the C core. It is loaded with ctypes, so it needs no Python headers."""
+"""Adds the shipped nets and builds the C core, which is loaded with ctypes, so it needs no Python headers."""
 
 import platform
 from pathlib import Path
 
-from setuptools import Extension, setup
+from setuptools import Extension, find_packages, setup
 
 NATIVE = Path("testbed/native")
 
@@ -14,7 +14,12 @@ if platform.system() == "Linux":
 if platform.machine() == "x86_64":
     FLAGS.append("-mpopcnt")
 
+# The container images leave the nets out: a job is handed those that it needs.
+NETS = {"testbed.nets": "nets"} if Path("nets").is_dir() else {}
+
 setup(
+    packages=[*find_packages(include=["testbed*"]), *NETS],
+    package_dir=NETS,
     ext_modules=[
         Extension(
             "testbed.native._core",
@@ -24,5 +29,5 @@ setup(
             extra_link_args=["-Wl,-Bsymbolic"] if platform.system() == "Linux" else [],
             libraries=["m"],
         )
-    ]
+    ],
 )

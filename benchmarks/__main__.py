@@ -7,24 +7,26 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as the command sets it
 
-from benchmarks import coordinator, games, noise, probing, training, whole
+from benchmarks import coordinator, games, generation, noise, probing, training, whole
 from benchmarks.bench import Bench
 from testbed import machine
 from testbed.errors import UserError
 
 BENCHMARKS = {
     "help": whole.help_time,
+    "generation": generation.playouts,
     "training": training.trainer,
     "loading": training.loading,
     "games": games.against_fastchess,
     "runner": games.runner_share,
     "cluster": games.on_a_cluster,
+    "adjudication": games.adjudication,
     "workers": coordinator.many_workers,
     "resume": coordinator.long_runs,
     "positions": probing.positions,
     "probes": probing.probes,
     "noise": noise.training_noise,
-    "quick": whole.quick,
+    "first": whole.first_run,
 }
 
 

@@ -1,15 +1,20 @@
-"""Real games: against fastchess, the runner's own share, and on a cluster."""
+"""Real games: against fastchess, the runner's own share, on a cluster, and adjudicated."""
 
 import json
+import math
 import resource
 import time
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.bench import TESTBED, Bench, cost_of, say
 from testbed import api, machine
+from testbed.arena.export import RESULTS
 from testbed.data import pgn
 from testbed.engine.install import get_engine, official_net
 from testbed.reading import open_source
+from testbed.stats.elo import Z95
 from testbed.tasks.playing import generated_openings, write_book
 
 # Each is about a minute.
@@ -102,3 +107,29 @@ def on_a_cluster(bench: Bench) -> None:
         f"{rates[1]:.2f} against {rates[0]:.2f}: {rates[1] / rates[0]:.2f} times; "
         f"{threads.seconds / dask.seconds:.2f} with start-up",
     )
+
+
+def _points(path: Path) -> list[float]:
+    """The challenger's, who has White in the first game of each pair."""
+    with open_source(path) as source:
+        results = [block.tags(n)["result"] for block in pgn.game_blocks(source) for n in range(len(block.spans))]
+    return [abs(number % 2 - RESULTS.index(result) / 2) for number, result in enumerate(results)]
+
+
+def adjudication(bench: Bench) -> None:
+    """What `early` saves and changes at depth 4, against playing the same games out."""
+    for baseline, challenger in (("official", "regular"), ("regular", "without_queen")):
+        full, early = (
+            api.match(baseline, challenger, depths=[4], games=2000, hash=1, adjudicate=rule, out=out)
+            for rule in ("none", "early")
+            for out in [bench.folder / f"{challenger}-{rule}"]
+        )
+        played, judged = (np.array(_points(Path(match["folder"], "games.pgn"))) for match in (full, early))
+        shifts, score = (judged - played).reshape(-1, 2).mean(axis=1), played.mean()
+        reach = Z95 * shifts.std(ddof=1) / math.sqrt(len(shifts)) * 400 / math.log(10) / (score * (1 - score))
+        say(
+            f"{challenger} against {baseline}",
+            f"{early['seconds'] / full['seconds']:.2f} of the time; {np.mean(judged != played):.1%} of results change; "
+            f"Elo {full['rows'][0]['elo']:+.1f} moves by {early['rows'][0]['elo'] - full['rows'][0]['elo']:+.1f} "
+            f"± {reach:.1f}",
+        )

@@ -11,7 +11,7 @@ from testbed.parallel import run_all
 from testbed.training.batch import NET_SPREAD, expected_result
 
 SEEDS = (1, 2, 3)
-RECIPE = {"width": 32, "samples": 6_000_000}
+RECIPE = {"profile": "quick", "width": 32, "samples": 6_000_000}
 
 
 def training_noise(bench: Bench) -> None:

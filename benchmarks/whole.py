@@ -14,9 +14,9 @@ def help_time(bench: Bench) -> None:
     say("testbed --help", f"{ours:.2f} s, {ours / empty:.1f} times an empty Python (target: under 0.5 s)")
 
 
-def quick(bench: Bench) -> None:
-    """The quick profile with an empty cache, beside its second run."""
-    cache = {"TESTBED_CACHE": str(bench.folder / "cache")}
+def first_run(bench: Bench) -> None:
+    """`gauntlet bishop_pair` with an empty cache, beside its second run."""
+    cache = {"TESTBED_CACHE": str(bench.folder / "cache"), "NUMBA_CACHE_DIR": str(bench.folder / "numba")}
     first, second = (cost_of([*TESTBED, "gauntlet", "bishop_pair"], bench.folder, cache) for _ in range(2))
-    say("from nothing", f"{first.seconds / 60:.1f} min, {first.peak_mb:,.0f} MB (targets: 12 min, 4 GB)")
+    say("from nothing", f"{first.seconds / 60:.1f} min, {first.peak_mb:,.0f} MB (targets: 5 min, 4 GB)")
     say("again", f"{second.seconds:.0f} s, {second.seconds / first.seconds:.1%} of the first")

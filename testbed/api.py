@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from testbed import machine, manifest
+from testbed import defaults, machine, manifest
 from testbed.arena.folder import MatchFolder
 from testbed.arena.foreign import rate_pgn
 from testbed.arena.match import MatchStopped
@@ -27,7 +27,7 @@ from testbed.positions import Mask, Positions, from_fens, to_fens
 from testbed.probing.settings import ProbeSettings, Tap
 from testbed.runtime.choice import open_runtime
 from testbed.runtime.jobs import Runtime
-from testbed.store import Json, other_than
+from testbed.store import Json, other_than, user_path
 from testbed.tasks import playing, supplies
 
 if TYPE_CHECKING:
@@ -55,14 +55,12 @@ def _net(given: Net | File) -> Net:
 
 
 def _path(given: File | None) -> Path | None:
-    if given is not None and not str(given).strip():
-        raise UserError("the name of a file is empty")
-    return None if given is None else Path(given).expanduser()
+    return None if given is None else user_path(given)
 
 
 def save_net(net: Net, path: File) -> None:
     """As .nnue for the engine, or as compact .npz."""
-    write_net(Path(path).expanduser(), net)
+    write_net(user_path(path), net)
 
 
 def untrained_net(width: int = 1024, seed: int = 1) -> "Untrained":
@@ -135,7 +133,7 @@ def train(
     *,
     remove: float = 1.0,
     control: bool = False,
-    profile: File = "quick",
+    profile: File = defaults.PROFILE,
     seed: int | None = None,
     device: str | None = None,
     jobs: int | None = None,
@@ -152,7 +150,7 @@ def train(
     if without is None and (control or remove != 1):
         raise UserError("a control or a partial removal needs a concept to train without")
     removal = None if without is None else Removal(_concept(without), remove, control, chosen.seed)
-    check_net_output(path := Path(out).expanduser())
+    check_net_output(path := user_path(out))
     trainer.check_device(chosen.device)
     paths = chosen.data_files or [Runtime(jobs).files(supplies.data_job(chosen.generation)) / supplies.DATA_FILE]
     job = trainer.Training(as_binpacks(paths), chosen.training, chosen.seed, removal, chosen.device)
@@ -179,7 +177,7 @@ def match(
         files = [find_net(name, lambda: supplies.official_file(place)) for name in given]
         nets = dict(zip(player_names(given), files, strict=True))
         folder = _path(out) or playing.default_folder(nets, checked, book_file)
-        if (folder / "results.json").exists():
+        if (folder / manifest.RESULTS).exists():
             raise BadFile(
                 folder, "belongs to a gauntlet or a study; extend it with that command, or choose another --out"
             )
@@ -233,7 +231,7 @@ def _experiment(
 
 def gauntlet(
     *concepts: str | Concept,
-    profile: File = "quick",
+    profile: File = defaults.PROFILE,
     out: File | None = None,
     jobs: int | None = None,
     runtime: str = "local",
@@ -246,7 +244,7 @@ def gauntlet(
 
 def study(
     *concepts: str | Concept,
-    profile: File = "quick",
+    profile: File = defaults.PROFILE,
     out: File | None = None,
     jobs: int | None = None,
     runtime: str = "local",
@@ -261,4 +259,4 @@ def verify(run: File, games: int | None = 20, jobs: int | None = None) -> Json:
     """Replays that many games of each match, or all for None. `problems` lists what is wrong."""
     from testbed.study import verify as checking
 
-    return checking.verify(Path(run).expanduser(), games, jobs)
+    return checking.verify(user_path(run), games, jobs)

@@ -29,6 +29,11 @@ def engines_folder() -> Path:
     return (root or cache_folder()) / "engines"
 
 
+def nets_folder() -> Path:
+    """The shipped nets. A wheel has them inside the package."""
+    return (checkout() or Path(__file__).resolve().parent) / "nets"
+
+
 def _words(path: Path) -> list[str]:
     try:
         return path.read_text().split()

@@ -11,6 +11,7 @@ from testbed import machine, store
 from testbed.store import Json
 
 MANIFEST = "manifest.json"
+RESULTS = "results.json"
 REPORT_HASHES = "report.json"  # apart, because a report can be drawn again
 PACKAGES = ("nnue-concept-testbed", "numpy", "numba", "torch", "scipy", "scikit-learn", "lightgbm", "concept-erasure")
 

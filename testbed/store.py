@@ -17,6 +17,12 @@ from testbed.machine import cache_folder
 Json = dict[str, Any]
 
 
+def user_path(name: str | Path) -> Path:
+    if not str(name).strip():
+        raise UserError("the name of a file is empty")
+    return Path(name).expanduser()
+
+
 def _remove_abandoned_drafts(path: Path) -> None:
     """A draft whose lock is free belongs to a process that was killed."""
     for draft in path.parent.glob(f".{key_of(path.name)}.*.part"):

@@ -18,7 +18,7 @@ from tests.helpers import ROOT, run
 
 # A module imports only from earlier lines, or from its own package.
 LAYERS = """
-errors seeds machine paper native
+defaults errors seeds machine paper native
 parallel settings positions stats
 progress
 store

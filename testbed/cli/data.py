@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from testbed import defaults
 from testbed.cli import options
-from testbed.cli.options import AsJson, Define, Jobs, PositionsFile, Sample, Seed, file, paragraph, show
+from testbed.cli.options import AsJson, Define, Jobs, PositionsFile, Sample, Seed, paragraph, show
 from testbed.errors import BadFile
+from testbed.store import user_path
 
 if TYPE_CHECKING:
     from testbed.positions import Positions
@@ -30,7 +32,7 @@ def stats(
     from testbed.report.table import Table
 
     known, workers = catalogue(parse_definitions(define or [])), machine.workers(jobs)
-    opened, counts, total = PositionFile(file(source), workers), dict.fromkeys(known, 0), 0
+    opened, counts, total = PositionFile(user_path(source), workers), dict.fromkeys(known, 0), 0
     for size, found in stream_map(
         lambda block: (len(block), [int(c(block).sum()) for c in known.values()]), opened, workers
     ):
@@ -55,8 +57,8 @@ def convert(source: Source, target: Target, as_json: AsJson = False) -> None:
     from testbed.data.files import training_file, write_positions
     from testbed.store import other_than
 
-    opened = training_file(file(source))
-    written = write_positions(other_than(file(target), file(source)), opened)
+    opened = training_file(user_path(source))
+    written = write_positions(other_than(user_path(target), user_path(source)), opened)
     show({"positions": written}, as_json, lambda: [f"Wrote {written:,} positions to {target}"])
 
 
@@ -72,7 +74,11 @@ def filter_(
     from testbed.data.files import training_file, write_positions
     from testbed.store import other_than
 
-    unwanted, opened, read = find_concepts([without], parse_definitions(define or [])), training_file(file(source)), 0
+    unwanted, opened, read = (
+        find_concepts([without], parse_definitions(define or [])),
+        training_file(user_path(source)),
+        0,
+    )
 
     def kept() -> Iterator["Positions"]:
         nonlocal read
@@ -82,7 +88,7 @@ def filter_(
                 block = block.compress(~concept(block))
             yield block
 
-    written = write_positions(other_than(file(target), file(source)), kept())
+    written = write_positions(other_than(user_path(target), user_path(source)), kept())
     summary = f"Wrote {written:,} positions to {target}; removed {read - written:,} ({1 - written / read:.1%})"
     show({"positions": written, "removed": read - written}, as_json, lambda: [summary])
 
@@ -91,7 +97,7 @@ def generate(
     target: Target,
     games: Annotated[int | None, Option(help="Self-play games to walk from.")] = None,
     seed: Annotated[int | None, Option(help="The same seed gives the same bytes.")] = None,
-    profile: options.Profile = "quick",
+    profile: options.Profile = defaults.PROFILE,
     jobs: Jobs = None,
     as_json: AsJson = False,
 ) -> None:
@@ -103,8 +109,8 @@ def generate(
     from testbed.study.profile import load_profile
 
     settings = load_profile(profile, generation={"games": games, "seed": seed}).generation
-    check_output(file(target))
-    written = generate_data(get_engine(), settings, file(target), machine.workers(jobs, 200))
+    check_output(user_path(target))
+    written = generate_data(get_engine(), settings, user_path(target), machine.workers(jobs, 200))
     show({"positions": written, "games": settings.games}, as_json, lambda: [f"Wrote {written:,} positions to {target}"])
 
 
@@ -118,10 +124,10 @@ def book(
     from testbed import store
     from testbed.tasks.playing import generated_openings, write_book
 
-    if file(target).suffix.lower() not in (".epd", ".fen"):
+    if user_path(target).suffix.lower() not in (".epd", ".fen"):
         raise BadFile(target, "the name must end in .epd or .fen")
-    store.check_writable(file(target))
-    write_book(file(target), generated_openings(openings, seed=seed))
+    store.check_writable(user_path(target))
+    write_book(user_path(target), generated_openings(openings, seed=seed))
     show({"openings": openings}, as_json, lambda: [f"Wrote {openings:,} openings to {target}"])
 
 

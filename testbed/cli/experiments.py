@@ -5,10 +5,12 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from testbed import defaults
 from testbed.cli import options
 from testbed.cli.games import rating_when_stopped
-from testbed.cli.options import AsJson, Cluster, Folder, Jobs, PositionsFile, Where, file, listed, paragraph, show
+from testbed.cli.options import AsJson, Cluster, Folder, Jobs, PositionsFile, Where, listed, paragraph, show
 from testbed.errors import UserError
+from testbed.store import user_path
 
 Run = Annotated[str, Argument(metavar="DIR", help="A run's folder.")]
 
@@ -41,7 +43,7 @@ def _experiment(name: str, summary: str) -> Callable[..., None]:
         concepts: Annotated[
             list[str] | None, Argument(metavar="CONCEPT...", help="Names from `testbed concepts`.")
         ] = None,
-        profile: options.Profile = "quick",
+        profile: options.Profile = defaults.PROFILE,
         depths: options.Depths = None,
         games: options.Games = None,
         data: options.Data = None,
@@ -59,6 +61,7 @@ def _experiment(name: str, summary: str) -> Callable[..., None]:
         remove: Annotated[
             str | None, Option(metavar="SHARE,...", help="How much of the concept goes, such as 0.5,1.")
         ] = None,
+        retrain: Annotated[bool, Option("--retrain", help="Train even the nets that are shipped.")] = False,
         define: options.Define = None,
         device: options.Device = None,
         out: Folder = None,
@@ -72,7 +75,7 @@ def _experiment(name: str, summary: str) -> Callable[..., None]:
 
         for path in (*(data or ()), book, positions):
             if path is not None:
-                file(path)
+                user_path(path)
         definitions = parse_definitions(define or [])
         names = [word for given in concepts or definitions for word in given.split()]
         with rating_when_stopped(as_json):
@@ -82,6 +85,7 @@ def _experiment(name: str, summary: str) -> Callable[..., None]:
                 **{"data": data or None, "book": book, "positions": positions, "define": definitions, "device": device},
                 **{"seeds": seeds, "seed": seed, "method": method, "controls": controls, "remove": listed(remove)},
                 targeted=targeted or None,
+                retrain=retrain or None,
                 match={"depths": listed(depths), "games": games},
             )
         show(results, as_json, lambda: _result_blocks(results))
@@ -95,7 +99,7 @@ study = _experiment("study", "The same for many concepts, with controls and the 
 
 
 def autoencoder(
-    profile: options.Profile = "quick",
+    profile: options.Profile = defaults.PROFILE,
     positions: PositionsFile = None,
     epochs: Annotated[int | None, Option(help="Passes over the positions.")] = None,
     out: Folder = None,
@@ -113,8 +117,8 @@ def autoencoder(
 
     chosen = load_profile(profile, positions=positions, autoencoder={"epochs": epochs})
     with open_runtime(runtime, cluster, jobs) as place:
-        results = run_autoencoder(chosen, place, file(out) if out else None)
-    results["report"] = str(write_report(file(results["folder"])))
+        results = run_autoencoder(chosen, place, user_path(out) if out else None)
+    results["report"] = str(write_report(user_path(results["folder"])))
     table = probe_tables.autoencoder(results["autoencoder"])
     show(
         results,
@@ -127,7 +131,7 @@ def report(run: Run, as_json: AsJson = False) -> None:
     """Draw a run's report again from its stored results."""
     from testbed.report.page import write_report
 
-    page = write_report(file(run))
+    page = write_report(user_path(run))
     show({"report": str(page)}, as_json, lambda: [f"Report: {page}"])
 
 
@@ -141,7 +145,7 @@ def verify(
     """Check a run's hashes and ratings, and replay its games."""
     from testbed import api
 
-    found = api.verify(file(run), None if everything else games, jobs)
+    found = api.verify(user_path(run), None if everything else games, jobs)
     if as_json or found["ok"]:
         sound = (
             f"{run} verifies: {found['files']} files are intact, the ratings follow from the games, and "

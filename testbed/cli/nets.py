@@ -4,9 +4,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from testbed import defaults
 from testbed.cli import options
-from testbed.cli.options import AsJson, Define, Jobs, PositionsFile, Sample, Seed, file, given, listed, paragraph, show
+from testbed.cli.options import AsJson, Define, Jobs, PositionsFile, Sample, Seed, given, listed, paragraph, show
 from testbed.errors import UserError
+from testbed.store import user_path
 
 NetName = Annotated[str, Argument(metavar="NET", help="A path, `official`, or a name in nets/.")]
 NetOut = Annotated[str, Option(metavar="FILE", help="The net to write: .nnue for the engine, or compact .npz.")]
@@ -25,7 +27,7 @@ def train(
     batch: Annotated[int | None, Option(help="Samples in a batch.")] = None,
     learning_rate: Annotated[float | None, Option(help="In the first epoch.")] = None,
     seed: Annotated[int | None, Option(help="Seeds the initial weights and the order of samples.")] = None,
-    profile: options.Profile = "quick",
+    profile: options.Profile = defaults.PROFILE,
     define: Define = None,
     device: options.Device = None,
     jobs: Jobs = None,
@@ -39,7 +41,7 @@ def train(
 
     definitions = load_profile(profile).define | parse_definitions(define or [])
     record = api.train(
-        file(out),
+        user_path(out),
         [*(data or ()), *(more_data or ())],
         None if without is None else one_concept(without, definitions),
         remove=remove,
@@ -138,7 +140,7 @@ def erase(
 
     chosen = one_concept(concept, parse_definitions(define or []))
     api.load_net(net)  # a bad net or output fails before the positions are read
-    check_net_output(file(out))
+    check_net_output(user_path(out))
     found = api.erase(net, chosen, api.load_positions(positions, sample, seed, jobs), out, control, seed, jobs)
     table = erasure([found])
     show({"net": out, **found}, as_json, lambda: [table.text(), paragraph(table.note), f"Wrote {out}"])
@@ -150,5 +152,5 @@ def export(
     """Write a net as .nnue for the engine, or as compact .npz."""
     from testbed import api
 
-    api.save_net(api.load_net(net), file(out))
+    api.save_net(api.load_net(net), user_path(out))
     show({"net": out}, as_json, lambda: [f"Wrote {out}"])

@@ -3,16 +3,13 @@
 import json
 import textwrap
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
-from testbed.errors import UserError
-
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")]
 Jobs = Annotated[int | None, Option(min=1, max=4096, help="Cores to use. Default: all that this process has.")]
-Profile = Annotated[str, Option(help="smoke, quick, paper, or a TOML file.")]
+Profile = Annotated[str, Option(help="smoke, quick, laptop, paper, or a TOML file.")]
 Define = Annotated[
     list[str] | None, Option(metavar="NAME=DEFINITION", help="A concept of your own; see docs/concepts.md.")
 ]
@@ -40,12 +37,6 @@ def listed(text: str | None) -> list[str] | None:
 
 def given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
-
-
-def file(name: str) -> Path:
-    if not name.strip():
-        raise UserError("the name of a file is empty")
-    return Path(name).expanduser()
 
 
 def paragraph(text: str) -> str:

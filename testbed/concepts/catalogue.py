@@ -79,7 +79,7 @@ def built_in() -> Mapping[str, Concept]:
     return {name: define(name, *entry) for name, entry in entries.items()}
 
 
-def _spelling(name: str) -> str:
+def spelling(name: str) -> str:
     return name.strip().lower().replace("-", "_").replace(" ", "_")
 
 
@@ -90,14 +90,14 @@ def parse_definitions(assignments: Iterable[str]) -> dict[str, str]:
         match = re.fullmatch(r"([^=<>!]+)=(?!=)(.*)", assignment, re.DOTALL)
         if not match:
             raise UserError(f"--define needs NAME=DEFINITION, but got {quoted(assignment)}")
-        if definitions.setdefault(_spelling(match[1]), match[2]) != match[2]:
+        if definitions.setdefault(spelling(match[1]), match[2]) != match[2]:
             raise UserError(f"{quoted(match[1])} is defined twice")
     return definitions
 
 
 def catalogue(definitions: Mapping[str, str] | None = None) -> dict[str, Concept]:
     """The built-in concepts and the user's. The user's win, so a new built-in name breaks nothing."""
-    own = {_spelling(name): text for name, text in (definitions or {}).items()}
+    own = {spelling(name): text for name, text in (definitions or {}).items()}
     for name in own.keys() & {*PAPER_CONCEPTS, *AUTOENCODER_CONCEPTS}:
         raise UserError(f"{name} is one of the paper's concepts; give yours another name")
     return {**built_in(), **{name: define(name, text, "Your own") for name, text in own.items()}}
@@ -108,7 +108,7 @@ def find_concepts(names: Iterable[str], definitions: Mapping[str, str] | None = 
     known = catalogue(definitions)
     found: dict[str, Concept] = {}
     for given in (part for name in names for part in name.split(",") if part.strip()):
-        name = _spelling(given)
+        name = spelling(given)
         if name != "all" and name not in known:
             raise UserError(f"{quoted(given)} is not a concept. {suggestion(name, known)}")
         found |= known if name == "all" else {name: known[name]}

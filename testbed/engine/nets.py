@@ -25,8 +25,8 @@ def find_net(given: str | Path, official: Callable[[], Path] = official_net) -> 
     if word == CLASSICAL:
         return None
     path = Path(given).expanduser()
-    if (root := machine.checkout()) and not path.exists() and len(path.parts) == 1:
-        in_nets = (root / "nets" / f"{path}{suffix}" for suffix in (".nnue", ".npz"))
+    if not path.exists() and len(path.parts) == 1:
+        in_nets = (machine.nets_folder() / f"{name}{suffix}" for name in (path, word) for suffix in (".nnue", ".npz"))
         return next(filter(Path.exists, in_nets), path)
     return path
 

@@ -9,6 +9,7 @@ import numpy as np
 from testbed.archives import read_arrays, write_arrays
 from testbed.errors import BadFile
 from testbed.nnue.architecture import FULL_WIDTH, STACKS, Net, layout
+from testbed.nnue.packing import pack_by_king, unpack_by_king
 from testbed.reading import disguise, first_bytes, open_source
 from testbed.store import atomic_write, check_writable
 
@@ -54,6 +55,7 @@ def _read_nnue(path: Path) -> Net:
 def _read_compact(path: Path) -> Net:
     header, arrays = read_arrays(path, "net", limit_mb=64)
     try:
+        arrays = unpack_by_king(arrays)
         content: dict[str, Any] = {**arrays, "description": header["description"].encode("latin-1")}
         return Net(**content)
     except (ValueError, TypeError, KeyError, AttributeError) as error:
@@ -85,7 +87,8 @@ def write_net(path: Path, net: Net, *, durable: bool = True) -> None:
     check_net_output(path)
     if path.suffix.lower() == ".npz":
         header = {"description": net.description.decode("latin-1")}
-        write_arrays(path, "net", header, net.arrays, compress=net.width <= FULL_WIDTH // 2)
+        is_narrow = net.width <= FULL_WIDTH // 2  # compressing a full net takes seconds, and saves little
+        write_arrays(path, "net", header, pack_by_king(net.arrays) if is_narrow else net.arrays, compress=is_narrow)
     else:
         with atomic_write(path, durable=durable) as file:
             file.writelines(nnue_parts(net))

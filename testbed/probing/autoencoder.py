@@ -105,7 +105,7 @@ def run_autoencoder(positions: Positions, settings: AutoencoderSettings, checkpo
                 {**row, "layer": layer}
                 for exam in exams
                 for layer, read in (("code", model.code), ("reconstruction", model.reconstruction))
-                for row in exam.take(read, jobs, f"the {layer}")
+                for row in exam.take(read, jobs)
             ]
             epochs.append({"epoch": epoch, **model.quality(unseen[:MOST_VALIDATION]), "probes": rows})
             model.save(checkpoint, epochs)

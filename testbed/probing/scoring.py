@@ -9,8 +9,8 @@ from testbed.concepts.catalogue import Concept
 from testbed.positions import Positions
 from testbed.probing import taps
 from testbed.probing.probes import Features, fold_accuracies
-from testbed.probing.settings import Baseline, ProbeSettings
-from testbed.probing.splits import FOLDS, balanced, folds_of
+from testbed.probing.settings import Baseline, Probe, ProbeSettings
+from testbed.probing.splits import FOLDS, Indices, balanced, folds_of
 from testbed.store import Json
 
 FEWEST_PER_FOLD = 10  # of each class
@@ -33,43 +33,39 @@ class Exam:
                 f"{games:,} games, and each of {FOLDS} folds needs {FEWEST_PER_FOLD} with it and as many without"
             )
 
-    def _score(self, features: Features, labels: Features, folds: Features, jobs: int, label: str) -> list[Json]:
-        scores = []
-        with progress.task(
-            f"Probing {self.concept.name} in {label}", len(self.settings.probes), "probes", brief=True
-        ) as task:
-            for probe in self.settings.probes:
-                by_fold = fold_accuracies(probe, features, labels, folds, self.settings.seed, jobs)
-                scores.append(
-                    {"accuracy": float(np.mean(by_fold)), "sd": float(np.std(by_fold, ddof=1)), "folds": by_fold}
-                )
+    def _chosen(self, probe: Probe, most: int) -> Indices:
+        """The rows that this probe gets."""
+        settings = self.settings
+        most = min(most, settings.most_per_class if probe == "ridge" else settings.most_per_class_nonlinear)
+        return balanced(self.positions, self.labels, self.folds, settings.seed, most, settings.balance == "buckets")
+
+    def _score(self, probe: Probe, features: Features, rows: Indices, is_shuffled: bool, jobs: int) -> Json:
+        labels, folds, seed = self.labels[rows], self.folds[rows], self.settings.seed
+        for fold in range(FOLDS) if is_shuffled else ():
+            labels[folds == fold] = seeds.stream(seed, "shuffled", fold).permutation(labels[folds == fold])
+        by_fold = fold_accuracies(probe, features, labels, folds, seed, jobs)
+        return {"accuracy": float(np.mean(by_fold)), "sd": float(np.std(by_fold, ddof=1)), "folds": by_fold}
+
+    def take(self, read: Callable[[Positions], Features], jobs: int, baseline: Baseline | None = None) -> list[Json]:
+        """One row for each probe. `read` is the net's tap; of the baselines, only the shuffled labels need it."""
+        read = {"board": taps.raw_board, "piece_count": taps.piece_count_alone}.get(baseline or "", read)
+        most = LARGEST_BOARD_BASELINE // 2 if baseline == "board" else self.settings.most_per_class
+        subject, found = f"the {baseline} baseline" if baseline else "the net", []
+        held: Indices = np.zeros(0, np.int64)
+        features: Features = np.zeros(0)
+        probes = self.settings.probes
+        with progress.task(f"Probing {self.concept.name} in {subject}", len(probes), "probes", brief=True) as task:
+            for probe in probes:
+                rows = self._chosen(probe, most)
+                if self.objection:
+                    score = {"accuracy": None, "sd": None, "message": self.objection}
+                else:
+                    if not np.array_equal(rows, held):
+                        held, features = rows, read(self.positions.take(rows))
+                    score = self._score(probe, features, rows, baseline == "shuffled", jobs)
+                found.append({"concept": self.concept.name, "probe": probe, **score, "positions": len(rows)})
                 task.advance()
-        return scores
-
-    def _rows(self, scores: Callable[[], list[Json]]) -> list[Json]:
-        refusal = {"accuracy": None, "sd": None, "message": self.objection}
-        return [
-            {"concept": self.concept.name, "probe": probe, **score, "positions": len(self.labels)}
-            for probe, score in zip(
-                self.settings.probes, [refusal] * len(self.settings.probes) if self.objection else scores(), strict=True
-            )
-        ]
-
-    def take(self, read: Callable[[Positions], Features], jobs: int, label: str = "the net") -> list[Json]:
-        """One row for each probe."""
-        return self._rows(lambda: self._score(read(self.positions), self.labels, self.folds, jobs, label))
-
-    def baseline(self, kind: Baseline, read: Callable[[Positions], Features], jobs: int) -> list[Json]:
-        """`read` is the net's tap, which only the shuffled labels need."""
-        positions, labels, folds = self.positions, self.labels.copy(), self.folds
-        if kind == "shuffled":
-            for fold in range(FOLDS):
-                labels[folds == fold] = seeds.stream(self.settings.seed, kind, fold).permutation(labels[folds == fold])
-        elif kind == "board":
-            rows = balanced(positions, labels, folds, self.settings.seed, LARGEST_BOARD_BASELINE // 2)
-            positions, labels, folds = positions.take(rows), labels[rows], folds[rows]
-        reader = {"shuffled": read, "board": taps.raw_board, "piece_count": taps.piece_count_alone}[kind]
-        return self._rows(lambda: self._score(reader(positions), labels, folds, jobs, f"the {kind} baseline"))
+        return found
 
 
 def probe_concept(
@@ -82,7 +78,7 @@ def probe_concept(
         return tapped(chosen, jobs)
 
     rows = exam.take(read, jobs)
-    baselines = {kind: exam.baseline(kind, read, jobs) for kind in settings.baselines}
+    baselines = {kind: exam.take(read, jobs, kind) for kind in settings.baselines}
     for index, row in enumerate(rows):
         row["baselines"] = {kind: scores[index]["accuracy"] for kind, scores in baselines.items()}
     return rows

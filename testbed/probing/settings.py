@@ -19,6 +19,7 @@ class ProbeSettings(Settings):
     tap: Tap = "layer_a"
     balance: Literal["classes", "buckets"] = "classes"
     most_per_class: int = Field(500_000, ge=50)
+    most_per_class_nonlinear: int = Field(500_000, ge=50)  # these probes cost hundreds of times as much as ridge
     seed: int = Field(1, ge=0)
 
     @field_validator("probes", "baselines")

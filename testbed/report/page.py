@@ -15,11 +15,10 @@ from matplotlib.figure import Figure
 from testbed import paper, store
 from testbed.arena.folder import MatchFolder
 from testbed.errors import BadFile
-from testbed.manifest import MANIFEST, REPORT_HASHES
+from testbed.manifest import MANIFEST, REPORT_HASHES, RESULTS
 from testbed.report import figures, probe_tables, rating_tables, verdict
 from testbed.report.table import Table
 from testbed.store import Json
-from testbed.study.experiment import RESULTS
 
 REPORT = "report.html"
 

@@ -58,6 +58,7 @@ def probes(results: Json) -> Table:
         list(records.values()),
         {
             **_PROBE_LABELS,
+            "Positions": _figure("positions", ",d"),
             **{ROLES[role]: _figure(role, ".3f", f"{role}_sd" if n < 3 else "") for n, role in enumerate(roles)},
         },
         " ".join(["Mean ± standard deviation over five folds, split by game.", *messages]),

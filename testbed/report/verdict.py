@@ -49,6 +49,23 @@ def concept_verdicts(results: Json) -> list[str]:
     return verdicts
 
 
+def _with_published_noise(results: Json, study: Json) -> str:
+    """For one seed of the published recipe, whose noise is known."""
+    noise, widened = study["training_noise"], []
+    for concept, row in main_arms(results["rows"]).items():
+        if row["error_of_games"] is not None:
+            reach = math.hypot(row["error_of_games"], Z95 * noise["of_training"])
+            theirs = study["drops"].get(concept) if papers_row(row) else None
+            found = f" (the study's drop is {number(theirs[0])}, {interval(*theirs[1:])})" if theirs else ""
+            widened.append(f"{concept}, {interval(-row['elo'] - reach, -row['elo'] + reach)}{found}")
+    return (
+        "The intervals cover the luck of the games, but not of training. The published study trained this recipe with "
+        f"{study['seeds']} seeds and played at {study['limit']}. There, training moved a drop by a standard deviation "
+        f"of {noise['of_training']:.1f} Elo (at most {noise['of_training_at_most']:.1f})."
+        + (f" With that noise, the interval is: {'; '.join(widened)}." if widened else "")
+    )
+
+
 def noise_verdict(results: Json) -> str:
     settings = results["provenance"]["settings"]
     if settings["method"] == "erase":
@@ -56,6 +73,8 @@ def noise_verdict(results: Json) -> str:
             "The intervals cover the luck of the games, but not of the positions that the erasure was fitted on. "
             "Erasure measures something other than the paper's retraining."
         )
+    if settings["seeds"] == 1 and results["published_study"]:
+        return _with_published_noise(results, results["published_study"])
     if settings["seeds"] == 1:
         return (
             "The intervals cover the luck of the games, but not of training. Another seed alone can move Elo as much "

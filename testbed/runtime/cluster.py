@@ -40,6 +40,8 @@ def _count_loss(losses: Counter[object], work: object, lost: WorkerLost) -> None
 
 
 class Cluster(Runtime):
+    trains_here = False
+
     def __init__(self, where: str, jobs: int | None = None) -> None:
         super().__init__(jobs)
         self.provenance = {"runtime": "cluster"}

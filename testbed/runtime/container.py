@@ -66,6 +66,8 @@ class _Listener(threading.Thread):
 
 
 class Containers(Runtime):
+    trains_here = needs_own_engine = False
+
     def __init__(self, jobs: int | None = None) -> None:
         super().__init__(jobs)
         self._client = connect()

@@ -44,15 +44,18 @@ class Job:
         hashes = {name: identify(path) for name, path in self.inputs.items()}
         return machine.cache_folder() / self.task.__name__ / store.key_of(JOBS_VERSION, self.spec, hashes)
 
-    def stored_result(self) -> Json | None:
-        """None unless the job has finished and its files are intact."""
+    def stored(self) -> Json | None:
+        """The `result` and what it was `made_with`. None unless the job has finished and its files are intact."""
         folder = self.folder
         try:
             stored = store.read_json(folder / RESULT)
             is_intact = all(store.remembered_sha256(folder / name) == sha for name, sha in stored["files"].items())
-            return dict(stored["result"]) if is_intact else None
+            return {key: dict(stored[key]) for key in ("result", "made_with")} if is_intact else None
         except (BadFile, OSError, KeyError):
             return None
+
+    def stored_result(self) -> Json | None:
+        return stored["result"] if (stored := self.stored()) else None
 
     def store_result(self, result: Json, made_with: Json) -> None:
         files = (path for path in sorted(self.folder.iterdir()) if path.name != RESULT and path.name[0] != ".")
@@ -75,6 +78,9 @@ class Job:
 
 class Runtime:
     """Runs jobs in threads of this process. Subclasses run them elsewhere."""
+
+    trains_here = True
+    needs_own_engine = True
 
     def __init__(self, jobs: int | None = None) -> None:
         self.jobs = jobs
@@ -115,14 +121,14 @@ class Runtime:
         """A match runs from this thread, so that Ctrl-C reaches it."""
         return self.perform(replace(job, cores=self.slots(job.memory_mb)), is_match=True)
 
-    def _cached(self, job: Job) -> Json:
+    def _made(self, job: Job) -> Json:
+        """Another process may have been making it."""
         with store.locked(job.folder.with_suffix(".lock")):
-            if (result := job.stored_result()) is None:
-                job.folder.mkdir(exist_ok=True)
-                job.store_result(result := self.perform(job), {"software": manifest.software(), **self.provenance})
-            made_with = store.read_json(job.folder / RESULT).get("made_with")
-            self._origins.setdefault(job.task.__name__, {})[store.key_of(made_with)] = made_with
-            return result
+            if stored := job.stored():
+                return stored
+            job.folder.mkdir(exist_ok=True)
+            job.store_result(self.perform(job), {"software": manifest.software(), **self.provenance})
+            return store.read_json(job.folder / RESULT)
 
     def run(self, jobs: Sequence[Job], title: str = "") -> list[Json]:
         """Results in order. Jobs that the cache lacks run side by side, and share the cores.
@@ -130,7 +136,8 @@ class Runtime:
         With a title, they are shown as one step.
         """
         jobs = [replace(job, own_folder=job.folder) for job in jobs]
-        missing = {job.folder: job for job in jobs if job.stored_result() is None}
+        done = {job.folder: stored for job in jobs if (stored := job.stored())}
+        missing = {job.folder: job for job in jobs if job.folder not in done}
         reused = list(dict.fromkeys(job.label for job in jobs if job.label and job.folder not in missing))
         if reused:
             progress.note(
@@ -141,12 +148,15 @@ class Runtime:
             with progress.task(title, len(missing), "jobs") if title else nullcontext() as task:
 
                 def work(job: Job) -> None:
-                    self._cached(replace(job, cores=cores))
+                    done[job.folder] = self._made(replace(job, cores=cores))
                     if task:
                         task.advance()
 
                 run_all(work, missing.values(), side_by_side)
-        return [self._cached(job) for job in jobs]
+        for job in jobs:
+            made_with = done[job.folder]["made_with"]
+            self._origins.setdefault(job.task.__name__, {})[store.key_of(made_with)] = made_with
+        return [done[job.folder]["result"] for job in jobs]
 
     def files(self, job: Job) -> Path:
         """Runs one job, and returns the folder of its files."""

@@ -59,6 +59,25 @@ def over_seeds(values: ArrayLike, game_errors: ArrayLike, correlation: float = S
     return estimates
 
 
+@dataclass(frozen=True)
+class SeedNoise:
+    """Standard deviations of one seed's Elo."""
+
+    between_seeds: float
+    of_games: float
+    of_training: float  # what the games leave unexplained
+    of_training_at_most: float  # with 95% confidence
+
+
+def seed_noise(values: ArrayLike, game_errors: ArrayLike) -> SeedNoise:
+    """From the same [arm, seed] arrays as `over_seeds`, with two seeds or more."""
+    values = np.asarray(values, float)
+    pooled, of_games = float(values.var(axis=1, ddof=1).mean()), float(np.mean(np.square(game_errors)))
+    freedom = _freedom(len(values), values.shape[1], SHARED_REGULAR)
+    highest = pooled * freedom / special.chdtri(freedom, 0.95)
+    return SeedNoise(*(math.sqrt(max(each, 0)) for each in (pooled, of_games, pooled - of_games, highest - of_games)))
+
+
 def narrowing(training_share: float, arms: int, seeds: int) -> tuple[float, float]:
     """The part of an interval's width that is left after doubling the seeds, and after doubling the games."""
     now, then = (float(special.stdtrit(_freedom(arms, n, SHARED_REGULAR), 0.975)) for n in (seeds, 2 * seeds))

@@ -1,5 +1,6 @@
 """Runs a gauntlet, a study or the autoencoder from its plan to results.json."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,11 +9,12 @@ from testbed.arena.folder import MatchFolder
 from testbed.data.files import PositionFile
 from testbed.data.openings import check_book
 from testbed.errors import BadFile, UserError
+from testbed.manifest import RESULTS
 from testbed.runtime.jobs import Runtime
 from testbed.store import Json
-from testbed.study import stages
+from testbed.study import making, stages
 from testbed.study.plan import Plan, match_folder
-from testbed.study.profile import Profile
+from testbed.study.profile import Profile, load_profile
 from testbed.study.summary import erasure_link, summarise
 from testbed.tasks import supplies
 from testbed.tasks.inspection import autoencoder_job
@@ -22,14 +24,12 @@ from testbed.tasks.playing import RUNS
 from testbed.training.inputs import as_binpacks
 from testbed.training.trainer import check_device
 
-RESULTS = "results.json"
 
-
-def _checked_inputs(plan: Plan, runtime: Runtime) -> dict[str, Path]:
+def _checked_inputs(plan: Plan, runtime: Runtime) -> Mapping[str, Path]:
     """Finds what is wrong with the user's files before any long step. Returns the training data, if given."""
     profile = plan.profile
     profile.require("book", "positions", *([] if plan.is_erasure else ["data"]))
-    if runtime.provenance["runtime"] == "local":
+    if runtime.trains_here:
         check_device(profile.device)
     if profile.book_file:
         check_book(profile.book_file, profile.match.games, profile.seeds)
@@ -97,16 +97,16 @@ def run_experiment(plan: Plan, runtime: Runtime, out: Path | None = None) -> Jso
         books = stages.targeted_books(plan, runtime) if profile.is_targeted else {}
         positions, sample = _sample(profile, runtime, profile.probing.sample, profile.probing.seed)
         if plan.is_erasure:
-            data, (nets, making) = {}, stages.erase_nets(plan, runtime, official, positions)
+            data, (nets, origins) = {}, making.erase_nets(plan, runtime, official, positions)
             sample |= runtime.run([job := unseen_job(positions)])[0]
             positions = job.folder / supplies.SAMPLE_FILE
         else:
-            data = data or as_binpacks([runtime.files(supplies.data_job(profile.generation)) / supplies.DATA_FILE])
-            nets, making = stages.train_nets(plan, runtime, data)
+            nets, origins, data = making.train_nets(plan, runtime, data)
         matches = stages.play_matches(plan, runtime, nets, out)
         targeted = stages.play_targeted(plan, runtime, nets, books, out)
         probes = stages.probe_nets(plan, runtime, nets, positions)
 
+        paper = load_profile("paper")
         arms = [
             {"name": arm.name, "kind": arm.kind, "concept": arm.concept.name, "share": arm.share} for arm in plan.arms
         ]
@@ -131,10 +131,10 @@ def run_experiment(plan: Plan, runtime: Runtime, out: Path | None = None) -> Jso
             **summary,
             "erasure_link": erasure_link(*(by_method if plan.is_erasure else by_method[::-1])),
             "probes": probes,
-            **making,
+            **origins,
             **stages.inspect_nets(plan, runtime, nets, official, positions),
             "autoencoder": _autoencoder(plan, runtime),
-            "paper_cost": paper_cost(runtime, len(plan.concepts), profile.device),
+            "paper_cost": paper_cost(runtime, len(plan.concepts), profile.device, paper.match, paper.training),
             "provenance": provenance,
         }
         store.write_json(out / RESULTS, results)

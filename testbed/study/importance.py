@@ -5,20 +5,36 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from testbed.stats import elo
-from testbed.stats.importance import SHARED_REGULAR, Estimate, holm, over_seeds
+from testbed.stats.importance import SHARED_REGULAR, Estimate, holm, over_seeds, seed_noise
 from testbed.store import Json
 
 _COUNTS = ("games", "wins", "draws", "losses")
 
 
+def _is_bounded(rows: Sequence[Json]) -> bool:
+    return all(row[key] is not None for row in rows for key in ("elo", "elo_low", "elo_high"))
+
+
+def _values_and_errors(series: Sequence[Sequence[Json]]) -> tuple[list[list[float]], list[list[float]]]:
+    usable = list(filter(_is_bounded, series))
+    errors = [[(row["elo_high"] - row["elo_low"]) / (2 * elo.Z95) for row in rows] for rows in usable]
+    return [[row["elo"] for row in rows] for rows in usable], errors
+
+
 def _estimates(series: Sequence[Sequence[Json]], correlation: float) -> list[Estimate | None]:
     """Of arms that each have a rating for every seed. None for an arm with an unbounded one."""
-    bounded = [all(row[key] is not None for row in rows for key in ("elo", "elo_low", "elo_high")) for rows in series]
-    usable = [rows for rows, is_bounded in zip(series, bounded, strict=True) if is_bounded]
-    values = [[row["elo"] for row in rows] for rows in usable]
-    errors = [[(row["elo_high"] - row["elo_low"]) / (2 * elo.Z95) for row in rows] for rows in usable]
-    found = iter(over_seeds(values, errors, correlation) if usable else ())
-    return [next(found) if is_bounded else None for is_bounded in bounded]
+    values, errors = _values_and_errors(series)
+    found = iter(over_seeds(values, errors, correlation) if values else ())
+    return [next(found) if _is_bounded(rows) else None for rows in series]
+
+
+def _by_seed(arms: Sequence[Json], matches: Sequence[Json]) -> list[list[Json]]:
+    return [[row for match in matches for row in match["rows"] if row["name"] == arm["name"]] for arm in arms]
+
+
+def training_noise(arms: Sequence[Json], matches: Sequence[Json]) -> Json | None:
+    values, errors = _values_and_errors(_by_seed(arms, matches))
+    return asdict(seed_noise(values, errors)) if values and len(matches) > 1 else None
 
 
 def _combined(series: Sequence[Sequence[Json]]) -> list[Json]:
@@ -50,7 +66,7 @@ def _error_of_games(rows: Sequence[Json]) -> float | None:
 
 def arm_rows(arms: Sequence[Json], matches: Sequence[Json]) -> list[Json]:
     """`matches` has one match for each seed. The Elo is the challenger's, so a drop is its negative."""
-    series = [[row for match in matches for row in match["rows"] if row["name"] == arm["name"]] for arm in arms]
+    series = _by_seed(arms, matches)
     limits = range(len(series[0][0]["by_limit"]))
     by_limit = [_combined([[row["by_limit"][index] for row in rows] for rows in series]) for index in limits]
     return [

@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from testbed import store
 from testbed.arena.folder import MatchFolder
-from testbed.concepts.catalogue import Concept
+from testbed.concepts.catalogue import Concept, spelling
 from testbed.concepts.removal import Removal
-from testbed.errors import UserError
+from testbed.errors import UserError, quoted, suggestion
 from testbed.settings import differences, refuse_changes
 from testbed.study.profile import Profile
 from testbed.tasks.playing import RUNS
@@ -40,6 +40,10 @@ class Plan:
     def __post_init__(self) -> None:
         if self.is_erasure and self.profile.remove != (1.0,):
             raise UserError("a part of a concept can be removed only by retraining, not with the method erase")
+        if isinstance(controls := self.profile.controls, tuple):
+            names = [concept.name for concept in self.concepts]
+            for name in set(map(spelling, controls)) - set(names):
+                raise UserError(f"controls names {quoted(name)}, which is not in this run. {suggestion(name, names)}")
         if self.profile.seeds > 1 and (self.profile.match.sprt or self.profile.match.precision):
             raise UserError("several seeds need the same number of games each, so neither sprt nor precision")
 
@@ -58,7 +62,7 @@ class Plan:
     @property
     def arms(self) -> list[Arm]:
         """A control matches the largest share that is removed."""
-        has_controls = self.is_study or self.is_erasure if self.profile.controls is None else self.profile.controls
+        controls = self.is_study or self.is_erasure if self.profile.controls is None else self.profile.controls
         arms = []
         for concept in self.concepts:
             for share in self.profile.remove:
@@ -71,7 +75,7 @@ class Plan:
                         share,
                     )
                 )
-            if has_controls:
+            if controls if isinstance(controls, bool) else concept.name in map(spelling, controls):
                 arms.append(Arm(f"control_{concept.name}", "control", concept, self.profile.remove[0]))
         return arms
 
@@ -79,13 +83,14 @@ class Plan:
         """What decides a game between two named nets."""
         profile, is_erasure = self.profile, method == "erase"
         include: dict[str, Any] = {"seed": True, "match": {"hash", "adjudicate", "options"}}
-        files = {"book": profile.book_file and store.remembered_sha256(profile.book_file), "method": method}
+        files: store.Json = {"book": profile.book_file and store.remembered_sha256(profile.book_file), "method": method}
         if is_erasure:
             include["probing"] = {"sample", "seed"}
             files["positions"] = profile.positions_file and store.quick_identity(profile.positions_file)
         else:
             include |= dict.fromkeys(["device", "training", *([] if profile.data else ["generation"])], True)
             files["data"] = " ".join(sorted(set(map(store.remembered_sha256, profile.data_files)))) or None
+            files["retrain"] = profile.retrain or None  # another processor may round to other nets
         return profile.model_dump(mode="json", include=include) | files
 
     def folder(self, method: str | None = None) -> Path:

@@ -7,7 +7,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
+from testbed import progress
 from testbed.arena.settings import MatchSettings
+from testbed.defaults import PROFILE
 from testbed.errors import BadFile, UserError, quoted, suggestion
 from testbed.generation.walks import Generation
 from testbed.probing.settings import AutoencoderSettings, ProbeSettings
@@ -16,7 +18,7 @@ from testbed.settings import Settings
 from testbed.store import Json
 from testbed.training.recipe import Recipe
 
-DEFAULT_PROFILE = "quick"
+DEEP = 10  # a depth from which a game takes seconds
 TARGETED = "concept"  # in place of a book
 
 _PUBLIC_FILES = {
@@ -26,15 +28,24 @@ _PUBLIC_FILES = {
 }
 
 
+class DeepMatch(Settings):
+    """Replaces a shallow profile's match settings when the user asks for deep games, and not for these."""
+
+    games: int | None = Field(None, ge=2, multiple_of=2)
+    hash: int | None = Field(None, ge=1)
+
+
 class Profile(Settings):
     name: str = "custom"
     description: str = ""
+    concepts: tuple[str, ...] = ()  # unless the command names some
     method: Literal["retrain", "erase"] = "retrain"
     seed: int = Field(1, ge=0)
     seeds: int = Field(1, ge=1, le=1000)
-    controls: bool | None = None  # by default a study has them, and a gauntlet has not
+    controls: bool | tuple[str, ...] | None = None  # for all concepts or those named; by default in a study
     remove: tuple[Annotated[float, Field(ge=0.01, le=1)], ...] = Field((1.0,), min_length=1)
     device: Literal["cpu", "cuda"] = "cpu"
+    retrain: bool = False  # even the shipped nets
     define: dict[str, str] = Field(default_factory=dict)
 
     data: tuple[str, ...] = ()
@@ -46,6 +57,7 @@ class Profile(Settings):
     generation: Generation = Field(default_factory=Generation)
     training: Recipe = Field(default_factory=Recipe)
     match: MatchSettings = Field(default_factory=MatchSettings)
+    deep: DeepMatch = Field(default_factory=DeepMatch)
     probing: ProbeSettings = Field(default_factory=ProbeSettings)
     autoencoder: AutoencoderSettings = Field(default_factory=AutoencoderSettings)
 
@@ -111,7 +123,7 @@ def _read(path: Path) -> Json:
     return _merged(_read(shipped_profiles()[parent]) if parent else {}, values)
 
 
-def load_profile(given: str | Path = DEFAULT_PROFILE, **changes: Any) -> Profile:
+def load_profile(given: str | Path = PROFILE, **changes: Any) -> Profile:
     """A shipped profile or a file, with changes such as `match={"games": 100}`."""
     path = shipped_profiles().get(str(given).lower(), Path(given).expanduser())
     if not path.is_file() and not path.suffix:
@@ -123,4 +135,10 @@ def load_profile(given: str | Path = DEFAULT_PROFILE, **changes: Any) -> Profile
         Profile.checked(values)
     except UserError as error:
         raise BadFile(path, str(error)) from None
-    return Profile.checked(_merged(values, changes))
+    profile, asked = Profile.checked(_merged(values, changes)), changes.get("match") or {}
+    if not asked.get("depths") or max(profile.match.depths) < DEEP:
+        return profile
+    deep = {name: value for name, value in profile.deep.plain().items() if value and asked.get(name) is None}
+    if "games" in deep:
+        progress.note(f"Deep games are slow, so {deep['games']} are played at each depth; GAMES asks for more")
+    return profile.changed(match=profile.match.changed(**deep))

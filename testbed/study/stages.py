@@ -1,68 +1,17 @@
-"""The stages of an experiment. Each turns its plan into jobs, and their results into plain data."""
+"""The stages that use an experiment's nets. Each turns its plan into jobs, and their results into plain data."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 
-from testbed import progress
 from testbed.concepts.catalogue import PAPER_CONCEPTS, built_in
 from testbed.probing.settings import Baseline
 from testbed.probing.taps import Untrained
 from testbed.runtime.jobs import Job, Runtime
 from testbed.store import Json
+from testbed.study.making import Nets
 from testbed.study.plan import OTHER_SEED, Plan, match_folder
 from testbed.tasks import inspection, playing
-from testbed.tasks.nets import CONTROL_FILE, NET_FILE, erasure_job, training_job
-from testbed.training.samples import TrainingData, checked_removal
-
-# For each seed, the baseline and then the arms.
-Nets = list[dict[str, Path]]
-
-
-def _label(plan: Plan, name: str, seed: int) -> str:
-    return f"{name}, seed {seed}" if len(plan.seeds) > 1 else name
-
-
-def train_nets(plan: Plan, runtime: Runtime, data: Mapping[str, Path]) -> tuple[Nets, Json]:
-    profile = plan.profile
-    samples = TrainingData(list(data.values()), profile.training)
-    for arm in plan.arms:
-        checked_removal(samples, arm.removal(profile.seed))
-    jobs = {
-        (seed, name): training_job(_label(plan, name, seed), data, profile.training, seed, removal, profile.device)
-        for seed in plan.seeds
-        for name, removal in [(plan.baseline, None), *((arm.name, arm.removal(seed)) for arm in plan.arms)]
-    }
-    del samples
-    records = [
-        {"net": name, "seed": seed, **{key: record[key] for key in ("removed_share", "curve")}}
-        for (seed, name), record in zip(jobs, runtime.run(list(jobs.values())), strict=True)
-    ]
-    nets = [{name: job.folder / NET_FILE for (of, name), job in jobs.items() if of == seed} for seed in plan.seeds]
-    return nets, {"training": records}
-
-
-def erase_nets(plan: Plan, runtime: Runtime, official: Path, positions: Path) -> tuple[Nets, Json]:
-    jobs = {
-        (seed, concept.name): erasure_job(
-            _label(plan, f"erased_{concept.name}", seed), official, concept, positions, seed
-        )
-        for seed in plan.seeds
-        for concept in plan.concepts
-    }
-    progress.note(f"Erasing {', '.join(concept.name for concept in plan.concepts)} from the official net")
-    findings = [
-        {"seed": seed, **found} for (seed, _), found in zip(jobs, runtime.run(list(jobs.values())), strict=True)
-    ]
-    nets = [
-        {plan.baseline: official}
-        | {
-            arm.name: jobs[seed, arm.concept.name].folder / (CONTROL_FILE if arm.kind == "control" else NET_FILE)
-            for arm in plan.arms
-        }
-        for seed in plan.seeds
-    ]
-    return nets, {"erasure": findings}
 
 
 def play_matches(plan: Plan, runtime: Runtime, nets: Nets, out: Path) -> list[Json]:

@@ -30,6 +30,7 @@ def summarise(
         "rows": rows,
         "contrasts": importance.contrasts(arms, matches),
         "noise_floor": importance.noise_floor(matches, OTHER_SEED),
+        "training_noise": importance.training_noise(arms, matches),
         "targeted": sharper,
         "link": link_rows(probes, drops_of(rows)),
     }

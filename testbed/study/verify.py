@@ -21,9 +21,8 @@ from testbed.arena.standings import Standings
 from testbed.arena.table import Lineup, Pair, Pairing, play_locally, table_mb
 from testbed.engine.install import get_engine
 from testbed.errors import BadFile
-from testbed.manifest import MANIFEST, REPORT_HASHES
+from testbed.manifest import MANIFEST, REPORT_HASHES, RESULTS
 from testbed.store import Json
-from testbed.study.experiment import RESULTS
 from testbed.study.plan import match_folder
 from testbed.study.summary import summarise
 

@@ -31,9 +31,7 @@ def probed(job: Job) -> Json:
     spec, settings = job.spec, ProbeSettings.checked(job.spec["settings"])
     exam = Exam(define(*spec["concept"]), read_sample(job.inputs["positions"]), settings)
     tapped = Tapped(Untrained(*spec["untrained"]) if spec["untrained"] else read_net(job.inputs["net"]), settings.tap)
-    if spec["baseline"]:
-        return {"rows": exam.baseline(spec["baseline"], lambda chosen: tapped(chosen, job.cores), job.cores)}
-    return {"rows": exam.take(lambda chosen: tapped(chosen, job.cores), job.cores)}
+    return {"rows": exam.take(lambda chosen: tapped(chosen, job.cores), job.cores, spec["baseline"])}
 
 
 def probing_job(

@@ -6,7 +6,7 @@ import time
 from testbed import machine, progress
 from testbed.arena.game import Board, game_rules
 from testbed.arena.players import CHECK_FENS
-from testbed.arena.settings import Adjudication
+from testbed.arena.settings import Adjudication, MatchSettings
 from testbed.data.openings import Opening
 from testbed.engine.install import get_engine
 from testbed.engine.uci import Engine, ProcessGroup
@@ -18,10 +18,6 @@ from testbed.training.optimiser import State
 from testbed.training.recipe import Recipe
 from testbed.training.trainer import Device, make_backend, training_mb
 
-PAPER_DEPTHS = (14, 15, 16)
-PAPER_GAMES = 3000  # at each depth
-PAPER_SAMPLES = 500 * 100_000_000
-
 # The searches timed here are the same on every machine. Twenty real games at these depths each took about this many.
 PLIES_PER_GAME = 350
 
@@ -32,7 +28,7 @@ def game_pace(job: Job) -> Json:
     progress.note("Timing this machine at the paper's depths")
     with ProcessGroup() as group, Engine(stockfish.path, group) as engine:
         started, plies = time.monotonic(), 0
-        for depth, fen in itertools.product(PAPER_DEPTHS, CHECK_FENS):
+        for depth, fen in itertools.product(job.spec["depths"], CHECK_FENS):
             plies += board.play(
                 engine, engine, Opening(fen), game_rules(f"depth {depth}", Adjudication(), max_plies=2)
             ).plies
@@ -40,7 +36,7 @@ def game_pace(job: Job) -> Json:
 
 
 def training_pace(job: Job) -> Json:
-    recipe = Recipe()
+    recipe = Recipe.checked(job.spec["recipe"])
     backend = make_backend(State.at_start(recipe.width, 0), recipe.width, job.spec["device"])
     batch = make_batch(from_fens(CHECK_FENS).repeat(recipe.batch // len(CHECK_FENS)))
     seconds = []
@@ -51,11 +47,12 @@ def training_pace(job: Job) -> Json:
     return {"samples_per_second": len(batch) / min(seconds)}
 
 
-def paper_cost(runtime: Runtime, concepts: int, device: Device) -> Json:
+def paper_cost(runtime: Runtime, concepts: int, device: Device, match: MatchSettings, recipe: Recipe) -> Json:
     here = {"machine": machine.description(), "runtime": runtime.provenance["runtime"]}
-    training = Job(training_pace, "", here | {"device": device}, {}, "trainer", training_mb(Recipe()), device == "cuda")
-    playing, learning = runtime.run([Job(game_pace, "", here), training])
-    cores, nets, games = runtime.slots(1), concepts + 1, concepts * len(PAPER_DEPTHS) * PAPER_GAMES
+    spec = here | {"device": device, "recipe": recipe.plain()}
+    training = Job(training_pace, "", spec, {}, "trainer", training_mb(recipe), device == "cuda")
+    playing, learning = runtime.run([Job(game_pace, "", here | {"depths": match.depths}), training])
+    cores, nets, games = runtime.slots(1), concepts + 1, concepts * len(match.depths) * match.games
     rounds = nets if device == "cuda" else -(-nets // cores)
     return {
         **playing,
@@ -65,5 +62,5 @@ def paper_cost(runtime: Runtime, concepts: int, device: Device) -> Json:
         "nets": nets,
         "games": games,
         "seconds_of_games": games * playing["seconds_per_game"] / cores,
-        "seconds_of_training": rounds * PAPER_SAMPLES / learning["samples_per_second"],
+        "seconds_of_training": rounds * recipe.samples / learning["samples_per_second"],
     }

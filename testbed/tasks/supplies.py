@@ -32,7 +32,7 @@ def official(job: Job) -> Json:
 
 def official_file(runtime: Runtime) -> Path:
     """In containers the host needs no engine of its own."""
-    if runtime.provenance["runtime"] != "docker":
+    if runtime.needs_own_engine:
         return official_net()
     return runtime.files(Job(official, "", {"sha256": load_manifest().net_sha256})) / OFFICIAL_FILE
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from testbed import api
@@ -11,7 +11,9 @@ from testbed.arena.fallback import ignores_net
 from testbed.arena.players import CHECK_FENS, engine_table, eval_tables, make_player, seat
 from testbed.engine.uci import Engine, ProcessGroup
 from testbed.errors import BadFile, EngineFault, UserError
+from testbed.nnue.architecture import FEATURES
 from testbed.nnue.netfile import read_net, write_net
+from testbed.nnue.packing import pack_by_king, unpack_by_king
 from testbed.training import model
 from tests.helpers import lines_in, random_net, refusal, run
 
@@ -37,6 +39,20 @@ def test_the_forward_pass_equals_the_engines_eval(stockfish, official, boards, t
         engine.set_options({"EvalFile": tmp_path / "a.nnue"})
         assert [engine_table(engine, fen) for fen in fens] == eval_tables(net, fens)
     assert read_net(tmp_path / "a.nnue").width == net.width
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0, 7, 15, 30]))
+@settings(max_examples=12)
+def test_packing_loses_nothing_even_where_differences_wrap(seed, shift):
+    chance = np.random.default_rng(seed)
+    arrays = {
+        name: chance.integers(np.iinfo(kind).min, np.iinfo(kind).max, (FEATURES, 2), kind, endpoint=True) >> shift
+        for name, kind in (("rows", np.int16), ("psqt", np.int32))
+    }
+    unpacked = unpack_by_king(pack_by_king(arrays))
+    assert all(
+        unpacked[name].dtype == old.dtype and np.array_equal(unpacked[name], old) for name, old in arrays.items()
+    )
 
 
 def test_eval_gives_raw_values_also_in_check(official):

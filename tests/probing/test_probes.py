@@ -83,6 +83,15 @@ def test_the_baselines_show_what_needs_no_net(official, positions):
     assert row["baselines"]["shuffled"] == pytest.approx(0.5, abs=0.04)
 
 
+def test_nonlinear_probes_can_get_fewer_rows_than_ridge(narrow, positions):
+    asked = {"probes": ["ridge", "lightgbm"], "baselines": []}
+    ridge, trees = api.probe(
+        narrow, "knight_pair", positions, most_per_class=900, most_per_class_nonlinear=200, **asked
+    )
+    assert 1780 < ridge["positions"] <= 1800 and 380 < trees["positions"] <= 400
+    assert ridge == api.probe(narrow, "knight_pair", positions, most_per_class=900, probes=["ridge"], baselines=[])[0]
+
+
 def test_too_few_positives_get_a_message_not_a_number(narrow, positions):
     (row,) = api.probe(narrow, api.define("rare", "queens >= 4"), positions, probes=["ridge"])
     assert row["accuracy"] is None and "too few" in row["message"]

@@ -10,7 +10,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from testbed import paper
 from testbed.stats.association import associate
-from testbed.stats.importance import differ, holm, narrowing, over_seeds
+from testbed.stats.importance import differ, holm, narrowing, over_seeds, seed_noise
 
 DROPS = [drop for _, drop, _ in paper.DROPS.values()]
 
@@ -77,3 +77,16 @@ def test_drops_differ_only_beyond_their_errors():
 
 def test_without_training_noise_seeds_and_games_help_alike():
     assert narrowing(0, 1, 3) == pytest.approx((0.5**0.5, 0.5**0.5))
+
+
+@pytest.mark.parametrize("training_sd", [0, 3, 10])
+def test_training_noise_is_recovered_and_its_upper_bound_holds(training_sd):
+    chance, found = np.random.default_rng(1), []
+    for _ in range(2000):
+        regular, nets = chance.normal(0, training_sd / 2**0.5, (2, 7, 3))
+        values = np.arange(7)[:, None] + nets - regular[0] + chance.normal(0, 4, (7, 3))
+        found.append(seed_noise(values, np.full((7, 3), 4.0)))
+    assert np.mean([each.between_seeds**2 - each.of_games**2 for each in found]) == pytest.approx(
+        training_sd**2, rel=0.05, abs=0.5
+    )
+    assert np.mean([each.of_training_at_most >= training_sd for each in found]) >= 0.94

@@ -15,6 +15,7 @@ from testbed.nnue.architecture import zero_net
 from testbed.nnue.inference import Evaluator
 from testbed.report import verdict
 from testbed.study import importance, summary
+from testbed.study.plan import Plan
 from testbed.study.profile import load_profile, shipped_profiles
 from tests.helpers import ROOT, finish, pgn_games, refusal, run, start
 
@@ -181,6 +182,21 @@ def test_the_paper_profile_has_the_papers_protocol_and_never_generates_inputs(bo
     assert "training_data.binpack" in message and "lichess" in message and "noob_3moves" not in message
 
 
+def test_deep_games_are_few_unless_more_are_asked_for():
+    def games(**match):
+        return load_profile("laptop", match=match).match.games
+
+    assert [games(), games(depths=[9]), games(depths=[4, 14]), games(depths=[14], games=100)] == [8000, 8000, 60, 100]
+
+
+def test_controls_can_be_given_to_some_concepts_only():
+    concepts = [built_in()[name] for name in ("queen", "bishop_pair")]
+    plan = Plan(load_profile(controls=["Bishop-Pair"]), concepts, is_study=True)
+    assert [arm.name for arm in plan.arms] == ["without_queen", "without_bishop_pair", "control_bishop_pair"]
+    with pytest.raises(UserError, match=r"controls names .rook_pair., which is not in this run"):
+        Plan(load_profile(controls=["rook_pair"]), concepts, is_study=True)
+
+
 def test_a_copied_profile_may_be_saved_any_way_and_names_files_beside_it():
     Path("mine").mkdir()
     text = 'book = "a.epd"\n' + shipped_profiles()["quick"].read_text() + '[define]\nmine = "pawns == 3"\n'
@@ -217,7 +233,8 @@ def test_a_bad_input_stops_the_run_before_any_work(flag, content):
     assert message.startswith("error: input") and message.count("\n") == 1 and not Path("runs").exists()
 
 
-def test_make_passes_its_variables_as_text(tmp_path):
+@pytest.mark.parametrize(("retrain", "switch"), [("1", ["--retrain"]), ("0", []), ("", [])])
+def test_make_passes_its_variables_as_text(tmp_path, retrain, switch):
     (tmp_path / "testbed").write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
     (tmp_path / "testbed").chmod(0o755)
     awkward = "a b'c\"$(shell false);`d`$HOME"
@@ -233,6 +250,7 @@ def test_make_passes_its_variables_as_text(tmp_path):
         "CONCEPT=a,b",
         f"BOOK={awkward}",
         "DEPTHS=14,15",
+        f"RETRAIN={retrain}",
     ]
     made = subprocess.run(command, capture_output=True, text=True, check=True, env={"PATH": os.environ["PATH"]})
-    assert made.stdout.splitlines() == ["gauntlet", "--depths=14,15", f"--book={awkward}", "--", "a,b"]
+    assert made.stdout.splitlines() == ["gauntlet", "--depths=14,15", f"--book={awkward}", *switch, "--", "a,b"]

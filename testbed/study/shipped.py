@@ -1,0 +1,43 @@
+"""The nets that come with the testbed. They are a cache: a net is used only for the very training that made it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from testbed import machine, progress, store
+from testbed.errors import BadFile
+from testbed.generation.walks import Generation
+from testbed.store import Json
+from testbed.tasks.supplies import data_job
+from testbed.training.recipe import Recipe
+from testbed.training.trainer import Training
+
+CATALOGUE = "manifest.json"
+
+
+class ShippedNets:
+    def __init__(self) -> None:
+        self._path = machine.nets_folder() / CATALOGUE
+        self._catalogue = store.read_json(self._path) if self._path.exists() else {"data": {}, "nets": {}}
+        if not all(isinstance(self._catalogue.get(key), dict) for key in ("data", "nets")):
+            raise BadFile(self._path, "is damaged; restore it, or remove it to train every net")
+
+    def data_hashes(self, generation: Generation) -> list[str]:
+        """Of the data that these settings generate, if that is known without generating it."""
+        data = self._catalogue["data"]
+        return [data["sha256"]] if data.get("spec") == data_job(generation).spec else []
+
+    def find(self, training: Training) -> tuple[Path, Json] | None:
+        """The net's file, and the trainer's record of it."""
+        for name, record in self._catalogue["nets"].items():
+            if (record["identity"], record["device"]) == (training.identity, training.device):
+                path = self._path.with_name(f"{name}.npz")
+                if path.is_file() and store.sha256_of(path) == record["sha256"]:
+                    return path, record
+                progress.warn(f"{path} is missing or is not the net that {self._path.name} lists, so it is not used")
+        return None
+
+    def study_of(self, data_hashes: Sequence[str], recipe: Recipe) -> Json | None:
+        """What the published study found, if it had this data and recipe."""
+        regular = self._catalogue["nets"].get("regular", {}).get("identity")
+        wanted = regular and Training(dict.fromkeys(data_hashes, Path()), recipe, regular["seed"]).identity
+        return self._catalogue.get("study") if regular and regular == wanted else None
