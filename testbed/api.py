@@ -221,6 +221,7 @@ def _experiment(
     own = dict(concept.spec for concept in concepts if isinstance(concept, Concept))
     chosen = load_profile(profile, **changes | {"define": changes.get("define", {}) | own})
     names = [concept.name if isinstance(concept, Concept) else concept for concept in concepts]
+    names = names or [*(chosen.concepts or (PAPER_CONCEPTS if is_study else ()))]
     plan = Plan(chosen, find_concepts(names, chosen.define), is_study)
     with open_runtime(runtime, cluster, jobs) as place:
         results = run_experiment(plan, place, _path(out))
@@ -252,7 +253,7 @@ def study(
     **changes: Any,
 ) -> Json:
     """A gauntlet with controls and the autoencoder, by default of the paper's six concepts."""
-    return _experiment(concepts or PAPER_CONCEPTS, True, profile, out, jobs, runtime, cluster, changes)
+    return _experiment(concepts, True, profile, out, jobs, runtime, cluster, changes)
 
 
 def verify(run: File, games: int | None = 20, jobs: int | None = None) -> Json:
