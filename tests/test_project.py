@@ -1,4 +1,4 @@
-"""The shape of the project: its imports, its docs, its package, and what earlier releases stored."""
+"""The shape of the project: its imports, its docs and its package."""
 
 import ast
 import os
@@ -10,16 +10,18 @@ import zipfile
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+import chess
 import pytest
 
 from testbed import api
 from testbed.study.profile import Profile
-from tests.helpers import ROOT, run
+from tests.helpers import ROOT, refusal, run
 
 # A module imports only from earlier lines, or from its own package.
 LAYERS = """
-defaults errors seeds machine paper native
-parallel settings positions stats
+defaults errors seeds machine paper
+native parallel settings stats
+positions
 progress
 store
 archives reading manifest
@@ -89,7 +91,7 @@ def test_the_docs_name_every_setting_and_function_and_their_links_lead_somewhere
     settings = {name for model in (Profile, *tables) for name in model.model_fields} - {"name"}
     assert not [name for name in settings if not re.search(rf"`\[?{name}\]?`", (ROOT / "docs/profiles.md").read_text())]
     assert not [name for name in api.__all__ if f"`{name}" not in (ROOT / "docs/python.md").read_text()]
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), ROOT / "nets/README.md"]:
         assert not [
             link for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()) if not (page.parent / link).exists()
         ]
@@ -107,6 +109,7 @@ def test_doctor_says_what_is_there_and_how_to_get_the_rest(stockfish):
 def test_a_wheel_works_outside_the_checkout_with_the_users_cache(stockfish, tmp_path):
     source = tmp_path / "source"
     shutil.copytree(ROOT / "testbed", source / "testbed", ignore=shutil.ignore_patterns("*.so", "__pycache__"))
+    shutil.copytree(ROOT / "nets", source / "nets")
     for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     subprocess.run(
@@ -114,12 +117,18 @@ def test_a_wheel_works_outside_the_checkout_with_the_users_cache(stockfish, tmp_
     )
     with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
         wheel.extractall("site")
-        assert {"testbed/report/report.html", "testbed/profiles/paper.toml"} <= set(wheel.namelist())
+        assert {"testbed/report/report.html", "testbed/profiles/paper.toml", "testbed/nets/manifest.json"} <= set(
+            wheel.namelist()
+        )
     environment = {name: value for name, value in os.environ.items() if name != "TESTBED_CACHE"}
     environment |= {
         "PYTHONPATH": str(tmp_path / "site"),
         "XDG_CACHE_HOME": str(tmp_path / "cache"),
         "STOCKFISH": str(stockfish.path),
     }
-    assert run("match", "classical", "official", "--depths", 1, "--games", 2, env=environment)["complete"]
+    assert run("match", "classical", "regular", "--depths", 1, "--games", 2, env=environment)["complete"]
     assert Path("cache/nnue-concept-testbed/official.nnue").exists()
+
+    with Path("site/testbed/native/game.c").open("a") as source_file:
+        source_file.write("\n")
+    assert "built from other sources" in refusal("eval", "regular", chess.STARTING_FEN, env=environment)

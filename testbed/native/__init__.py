@@ -5,10 +5,14 @@ Calls release Python's lock, so threads that make them run in parallel.
 
 import ctypes
 import importlib.util
-from ctypes import c_char, c_char_p, c_double, c_int32, c_int64, c_uint64, c_void_p
+import zlib
+from ctypes import c_char, c_char_p, c_double, c_int32, c_int64, c_uint32, c_uint64, c_void_p
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
+
+from testbed.errors import UserError
 
 _Position = c_uint64 * 11
 MAX_PLY = 16383
@@ -84,8 +88,12 @@ def address(array: NDArray[Any]) -> int:
 def _load() -> ctypes.CDLL:
     spec = importlib.util.find_spec("testbed.native._core")
     if spec is None or spec.origin is None:
-        raise ImportError("the testbed's C core is not built; run `make setup`")
+        raise UserError("the testbed's C core is not built; run `make setup`")
     library = ctypes.CDLL(spec.origin)
+    # A core from before a `git pull` would read today's structures wrongly, and without a word.
+    checksum = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.[ch]"))))
+    if not hasattr(library, "source_checksum") or c_uint32.in_dll(library, "source_checksum").value != checksum:
+        raise UserError("the testbed's C core was built from other sources; run `make setup`")
     types = {"p": c_void_p, "s": c_char_p, "i": c_int64, "u": c_uint64, "d": c_double, "-": None}
     for name, signature in {
         "read_fen": "s sip",
