@@ -65,7 +65,9 @@ def rival(common, official):
 
 @pytest.fixture(scope="session")
 def data(common, stockfish):
-    return _once(common / "data.binpack", lambda path: run("data", "generate", path, "--games", 150))
+    return _once(
+        common / "data.binpack", lambda path: run("data", "generate", path, "--profile", "smoke", "--games", 150)
+    )
 
 
 @pytest.fixture(scope="session")

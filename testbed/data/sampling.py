@@ -29,8 +29,8 @@ def sample_positions(blocks: Iterable[Positions], count: int, seed: int, oversam
     for block in blocks:
         parts.append(block)
         pending += len(block)
-        # Waiting for a quarter more keeps the sorting linear on a file that is mostly repeats.
-        if pending >= max(enough - found, found // 4):
+        # Waiting for a sixteenth more keeps the sorting linear on a file that is mostly repeats.
+        if pending >= max(enough - found, found // 16):
             parts = [join(parts)]
             parts = [_distinct(parts[0])]
             found, pending = len(parts[0]), 0

@@ -60,6 +60,10 @@ class Table:
         ]
         return "\n".join([self.title, *(line.rstrip() for line in lines)])
 
+    def markdown(self) -> str:
+        rule = ["---"] * self.labels + ["--:"] * (len(self.columns) - self.labels)
+        return "\n".join(f"| {' | '.join(row)} |" for row in [self.columns, rule, *self.cells])
+
     def csv(self) -> str:
         text = io.StringIO()
         writer = csv.DictWriter(text, list(dict.fromkeys(key for record in self.records for key in record)))

@@ -1,3 +1,4 @@
+import ctypes
 import gzip
 import hashlib
 import json
@@ -14,7 +15,11 @@ from hypothesis import strategies as st
 from testbed import store
 from testbed.data.files import PositionFile, write_positions
 from testbed.errors import BadFile
-from testbed.positions import NO_MOVE, NO_SCORE, buckets, in_check, join, to_fens, uci
+from testbed.generation.playouts import play_outs
+from testbed.native import address, core
+from testbed.nnue.inference import Evaluator
+from testbed.nnue.netfile import read_net
+from testbed.positions import NO_MOVE, NO_SCORE, buckets, from_fens, in_check, join, to_fens, uci
 from tests.helpers import random_game, refusal, run, shared
 
 
@@ -150,7 +155,8 @@ def test_filter_removes_exactly_the_concept_and_keeps_its_input(data):
 
 
 def test_generated_data_has_the_same_bits_anywhere_and_is_quiet(data):
-    run("data", "generate", "again.binpack", "--games", 150, "--jobs", 1, env=os.environ | {"PYTHONHASHSEED": "7"})
+    command = ["data", "generate", "again.binpack", "--profile", "smoke", "--games", 150]
+    run(*command, "--jobs", 1, env=os.environ | {"PYTHONHASHSEED": "7"})
     assert (
         store.sha256_of(Path("again.binpack"))
         == store.sha256_of(data)
@@ -158,3 +164,24 @@ def test_generated_data_has_the_same_bits_anywhere_and_is_quiet(data):
     )
     found = read(data)
     assert not in_check(found).any() and 140 <= len(np.unique(found["game"])) <= 150
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_the_playouts_behind_the_shipped_nets_have_the_same_bits_anywhere(stockfish, jobs):
+    run("data", "generate", "a.binpack", "--games", 220, "--jobs", jobs)
+    assert store.sha256_of(Path("a.binpack")) == "7220337b302ce109ea362a16ee20c345ef7bf8ca2fe5ce6532bb41c1df069c2b"
+    found = read(Path("a.binpack"))
+    assert not in_check(found).any() and 200 <= len(np.unique(found["game"])) <= 220
+
+
+def test_a_playout_is_a_legal_game_that_takes_what_hangs(official):
+    judge = Evaluator(read_net(official))
+    (games,) = play_outs(judge, 1, 20, 12, np.copy, 1)
+    for game in games:
+        board = chess.Board(to_fens(game[:1])[0])
+        for move, fen in zip(game["move"][:-1], to_fens(game[1:]), strict=True):
+            board.push_uci(uci(move))
+            assert board.fen() == fen
+    history = from_fens(["4k3/pp6/8/3q4/8/2N5/PP6/4K3 w - - 0 30"]).repeat(2)
+    assert core.play_out(ctypes.byref(judge.weights), address(history), 1, 2, 1) == 2
+    assert uci(history["move"][0]) == "c3d5"
