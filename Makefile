@@ -10,7 +10,7 @@ quoted = '$(subst ','\'',$(value $1))'
 flag = $(if $(value $1),--$(shell echo $1 | tr A-Z_ a-z-)=$(call quoted,$1))
 flags = $(strip $(foreach name,$1,$(if $(value $(name)),$(name))))
 given = $(foreach name,$(call flags,$1),$(call flag,$(name)))
-retrain = $(if $(filter-out 0 no NO No false False FALSE off,$(value RETRAIN)),--retrain)
+retrain = $(if $(filter 1 y yes Yes YES true True TRUE on ON,$(value RETRAIN)),--retrain)
 concepts = $(if $(value CONCEPT),-- $(call quoted,CONCEPT))
 
 .PHONY: help setup gauntlet study autoencoder test test-all lint bench images test-images

@@ -38,7 +38,7 @@ class Bench:
         return path
 
     def training_data(self) -> Path:
-        return self.data or Runtime().files(supplies.data_job(Generation(games=2000, walks=4))) / supplies.DATA_FILE
+        return self.data or supplies.generated_data(Runtime(), Generation(games=2000, walks=4))
 
 
 @dataclass(frozen=True)

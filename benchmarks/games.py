@@ -15,7 +15,7 @@ from testbed.data import pgn
 from testbed.engine.install import get_engine, official_net
 from testbed.reading import open_source
 from testbed.stats.elo import Z95
-from testbed.tasks.playing import generated_openings, write_book
+from testbed.tasks.books import generated_openings, write_book
 
 # Each is about a minute.
 GAMES_PER_CORE = {4: 1000, 6: 300, 8: 80}

@@ -152,7 +152,7 @@ def train(
     removal = None if without is None else Removal(_concept(without), remove, control, chosen.seed)
     check_net_output(path := user_path(out))
     trainer.check_device(chosen.device)
-    paths = chosen.data_files or [Runtime(jobs).files(supplies.data_job(chosen.generation)) / supplies.DATA_FILE]
+    paths = chosen.data_files or [supplies.generated_data(Runtime(jobs), chosen.generation)]
     job = trainer.Training(as_binpacks(paths), chosen.training, chosen.seed, removal, chosen.device)
     # In a thread of its own, Ctrl-C stops it between two steps, with a checkpoint.
     return run_all(lambda _: trainer.train(job, path, loader_jobs=machine.workers(jobs) - 1), [0], 1)[0]

@@ -9,17 +9,12 @@ from pathlib import Path
 
 from testbed import machine, store
 from testbed.arena.folder import MatchFolder
-from testbed.concepts.catalogue import built_in
-from testbed.concepts.removal import Removal
-from testbed.generation.walks import Generation
+from testbed.concepts.catalogue import PAPER_CONCEPTS
 from testbed.manifest import MANIFEST, RESULTS
 from testbed.report.rating_tables import as_drop
 from testbed.store import Json
 from testbed.study.importance import main_arms
 from testbed.study.shipped import CATALOGUE
-from testbed.tasks.supplies import data_job
-from testbed.training.recipe import Recipe
-from testbed.training.trainer import Training
 
 HERE = Path(__file__).parent
 FIRST_GAMES = 20
@@ -27,7 +22,7 @@ FIRST_GAMES = 20
 
 def keep_results(run: Path, kept: Path) -> None:
     matches = store.read_json(run / MANIFEST)["matches"]
-    for name in (RESULTS, MANIFEST, *(MatchFolder(Path(match)).ratings_file for match in matches)):
+    for name in (Path(RESULTS), Path(MANIFEST), *(MatchFolder(Path(match)).ratings_file for match in matches)):
         (kept / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(run / name, kept / name)
 
@@ -43,27 +38,22 @@ def ship_nets(run: Path) -> None:
     results = store.read_json(run / RESULTS)
     provenance, arms = results["provenance"], main_arms(results["rows"])
     settings, seed, (data,) = provenance["settings"], provenance["seeds"][0], provenance["data"]
-    removals = {"regular": None} | {row["name"]: Removal(built_in()[concept]) for concept, row in arms.items()}
+    if data["name"] or not results["training_noise"] or len(arms) != len(PAPER_CONCEPTS):
+        raise SystemExit(f"{run} is not the study: that has generated data, several seeds and the paper's concepts")
     records = {record["net"]: record for record in results["training"] if record["seed"] == seed}
-    recipe = Recipe.checked(settings["training"])
     nets: Json = {}
-    for name, removal in removals.items():
+    for name in ["regular", *(f"without_{concept}" for concept in PAPER_CONCEPTS)]:
         nnue_sha256 = provenance["nets"][0][name]
         file = shutil.copyfile(MatchFolder(run).net_file(nnue_sha256), machine.nets_folder() / f"{name}.npz")
-        nets[name] = {
-            "sha256": store.sha256_of(file),
-            "nnue_sha256": nnue_sha256,
-            "identity": Training({data["sha256"]: Path()}, recipe, seed, removal).identity,
-            "device": settings["device"],
-            **{key: records[name][key] for key in ("removed_share", "curve")},
-        }
+        facts = {"sha256": store.sha256_of(file), "nnue_sha256": nnue_sha256, "device": settings["device"]}
+        nets[name] = facts | {key: records[name][key] for key in ("identity", "removed_share", "curve")}
     study = {
         "seeds": len(provenance["seeds"]),
         "limit": " and ".join(line["limit"] for line in results["rows"][0]["by_limit"]),
         "training_noise": results["training_noise"],
         "drops": {concept: list(as_drop(row).values()) for concept, row in arms.items()},
     }
-    generated = {"spec": data_job(Generation.checked(settings["generation"])).spec, "sha256": data["sha256"]}
+    generated = {key: data[key] for key in ("spec", "sha256")}
     store.write_json(machine.nets_folder() / CATALOGUE, {"data": generated, "study": study, "nets": nets})
 
 

@@ -122,7 +122,7 @@ def book(
 ) -> None:
     """Generate a book of level openings."""
     from testbed import store
-    from testbed.tasks.playing import generated_openings, write_book
+    from testbed.tasks.books import generated_openings, write_book
 
     if user_path(target).suffix.lower() not in (".epd", ".fen"):
         raise BadFile(target, "the name must end in .epd or .fen")

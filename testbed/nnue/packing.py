@@ -26,6 +26,8 @@ def unpack_by_king(arrays: Arrays) -> Arrays:
     plain = dict(arrays)
     for name in set(BY_KING) - arrays.keys():
         median, planes = plain.pop(f"{name}_median"), plain.pop(f"{name}_gaps")
+        if len(median) != FEATURES_PER_KING or not median.dtype.isnative or planes.dtype != np.uint8:
+            raise ValueError(f"its {name} are not packed as they should be")
         zigzag = np.ascontiguousarray(planes.T).view(f"<u{median.itemsize}").reshape(KING_BUCKETS, *median.shape)
         gaps = (zigzag >> 1) ^ np.negative(zigzag & 1)
         plain[name] = (gaps.view(median.dtype) + median).reshape(FEATURES, -1)

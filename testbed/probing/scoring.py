@@ -26,7 +26,8 @@ class Exam:
         self.concept, self.settings = concept, settings
         self.positions, self.labels, self.folds = positions.take(rows), labels[rows], folds[rows]
         self.objection = ""
-        if np.bincount(self.folds, minlength=FOLDS).min() < 2 * FEWEST_PER_FOLD:
+        fewest = min((self._chosen(probe, settings.most_per_class) for probe in settings.probes), key=len)
+        if np.bincount(self.folds[fewest], minlength=FOLDS).min() < 2 * FEWEST_PER_FOLD:
             games = len(np.unique(positions["game"][labels == 1]))
             self.objection = (
                 f"too few to probe: {concept.name} holds in {labels.sum():,} of {len(labels):,} positions, in "

@@ -35,6 +35,7 @@ class Untrained:
 
     width: int
     seed: int
+    lively: bool = False
 
 
 def _integer_layers(net: Net) -> Layers:
@@ -96,7 +97,7 @@ class Tapped:
         if isinstance(net, Net):
             self._layers = _integer_layers(net)
         else:
-            self._layers = float_layers(model.merged(model.initial(net.width, net.seed), net.width))
+            self._layers = float_layers(model.merged(model.initial(net.width, net.seed, net.lively), net.width))
 
     def __call__(self, positions: Positions, jobs: int = 0) -> Floats:
         activations = np.empty((len(positions), self._size), np.float32)

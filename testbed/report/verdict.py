@@ -50,19 +50,30 @@ def concept_verdicts(results: Json) -> list[str]:
 
 
 def _with_published_noise(results: Json, study: Json) -> str:
-    """For one seed of the published recipe, whose noise is known."""
+    """For one seed of the published recipe. Few seeds fix its noise only roughly, so the upper bound widens."""
     noise, widened = study["training_noise"], []
     for concept, row in main_arms(results["rows"]).items():
         if row["error_of_games"] is not None:
-            reach = math.hypot(row["error_of_games"], Z95 * noise["of_training"])
+            reach = math.hypot(row["error_of_games"], Z95 * noise["of_training_at_most"])
             theirs = study["drops"].get(concept) if papers_row(row) else None
-            found = f" (the study's drop is {number(theirs[0])}, {interval(*theirs[1:])})" if theirs else ""
-            widened.append(f"{concept}, {interval(-row['elo'] - reach, -row['elo'] + reach)}{found}")
+            found = f", where the study found {number(theirs[0])} ({interval(*theirs[1:])})" if theirs else ""
+            widened.append(f"{interval(-row['elo'] - reach, -row['elo'] + reach)} for {concept}{found}")
+    is_among = all(record["shipped"] for record in results["training"])
     return (
         "The intervals cover the luck of the games, but not of training. The published study trained this recipe with "
-        f"{study['seeds']} seeds and played at {study['limit']}. There, training moved a drop by a standard deviation "
-        f"of {noise['of_training']:.1f} Elo (at most {noise['of_training_at_most']:.1f})."
-        + (f" With that noise, the interval is: {'; '.join(widened)}." if widened else "")
+        f"{study['seeds']} seeds{', of which these nets are the first,' if is_among else ''} and played at "
+        f"{study['limit']}. There, training moved a drop by a standard deviation of {noise['of_training']:.1f} Elo, "
+        f"and at most {noise['of_training_at_most']:.1f}."
+        + (f" Allowing for that much gives {'; '.join(widened)}." if widened else "")
+    )
+
+
+def adjudication_verdict(results: Json) -> str:
+    if results["provenance"]["settings"]["match"]["adjudicate"] != "early":
+        return ""
+    return (
+        "Games ended once both engines saw a lead of four pawns. So unlike the paper's, these drops leave out "
+        "the skill of winning a won position."
     )
 
 
@@ -73,7 +84,7 @@ def noise_verdict(results: Json) -> str:
             "The intervals cover the luck of the games, but not of the positions that the erasure was fitted on. "
             "Erasure measures something other than the paper's retraining."
         )
-    if settings["seeds"] == 1 and results["published_study"]:
+    if settings["seeds"] == 1 and results.get("published_study"):
         return _with_published_noise(results, results["published_study"])
     if settings["seeds"] == 1:
         return (
@@ -167,4 +178,5 @@ def autoencoder_verdicts(found: Json) -> list[str]:
 def conclusions(results: Json) -> list[str]:
     if "rows" not in results:
         return autoencoder_verdicts(results["autoencoder"])
-    return list(filter(None, [*concept_verdicts(results), noise_verdict(results), link_verdict(results)]))
+    general = (noise_verdict(results), adjudication_verdict(results), link_verdict(results))
+    return [*concept_verdicts(results), *filter(None, general)]

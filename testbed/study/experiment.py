@@ -6,6 +6,7 @@ from pathlib import Path
 
 from testbed import manifest, progress, store
 from testbed.arena.folder import MatchFolder
+from testbed.concepts.catalogue import find_concepts
 from testbed.data.files import PositionFile
 from testbed.data.openings import check_book
 from testbed.errors import BadFile, UserError
@@ -28,6 +29,8 @@ from testbed.training.trainer import check_device
 def _checked_inputs(plan: Plan, runtime: Runtime) -> Mapping[str, Path]:
     """Finds what is wrong with the user's files before any long step. Returns the training data, if given."""
     profile = plan.profile
+    if isinstance(profile.controls, tuple) and profile.controls:
+        find_concepts(profile.controls, profile.define)
     profile.require("book", "positions", *([] if plan.is_erasure else ["data"]))
     if runtime.trains_here:
         check_device(profile.device)
@@ -90,7 +93,9 @@ def run_experiment(plan: Plan, runtime: Runtime, out: Path | None = None) -> Jso
     profile = plan.profile
     data = _checked_inputs(plan, runtime)
     out = out or plan.folder()
-    progress.note(f"Profile {profile.name}; results go to {out}")
+    challengers = len(plan.arms) * profile.seeds + (0 if plan.is_erasure else profile.seeds - 1)
+    games = challengers * len(profile.match.limits) * profile.match.games
+    progress.note(f"Profile {profile.name}, {games:,} games; results go to {out}")
     with runtime.occupying(out):
         plan.claim(out)
         official = supplies.official_file(runtime)
@@ -119,7 +124,12 @@ def run_experiment(plan: Plan, runtime: Runtime, out: Path | None = None) -> Jso
             "seeds": list(plan.seeds),
             "engine": MatchFolder(out).terms()["engine"],
             "nets": [MatchFolder(folder).terms()["nets"] for folder in folders[: profile.seeds]],
-            "data": [{"name": path.name if profile.data else None, "sha256": sha256} for sha256, path in data.items()],
+            "data": [
+                {"name": path.name, "sha256": sha256}
+                if profile.data
+                else {"name": None, "sha256": sha256, "spec": supplies.data_job(profile.generation).spec}
+                for sha256, path in data.items()
+            ],
             "book": manifest.described(profile.book_file) if profile.book_file else None,
             "positions": sample,
             "matches": [folder.relative_to(out).as_posix() for folder in folders],

@@ -62,7 +62,7 @@ def train_nets(plan: Plan, runtime: Runtime, data: Mapping[str, Path]) -> tuple[
     data = data or dict.fromkeys(shelf.data_hashes(profile.generation), Path(supplies.DATA_FILE))
     shipped = _shipped(plan, shelf, wanted, data)
     if len(shipped) < len(wanted) and not profile.data:
-        data = as_binpacks([runtime.files(supplies.data_job(profile.generation)) / supplies.DATA_FILE])
+        data = as_binpacks([supplies.generated_data(runtime, profile.generation)])
         shipped = _shipped(plan, shelf, wanted, data) if shipped else {}
     if shipped:
         progress.note(f"Using the shipped nets {', '.join(name for _, name in shipped)}; RETRAIN=1 trains them here")
@@ -70,7 +70,7 @@ def train_nets(plan: Plan, runtime: Runtime, data: Mapping[str, Path]) -> tuple[
     made = shipped | (_trained(plan, runtime, missing, data) if missing else {})
     records = [
         {"net": name, "seed": seed, "shipped": (seed, name) in shipped}
-        | {key: made[seed, name][1][key] for key in ("removed_share", "curve")}
+        | {key: made[seed, name][1][key] for key in ("identity", "removed_share", "curve")}
         for seed, name in wanted
     ]
     nets = [{name: made[of, name][0] for of, name in wanted if of == seed} for seed in plan.seeds]

@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from testbed import store
 from testbed.arena.folder import MatchFolder
-from testbed.concepts.catalogue import Concept, spelling
+from testbed.concepts.catalogue import Concept, find_concepts
 from testbed.concepts.removal import Removal
-from testbed.errors import UserError, quoted, suggestion
+from testbed.errors import UserError
 from testbed.settings import differences, refuse_changes
 from testbed.study.profile import Profile
 from testbed.tasks.playing import RUNS
@@ -40,10 +40,6 @@ class Plan:
     def __post_init__(self) -> None:
         if self.is_erasure and self.profile.remove != (1.0,):
             raise UserError("a part of a concept can be removed only by retraining, not with the method erase")
-        if isinstance(controls := self.profile.controls, tuple):
-            names = [concept.name for concept in self.concepts]
-            for name in set(map(spelling, controls)) - set(names):
-                raise UserError(f"controls names {quoted(name)}, which is not in this run. {suggestion(name, names)}")
         if self.profile.seeds > 1 and (self.profile.match.sprt or self.profile.match.precision):
             raise UserError("several seeds need the same number of games each, so neither sprt nor precision")
 
@@ -63,6 +59,7 @@ class Plan:
     def arms(self) -> list[Arm]:
         """A control matches the largest share that is removed."""
         controls = self.is_study or self.is_erasure if self.profile.controls is None else self.profile.controls
+        named = find_concepts(controls, self.profile.define) if controls and controls is not True else []
         arms = []
         for concept in self.concepts:
             for share in self.profile.remove:
@@ -75,7 +72,7 @@ class Plan:
                         share,
                     )
                 )
-            if controls if isinstance(controls, bool) else concept.name in map(spelling, controls):
+            if controls is True or concept.name in (each.name for each in named):
                 arms.append(Arm(f"control_{concept.name}", "control", concept, self.profile.remove[0]))
         return arms
 

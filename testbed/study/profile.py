@@ -29,7 +29,7 @@ _PUBLIC_FILES = {
 
 
 class DeepMatch(Settings):
-    """Replaces a shallow profile's match settings when the user asks for deep games, and not for these."""
+    """Replaces a shallow profile's match settings for deep games, unless the user has set them."""
 
     games: int | None = Field(None, ge=2, multiple_of=2)
     hash: int | None = Field(None, ge=1)
@@ -60,6 +60,11 @@ class Profile(Settings):
     deep: DeepMatch = Field(default_factory=DeepMatch)
     probing: ProbeSettings = Field(default_factory=ProbeSettings)
     autoencoder: AutoencoderSettings = Field(default_factory=AutoencoderSettings)
+
+    @field_validator("concepts", "controls", mode="before")
+    @classmethod
+    def _one_name_is_a_list(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
 
     @field_validator("remove")
     @classmethod
@@ -120,7 +125,10 @@ def _read(path: Path) -> Json:
         raise BadFile(
             path, f"extends {quoted(parent)}, which is not a profile. {suggestion(parent, shipped_profiles())}"
         )
-    return _merged(_read(shipped_profiles()[parent]) if parent else {}, values)
+    inherited = _read(shipped_profiles()[parent]) if parent else {}
+    if isinstance(own := values.get("match"), dict) and "deep" in inherited:
+        inherited["deep"] = {name: value for name, value in inherited["deep"].items() if name not in own}
+    return _merged(inherited, values)
 
 
 def load_profile(given: str | Path = PROFILE, **changes: Any) -> Profile:
@@ -136,9 +144,8 @@ def load_profile(given: str | Path = PROFILE, **changes: Any) -> Profile:
     except UserError as error:
         raise BadFile(path, str(error)) from None
     profile, asked = Profile.checked(_merged(values, changes)), changes.get("match") or {}
-    if not asked.get("depths") or max(profile.match.depths) < DEEP:
-        return profile
     deep = {name: value for name, value in profile.deep.plain().items() if value and asked.get(name) is None}
-    if "games" in deep:
-        progress.note(f"Deep games are slow, so {deep['games']} are played at each depth; GAMES asks for more")
+    if not deep or max(profile.match.depths, default=0) < DEEP:
+        return profile
+    progress.note("For deep games the profile has " + " and ".join(f"{name} = {n}" for name, n in deep.items()))
     return profile.changed(match=profile.match.changed(**deep))

@@ -12,19 +12,29 @@ from testbed.training.recipe import Recipe
 from testbed.training.trainer import Training
 
 CATALOGUE = "manifest.json"
+_EMPTY: Json = {"data": {"spec": None, "sha256": None}, "nets": {}}
+_RECORD = {"identity", "device", "sha256", "removed_share", "curve"}
+
+
+def _is_sound(catalogue: Json) -> bool:
+    try:
+        is_complete = all(net.keys() >= _RECORD and "seed" in net["identity"] for net in catalogue["nets"].values())
+        return bool(is_complete and catalogue["data"].keys() >= {"spec", "sha256"})
+    except (KeyError, AttributeError, TypeError):
+        return False
 
 
 class ShippedNets:
     def __init__(self) -> None:
         self._path = machine.nets_folder() / CATALOGUE
-        self._catalogue = store.read_json(self._path) if self._path.exists() else {"data": {}, "nets": {}}
-        if not all(isinstance(self._catalogue.get(key), dict) for key in ("data", "nets")):
+        self._catalogue = store.read_json(self._path) if self._path.exists() else _EMPTY
+        if not _is_sound(self._catalogue):
             raise BadFile(self._path, "is damaged; restore it, or remove it to train every net")
 
     def data_hashes(self, generation: Generation) -> list[str]:
         """Of the data that these settings generate, if that is known without generating it."""
         data = self._catalogue["data"]
-        return [data["sha256"]] if data.get("spec") == data_job(generation).spec else []
+        return [data["sha256"]] if data["spec"] == data_job(generation).spec else []
 
     def find(self, training: Training) -> tuple[Path, Json] | None:
         """The net's file, and the trainer's record of it."""

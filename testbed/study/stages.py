@@ -12,6 +12,8 @@ from testbed.store import Json
 from testbed.study.making import Nets
 from testbed.study.plan import OTHER_SEED, Plan, match_folder
 from testbed.tasks import inspection, playing
+from testbed.tasks.books import BOOK_FILE, targeted_book_job
+from testbed.training.recipe import Recipe
 
 
 def play_matches(plan: Plan, runtime: Runtime, nets: Nets, out: Path) -> list[Json]:
@@ -28,9 +30,7 @@ def targeted_books(plan: Plan, runtime: Runtime) -> dict[str, list[Path]]:
     """For each concept, one for each seed."""
     games, parts = plan.profile.match.games, range(plan.profile.seeds)
     return {
-        concept.name: [
-            runtime.files(playing.targeted_book_job(concept, games, part)) / playing.BOOK_FILE for part in parts
-        ]
+        concept.name: [runtime.files(targeted_book_job(concept, games, part)) / BOOK_FILE for part in parts]
         for concept in plan.concepts
     }
 
@@ -63,8 +63,8 @@ def _mean_over_seeds(rows: Sequence[Json]) -> Json:
 
 def probe_nets(plan: Plan, runtime: Runtime, nets: Nets, positions: Path) -> list[Json]:
     """Regular and restricted nets of every seed; the untrained net and the baselines once."""
-    settings, width = plan.profile.probing, 1024 if plan.is_erasure else plan.profile.training.width
-    untrained = Untrained(width, plan.profile.seed)
+    settings, recipe = plan.profile.probing, Recipe() if plan.is_erasure else plan.profile.training
+    untrained = Untrained(recipe.width, plan.profile.seed, recipe.lively_start)
     groups: list[tuple[str, list[Job]]] = []
     for concept in plan.concepts:
         restricted = next(arm.name for arm in plan.arms if arm.concept == concept)

@@ -39,7 +39,7 @@ def probing_job(
 ) -> Job:
     spec = {
         "concept": concept.spec,
-        "untrained": [net.width, net.seed] if isinstance(net, Untrained) else None,
+        "untrained": [net.width, net.seed, net.lively] if isinstance(net, Untrained) else None,
         "baseline": baseline,
         "settings": settings.changed(baselines=()).plain(),
     }

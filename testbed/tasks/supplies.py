@@ -5,7 +5,7 @@ from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
 
-from testbed import progress, store
+from testbed import machine, progress, store
 from testbed.data.files import PositionFile
 from testbed.data.sampling import sample_positions, write_sample
 from testbed.engine.install import get_engine, official_net
@@ -22,6 +22,7 @@ OFFICIAL_FILE = "official.nnue"
 DATA_FILE = "generated.binpack"
 SAMPLE_FILE = "positions.npz"
 SAMPLE_DEPTH = 3
+MANY_GAMES = 100_000
 
 
 def official(job: Job) -> Json:
@@ -47,6 +48,16 @@ def data(job: Job) -> Json:
 
 def data_job(settings: Generation) -> Job:
     return Job(data, "the generated data", {"generator": GENERATOR_VERSION, "settings": settings.plain()})
+
+
+def generated_data(runtime: Runtime, settings: Generation) -> Path:
+    job = data_job(settings)
+    if settings.games >= MANY_GAMES and job.stored() is None:
+        progress.note(
+            f"Training needs the profile's {settings.games:,} games, which take minutes and gigabytes in "
+            f"{machine.cache_folder()}. They are generated once; the profile quick needs far fewer"
+        )
+    return runtime.files(job) / DATA_FILE
 
 
 def _generated_games(count: int, seed: int, jobs: int) -> Generator[Positions, None, None]:

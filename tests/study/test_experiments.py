@@ -187,14 +187,18 @@ def test_deep_games_are_few_unless_more_are_asked_for():
         return load_profile("laptop", match=match).match.games
 
     assert [games(), games(depths=[9]), games(depths=[4, 14]), games(depths=[14], games=100)] == [8000, 8000, 60, 100]
+    Path("a.toml").write_text('extends = "laptop"\nmatch = {depths = [14], hash = 256}')
+    assert (load_profile("a.toml").match.games, load_profile("a.toml").match.hash) == (60, 256)
 
 
 def test_controls_can_be_given_to_some_concepts_only():
     concepts = [built_in()[name] for name in ("queen", "bishop_pair")]
     plan = Plan(load_profile(controls=["Bishop-Pair"]), concepts, is_study=True)
     assert [arm.name for arm in plan.arms] == ["without_queen", "without_bishop_pair", "control_bishop_pair"]
-    with pytest.raises(UserError, match=r"controls names .rook_pair., which is not in this run"):
-        Plan(load_profile(controls=["rook_pair"]), concepts, is_study=True)
+    assert len(Plan(load_profile(controls="all"), concepts, is_study=False).arms) == 4
+    with pytest.raises(UserError, match="is not a concept"):
+        api.gauntlet("queen", controls=["quean"])
+    assert not Path("runs").exists()
 
 
 def test_a_copied_profile_may_be_saved_any_way_and_names_files_beside_it():
@@ -233,7 +237,7 @@ def test_a_bad_input_stops_the_run_before_any_work(flag, content):
     assert message.startswith("error: input") and message.count("\n") == 1 and not Path("runs").exists()
 
 
-@pytest.mark.parametrize(("retrain", "switch"), [("1", ["--retrain"]), ("0", []), ("", [])])
+@pytest.mark.parametrize(("retrain", "switch"), [("1", ["--retrain"]), ("0", []), ("OFF", []), ("", [])])
 def test_make_passes_its_variables_as_text(tmp_path, retrain, switch):
     (tmp_path / "testbed").write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
     (tmp_path / "testbed").chmod(0o755)
