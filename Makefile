@@ -5,6 +5,9 @@ BIN := .venv/bin
 FLAGS := PROFILE DEPTHS GAMES DATA BOOK POSITIONS SEEDS JOBS RUNTIME CLUSTER METHOD DEVICE DEFINE REMOVE OUT
 unexport CONCEPT RETRAIN FASTCHESS NNUE_PYTORCH LOADER ONLY ENGINE ARCH $(FLAGS)
 
+# The install compiles nothing ahead, so with this set every command would compile its libraries again.
+unexport PYTHONDONTWRITEBYTECODE
+
 # Users' text reaches the command as it was typed: neither make nor the shell expands it.
 quoted = '$(subst ','\'',$(value $1))'
 flag = $(if $(value $1),--$(shell echo $1 | tr A-Z_ a-z-)=$(call quoted,$1))
