@@ -1,0 +1,33 @@
+"""The published figures follow from the kept files."""
+
+import runpy
+
+from testbed import store
+from testbed.arena.folder import MatchFolder
+from testbed.report.rating_tables import drops
+from testbed.study.summary import summarise
+from testbed.study.verify import first_difference
+from tests.helpers import ROOT
+
+STUDY = ROOT / "docs/study/retraining"
+
+
+def test_the_kept_results_are_intact_and_follow_from_the_kept_ratings():
+    results, manifest = store.read_json(STUDY / "results.json"), store.read_json(STUDY / "manifest.json")
+    ratings = [MatchFolder(STUDY / match).ratings_file for match in manifest["matches"]]
+    for path in (STUDY / "results.json", *ratings):
+        assert store.sha256_of(path) == manifest["files"][path.relative_to(STUDY).as_posix()]
+    derived = summarise(results["arms"], [store.read_json(path) for path in ratings], {}, results["probes"])
+    assert first_difference({key: results[key] for key in derived}, derived) is None
+
+
+def test_the_results_page_has_the_kept_results():
+    page = (ROOT / "docs/results.md").read_text()
+    assert runpy.run_path(ROOT / "docs/study/redraw.py")["with_tables"](page) == page
+
+
+def test_the_readme_shows_the_first_seeds_games():
+    results = store.read_json(STUDY / "results.json")
+    first_seed = summarise(results["arms"], [store.read_json(STUDY / "ratings.json")], {}, [])
+    rows = [row for row in first_seed["rows"] if row["name"] == "without_bishop_pair"]
+    assert drops(results | {"rows": rows}).text().partition("\n")[2] in (ROOT / "README.md").read_text()

@@ -1,0 +1,98 @@
+"""The shipped nets, and the published study that they come from."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from testbed import api, machine, store
+from testbed.concepts.catalogue import PAPER_CONCEPTS, built_in
+from testbed.report import verdict
+from testbed.runtime.jobs import Runtime
+from testbed.study.making import train_nets
+from testbed.study.plan import Plan
+from testbed.study.profile import load_profile
+from tests.helpers import ROOT, pgn_games
+
+NAMES = ["regular", *(f"without_{name}" for name in PAPER_CONCEPTS)]
+STUDY = ROOT / "docs/study/retraining"
+
+
+class WorkNeeded(Exception):
+    pass
+
+
+class Idle(Runtime):
+    def perform(self, job, is_match=False):
+        raise WorkNeeded(job.task.__name__)
+
+
+def nets_for(*concepts, **changes):
+    plan = Plan(load_profile(**changes), [built_in()[name] for name in concepts], is_study=False)
+    return train_nets(plan, Idle(), {})
+
+
+def test_the_default_profile_needs_no_data_and_no_training_for_the_papers_concepts():
+    (nets,), origins, data = nets_for(*PAPER_CONCEPTS)
+    assert nets == {name: ROOT / "nets" / f"{name}.npz" for name in NAMES}
+    assert sum(path.stat().st_size for path in (ROOT / "nets").glob("*.npz") if path.stem in NAMES) <= 16_000_000
+    published = store.read_json(STUDY / "results.json")
+    assert list(data) == [file["sha256"] for file in published["provenance"]["data"]]
+    assert origins["published_study"]["training_noise"] == published["training_noise"]
+
+
+@pytest.mark.parametrize(
+    ("concept", "changes"),
+    [
+        ("passed_pawn", {}),
+        ("queen", {"seed": 2}),
+        ("queen", {"retrain": True}),
+        ("queen", {"controls": True}),
+        ("queen", {"remove": [0.5]}),
+        ("queen", {"device": "cuda"}),
+        ("queen", {"training": {"samples": 1000}}),
+        ("queen", {"generation": {"seed": 2}}),
+    ],
+)
+def test_anything_else_is_trained(concept, changes):
+    with pytest.raises(WorkNeeded, match="data"):
+        nets_for(concept, **changes)
+
+
+def test_other_data_is_trained_on(data):
+    plan = Plan(load_profile(data=[str(data)]), [built_in()["queen"]], is_study=False)
+    with pytest.raises(WorkNeeded, match="trained"):
+        train_nets(plan, Idle(), {store.sha256_of(data): data})
+
+
+def test_a_swapped_net_is_not_taken_for_the_shipped_one(monkeypatch, capsys):
+    shelf = shutil.copytree(ROOT / "nets", Path("nets").absolute())
+    shutil.copy(shelf / "regular.npz", shelf / "without_queen.npz")
+    monkeypatch.setattr(machine, "nets_folder", lambda: shelf)
+    with pytest.raises(WorkNeeded):
+        nets_for("queen")
+    assert "without_queen.npz is missing or is not the net" in capsys.readouterr().err
+
+
+def test_the_first_run_plays_the_published_nets_and_quotes_their_training_noise(stockfish):
+    probing = {"sample": 12_000, "probes": ["ridge"], "baselines": []}
+    results = api.gauntlet("bishop_pair", match={"games": 20}, probing=probing)
+    published = store.read_json(STUDY / "results.json")
+    assert results["provenance"]["nets"][0].items() < published["provenance"]["nets"][0].items()
+    noise = published["training_noise"]["of_training"]
+    assert f"standard deviation of {noise:.1f} Elo" in verdict.noise_verdict(results)
+    if results["provenance"]["engine"] != published["provenance"]["engine"]:
+        pytest.skip("the published games are from another build of the engine")
+    ours, theirs = (
+        [(game.headers["Result"], list(game.mainline_moves())) for game in pgn_games(path.read_text())]
+        for path in (Path(results["folder"], "games.pgn"), STUDY / "first_games.pgn")
+    )
+    assert ours == theirs and len(ours) == 20
+
+
+@pytest.mark.parametrize("text", ['{"version": 1}', '{"version": 1, "data": {}, "nets": {"regular": 3}}', "["])
+def test_a_damaged_manifest_is_named(monkeypatch, text):
+    Path("manifest.json").write_text(text)
+    monkeypatch.setattr(machine, "nets_folder", Path.cwd)
+    with pytest.raises(api.UserError, match=r"manifest\.json: is (damaged|not valid)"):
+        nets_for("queen")
