@@ -4,7 +4,7 @@ import platform
 import zlib
 from pathlib import Path
 
-from setuptools import Extension, find_packages, setup
+from setuptools import Extension, find_namespace_packages, setup
 
 NATIVE = Path("testbed/native")
 
@@ -21,7 +21,7 @@ if platform.machine() == "x86_64":
 NETS = {"testbed.nets": "nets"} if Path("nets").is_dir() else {}
 
 setup(
-    packages=[*find_packages(include=["testbed*"]), *NETS],
+    packages=[*find_namespace_packages(include=["testbed*"]), *NETS],
     package_dir=NETS,
     ext_modules=[
         Extension(
