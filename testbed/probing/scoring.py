@@ -26,7 +26,8 @@ class Exam:
         self.concept, self.settings = concept, settings
         self.positions, self.labels, self.folds = positions.take(rows), labels[rows], folds[rows]
         self.objection = ""
-        fewest = min((self._chosen(probe, settings.most_per_class) for probe in settings.probes), key=len)
+        self._rows = {probe: self._chosen(probe, settings.most_per_class) for probe in settings.probes}
+        fewest = min(self._rows.values(), key=len)
         if np.bincount(self.folds[fewest], minlength=FOLDS).min() < 2 * FEWEST_PER_FOLD:
             games = len(np.unique(positions["game"][labels == 1]))
             self.objection = (
@@ -50,14 +51,13 @@ class Exam:
     def take(self, read: Callable[[Positions], Features], jobs: int, baseline: Baseline | None = None) -> list[Json]:
         """One row for each probe. `read` is the net's tap; of the baselines, only the shuffled labels need it."""
         read = {"board": taps.raw_board, "piece_count": taps.piece_count_alone}.get(baseline or "", read)
-        most = LARGEST_BOARD_BASELINE // 2 if baseline == "board" else self.settings.most_per_class
         subject, found = f"the {baseline} baseline" if baseline else "the net", []
         held: Indices = np.zeros(0, np.int64)
         features: Features = np.zeros(0)
         probes = self.settings.probes
         with progress.task(f"Probing {self.concept.name} in {subject}", len(probes), "probes", brief=True) as task:
             for probe in probes:
-                rows = self._chosen(probe, most)
+                rows = self._chosen(probe, LARGEST_BOARD_BASELINE // 2) if baseline == "board" else self._rows[probe]
                 if self.objection:
                     score = {"accuracy": None, "sd": None, "message": self.objection}
                 else:

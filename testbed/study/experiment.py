@@ -6,7 +6,6 @@ from pathlib import Path
 
 from testbed import manifest, progress, store
 from testbed.arena.folder import MatchFolder
-from testbed.concepts.catalogue import find_concepts
 from testbed.data.files import PositionFile
 from testbed.data.openings import check_book
 from testbed.errors import BadFile, UserError
@@ -29,8 +28,6 @@ from testbed.training.trainer import check_device
 def _checked_inputs(plan: Plan, runtime: Runtime) -> Mapping[str, Path]:
     """Finds what is wrong with the user's files before any long step. Returns the training data, if given."""
     profile = plan.profile
-    if isinstance(profile.controls, tuple) and profile.controls:
-        find_concepts(profile.controls, profile.define)
     profile.require("book", "positions", *([] if plan.is_erasure else ["data"]))
     if runtime.trains_here:
         check_device(profile.device)
@@ -91,10 +88,10 @@ def _name_nets(folder: Path) -> None:
 
 def run_experiment(plan: Plan, runtime: Runtime, out: Path | None = None) -> Json:
     profile = plan.profile
-    data = _checked_inputs(plan, runtime)
-    out = out or plan.folder()
     challengers = len(plan.arms) * profile.seeds + (0 if plan.is_erasure else profile.seeds - 1)
     games = challengers * len(profile.match.limits) * profile.match.games
+    data = _checked_inputs(plan, runtime)
+    out = out or plan.folder()
     progress.note(f"Profile {profile.name}, {games:,} games; results go to {out}")
     with runtime.occupying(out):
         plan.claim(out)

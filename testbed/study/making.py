@@ -62,8 +62,9 @@ def train_nets(plan: Plan, runtime: Runtime, data: Mapping[str, Path]) -> tuple[
     data = data or dict.fromkeys(shelf.data_hashes(profile.generation), Path(supplies.DATA_FILE))
     shipped = _shipped(plan, shelf, wanted, data)
     if len(shipped) < len(wanted) and not profile.data:
-        data = as_binpacks([supplies.generated_data(runtime, profile.generation)])
-        shipped = _shipped(plan, shelf, wanted, data) if shipped else {}
+        expected, data = data, as_binpacks([supplies.generated_data(runtime, profile.generation)])
+        if data.keys() != expected.keys():
+            shipped = {}
     if shipped:
         progress.note(f"Using the shipped nets {', '.join(name for _, name in shipped)}; RETRAIN=1 trains them here")
     missing = {key: removal for key, removal in wanted.items() if key not in shipped}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -55,7 +56,7 @@ class Plan:
     def seeds(self) -> range:
         return range(self.profile.seed, self.profile.seed + self.profile.seeds)
 
-    @property
+    @cached_property
     def arms(self) -> list[Arm]:
         """A control matches the largest share that is removed."""
         controls = self.is_study or self.is_erasure if self.profile.controls is None else self.profile.controls

@@ -44,7 +44,7 @@ class CpuBackend:
         self._flat_gradient = model.zeros(width)  # the king buckets' parts are never touched
         self._parameters = model.unpack(state.weights, width)
         self._gradient = model.unpack(self._flat_gradient, width)
-        self._merged = model.unpack(model.zeros(width), width)
+        self._a_weights = _zeros(*self._parameters.a_weights.shape)  # with the shared stack added in
         self._scratch = stacks.new_scratch(self._columns, model.aligned_zeros)
         self._bucket_weights, self._bucket_gradient = (
             (_zeros(FEATURES_PER_KING, self._columns), _zeros(FEATURES_PER_KING, STACKS)) for _ in range(2)
@@ -53,7 +53,7 @@ class CpuBackend:
 
     def _forward(self, batch: Batch, views: _Views, learn: bool) -> tuple[float, NDArray[np.float32]]:
         """With `learn`, the gradient comes back as far as the first layer's sums."""
-        p, g, merged = self._parameters, self._gradient, self._merged
+        p, g = self._parameters, self._gradient
         if len(self._sums) < 2 * len(batch):
             self._sums, self._material = _zeros(2 * len(batch), self._columns), _zeros(2 * len(batch))
         rows, psqt = self._bucket_weights
@@ -63,13 +63,12 @@ class CpuBackend:
             where = views.order[part], self._sums[part], self._material[part]
             transformer.gather(rows, psqt, first, batch.features, batch.pieces, *where)
 
-        np.add(p.a_weights, p.a_weights[STACKS], out=merged.a_weights)
-        np.add(p.a_bias, p.a_bias[STACKS], out=merged.a_bias)
+        np.add(p.a_weights, p.a_weights[STACKS], out=self._a_weights)
         outputs = np.empty(len(batch), np.float32)
         loss = stacks.run_stacks(
-            p._replace(a_weights=merged.a_weights, a_bias=merged.a_bias),
+            p._replace(a_weights=self._a_weights, a_bias=p.a_bias + p.a_bias[STACKS]),
             g,
-            _transposed(merged.a_weights),
+            _transposed(self._a_weights),
             _transposed(p.b_weights),
             self._sums,
             self._material,
