@@ -7,10 +7,10 @@ import numpy as np
 from testbed.concepts.catalogue import Concept
 from testbed.data.openings import Opening, position_keys
 from testbed.errors import UserError
+from testbed.nnue.architecture import INTERNAL_PAWN
 from testbed.nnue.inference import Evaluator
 from testbed.positions import Positions, in_check, piece_counts, to_fens
 
-LEVEL = 361  # internal units: a pawn
 PLIES_AHEAD = 4
 FEWEST_PIECES = 10  # thinner endings are mostly dead draws
 PATIENCE = 2000  # games in a row without a new opening
@@ -28,7 +28,7 @@ def at_stake(game: Positions, concept: Concept, judge: Evaluator) -> Positions:
     playable = ~in_check(game) & (piece_counts(game) >= FEWEST_PIECES) & (np.arange(len(game)) < len(game) - 2)
     for wanted in (is_ahead, lasts):
         candidates = game.compress(wanted & playable & (game["clock"] < 20))
-        level = candidates.compress(np.abs(judge.values(candidates)) <= LEVEL)
+        level = candidates.compress(np.abs(judge.values(candidates)) <= INTERNAL_PAWN)
         if len(level):
             return level[:1].copy()
     return game[:0].copy()

@@ -103,9 +103,8 @@ def _sections(results: Json) -> dict[str, list[Part | None]]:
                 "Figure 4. Piece values",
                 figures.piece_values,
                 "Each net's evaluation is regressed on the differences in material. Bars are 95% intervals over "
-                "games. In "
-                "the paper, the second bishop lost value without bishop_pair, the second knight gained without "
-                "knight_pair, and the queen lost about half a pawn without queen.",
+                "games. In the paper, the second bishop lost value without bishop_pair, the second knight gained "
+                "without knight_pair, and the queen lost about half a pawn without queen.",
             ),
             probe_tables.piece_values(results),
             Plot(
@@ -113,8 +112,7 @@ def _sections(results: Json) -> dict[str, list[Part | None]]:
                 "Harm to other concepts",
                 figures.collateral,
                 "The restricted net's extra loss against the official net's values, on unseen positions with "
-                "each concept. "
-                "In brackets, the share of those positions that also have the removed concept.",
+                "each concept. In brackets, the share of those positions that also have the removed concept.",
             ),
             None
             if is_erasure

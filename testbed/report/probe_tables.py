@@ -142,8 +142,7 @@ def exposure(results: Json) -> Table:
             "Net ignored": _figure("net_ignored", ".0%"),
         },
         "With lopsided material Stockfish 15.1 uses its hand-written evaluation, which hides part of the harm. "
-        "The last "
-        "column is that share of up to 500 of the concept's positions.",
+        "The last column is that share of up to 500 of the concept's positions.",
         labels=2,
     )
 

@@ -84,7 +84,7 @@ def noise_verdict(results: Json) -> str:
             "The intervals cover the luck of the games, but not of the positions that the erasure was fitted on. "
             "Erasure measures something other than the paper's retraining."
         )
-    if settings["seeds"] == 1 and results.get("published_study"):
+    if settings["seeds"] == 1 and results["published_study"]:
         return _with_published_noise(results, results["published_study"])
     if settings["seeds"] == 1:
         return (
@@ -139,9 +139,8 @@ def cost_verdict(results: Json) -> str:
     return (
         f"The paper's protocol would take roughly {duration(cost['seconds_of_training'] + cost['seconds_of_games'])} "
         f"on this machine's {cost['cores']} cores: {duration(cost['seconds_of_training'])} to train "
-        f"{cost['nets']} nets "
-        f"on {cost['device'].upper()}, and {duration(cost['seconds_of_games'])} for {cost['games']:,} games at "
-        "depths 14 to 16."
+        f"{cost['nets']} nets on {cost['device'].upper()}, and {duration(cost['seconds_of_games'])} for "
+        f"{cost['games']:,} games at depths 14 to 16."
     )
 
 

@@ -156,8 +156,7 @@ def _summary_problems(run: Path, seeds: int, derived: dict[Path, Json]) -> Itera
     concepts = ["", *dict.fromkeys(row["concept"] for row in results["targeted"])]
     by_book = {concept: [derived[match_folder(run, part, concept)] for part in range(seeds)] for concept in concepts}
     summary = summarise(results["arms"], by_book.pop(""), by_book, results["probes"])
-    stored = {"training_noise": summary["training_noise"]} | results  # not every run of version 1 has it
-    if difference := first_difference({key: stored[key] for key in summary}, summary):
+    if difference := first_difference({key: results[key] for key in summary}, summary):
         yield f"{run / RESULTS}: {difference}"
 
 
