@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from testbed.engine.install import official_net
-from testbed.generation.walks import Generation
+from testbed.generation.settings import Generation
 from testbed.nnue.netfile import read_net, write_net
 from testbed.runtime.jobs import Runtime
 from testbed.tasks import supplies

@@ -4,7 +4,7 @@ import time
 
 from benchmarks.bench import Bench, say
 from testbed.engine.install import get_engine
-from testbed.generation.walks import generate_data
+from testbed.generation.data import generate_data
 from testbed.study.profile import load_profile
 
 

@@ -105,7 +105,7 @@ def generate(
     from testbed import machine
     from testbed.data.files import check_output
     from testbed.engine.install import get_engine
-    from testbed.generation.walks import generate_data
+    from testbed.generation.data import generate_data
     from testbed.study.profile import load_profile
 
     settings = load_profile(profile, generation={"games": games, "seed": seed}).generation

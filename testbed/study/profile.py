@@ -11,7 +11,7 @@ from testbed import progress
 from testbed.arena.settings import MatchSettings
 from testbed.defaults import PROFILE
 from testbed.errors import BadFile, UserError, quoted, suggestion
-from testbed.generation.walks import Generation
+from testbed.generation.settings import Generation
 from testbed.probing.settings import AutoencoderSettings, ProbeSettings
 from testbed.reading import read_toml
 from testbed.settings import Settings

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from testbed import machine, progress, store
 from testbed.errors import BadFile
-from testbed.generation.walks import Generation
+from testbed.generation.settings import Generation
 from testbed.store import Json
 from testbed.tasks.supplies import data_job
 from testbed.training.recipe import Recipe

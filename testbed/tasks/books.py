@@ -10,8 +10,8 @@ from testbed.data.openings import Opening
 from testbed.engine.install import get_engine, official_net
 from testbed.generation.book import random_openings
 from testbed.generation.selfplay import self_play
+from testbed.generation.settings import GENERATOR_VERSION
 from testbed.generation.targeted import at_stake, targeted_openings
-from testbed.generation.walks import GENERATOR_VERSION
 from testbed.nnue.inference import Evaluator
 from testbed.nnue.netfile import read_net
 from testbed.positions import Positions

@@ -10,8 +10,9 @@ from testbed.data.files import PositionFile
 from testbed.data.sampling import sample_positions, write_sample
 from testbed.engine.install import get_engine, official_net
 from testbed.engine.sources import load_manifest
+from testbed.generation.data import generate_data
 from testbed.generation.selfplay import self_play
-from testbed.generation.walks import GENERATOR_VERSION, Generation, generate_data
+from testbed.generation.settings import GENERATOR_VERSION, Generation
 from testbed.nnue.inference import Evaluator
 from testbed.nnue.netfile import read_net
 from testbed.positions import Positions, join

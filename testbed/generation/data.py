@@ -1,0 +1,39 @@
+"""The default training data: games of the official net, and the labelled walks from them."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from testbed import progress
+from testbed.data.files import check_output, write_positions
+from testbed.engine.install import Stockfish, official_net
+from testbed.generation.playouts import play_outs
+from testbed.generation.selfplay import self_play
+from testbed.generation.settings import Generation
+from testbed.generation.walks import label_walks
+from testbed.nnue.inference import Evaluator
+from testbed.nnue.netfile import read_net
+from testbed.positions import Positions, join
+
+
+def generate_data(stockfish: Stockfish, settings: Generation, out: Path, jobs: int) -> int:
+    """Returns the number of positions written."""
+    check_output(out)
+    official = Evaluator(read_net(official_net(stockfish)))
+
+    def label(game: Positions) -> Positions:
+        return label_walks(official, game, settings)
+
+    def blocks() -> Iterator[Positions]:
+        if settings.candidates:
+            batches = play_outs(official, settings.seed, settings.games, settings.candidates, label, jobs)
+        else:
+            batches = self_play(
+                stockfish, official, "training", settings.seed, settings.games, settings.depth, label, jobs
+            )
+        with closing(batches), progress.task("Generating data", settings.games, "games") as task:
+            for games in batches:
+                yield join(games)
+                task.advance(len(games))
+
+    return write_positions(out, blocks())
