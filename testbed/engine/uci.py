@@ -113,7 +113,11 @@ class Engine:
             if not text.isprintable() or "  " in text:
                 raise UserError(f"the option {name} cannot hold line breaks or double spaces: {quoted(text)}")
             lines.append(f"setoption name {name} value {text}")
-        self.ask("\n".join(lines))
+        if "Found 0 tablebases" in self.ask("\n".join(lines)):
+            raise UserError(
+                "the option SyzygyPath names no folder with tablebases; it must be an absolute path that exists "
+                "where the games are played"
+            )
 
     def close(self) -> None:
         self._process.kill()

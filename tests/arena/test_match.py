@@ -209,6 +209,7 @@ def test_nodes_and_options_reach_the_engine(play):
         ({"options": {"MultiPV": "0"}}, "from 1 to 500"),
         ({"options": {"Threads": "2"}}, "unrepeatable"),
         ({"options": {"SyzygyPath": "a\nquit"}}, "line breaks"),
+        ({"options": {"SyzygyPath": "absent"}}, "no folder with tablebases"),
         ({"games": 7}, "must be even"),
         ({"depths": [0]}, "depths must be"),
         ({"games": 402}, "book.epd: has 200 distinct openings, enough for 400 games"),
