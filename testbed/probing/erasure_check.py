@@ -1,11 +1,15 @@
 """Erases a concept using some games, and measures on the others what is left in the net as written."""
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
 
 from testbed.concepts.catalogue import Concept
 from testbed.errors import UserError
-from testbed.nnue.architecture import Net
-from testbed.positions import Mask, Positions
+from testbed.nnue.architecture import INTERNAL_PAWN, Net
+from testbed.nnue.inference import Evaluator
+from testbed.positions import Mask, Positions, in_check
 from testbed.probing import erasure, ridge
 from testbed.probing.probes import fold_accuracies
 from testbed.probing.scoring import FEWEST_PER_FOLD
@@ -17,6 +21,7 @@ from testbed.store import Json
 MOST_FITTING_PER_CLASS = 50_000
 MOST_UNSEEN_PER_CLASS = 20_000
 MOST_AFRESH_PER_CLASS = 2_000
+MOST_EVALUATED = 100_000
 
 
 class Trial:
@@ -61,6 +66,17 @@ class Trial:
         return float(np.mean(fold_accuracies(probe, features, self.labels[rows], self.tenths[rows], self.seed, jobs)))
 
 
+def level_shifts(original: Net, changed: Sequence[Net], positions: Positions) -> list[float | None]:
+    """The root mean square change of the evaluation in pawns, where the original is within a pawn of level."""
+    positions = positions.compress(~in_check(positions))
+    values = Evaluator(original).values(positions)
+    is_level = np.abs(values) <= INTERNAL_PAWN
+    level, before = positions.compress(is_level), values[is_level]
+    if not len(level):
+        return [None] * len(changed)
+    return [float(np.sqrt(np.mean(((Evaluator(net).values(level) - before) / INTERNAL_PAWN) ** 2))) for net in changed]
+
+
 def erase_concept(net: Net, concept: Concept, positions: Positions, seed: int, jobs: int) -> tuple[Net, Net, Json]:
     """The erased net, its random control, and what probes read in each."""
     trial = Trial(concept, positions, seed)
@@ -68,15 +84,19 @@ def erase_concept(net: Net, concept: Concept, positions: Positions, seed: int, j
     erased = erasure.erase(net, moments)
     control = erasure.erase_at_random(net, moments, erased, seed)
     probes: tuple[Probe, ...] = ("ridge", "lightgbm", "mlp")
+    unseen = np.flatnonzero(~trial.is_fitting)
+    evaluated = positions.take(unseen[:: math.ceil(len(unseen) / MOST_EVALUATED)])
+    shifts = [0.0, *level_shifts(net, [erased.net, control.net], evaluated)]
     rows = [
         {
             "net": name,
             "rank": made.rank if made else 0,
             "disturbance": made.disturbance if made else 0.0,
+            "level_shift": shift,
             "transferred": trial.transferred(made.net if made else net, jobs),
             "afresh": {probe: trial.afresh(made.net if made else net, probe, jobs) for probe in probes},
         }
-        for name, made in (("original", None), ("erased", erased), ("control", control))
+        for name, made, shift in zip(("original", "erased", "control"), (None, erased, control), shifts, strict=True)
     ]
     sizes = {"fitting_positions": moments.rows, "unseen_positions": len(trial.unseen)}
     return erased.net, control.net, {"concept": concept.name, "chance": 1 / trial.classes, **sizes, "rows": rows}

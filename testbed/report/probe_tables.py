@@ -183,7 +183,7 @@ def erasure(findings: Sequence[Json]) -> Table:
         "What probes read in the nets as written",
         [
             {"concept": found["concept"], "seed": found["seed"], "chance": found["chance"]}
-            | {key: row[key] for key in ("net", "rank", "disturbance", "transferred")}
+            | {key: row[key] for key in ("net", "rank", "disturbance", "level_shift", "transferred")}
             | {f"afresh_{probe}": accuracy for probe, accuracy in row["afresh"].items()}
             for found in findings
             for row in found["rows"]
@@ -193,15 +193,16 @@ def erasure(findings: Sequence[Json]) -> Table:
             "Net": lambda r: r["net"],
             "Rank": _figure("rank", "d"),
             "Disturbance": _figure("disturbance", ".3f"),
+            "Shift": _figure("level_shift", ".2f"),
             "Chance": _figure("chance", ".3f"),
             "Ridge, transferred": _figure("transferred", ".3f"),
             **{f"{PROBE_NAMES[p]}, afresh": _figure(f"afresh_{p}", ".3f") for p in ("ridge", "lightgbm", "mlp")},
         },
-        "All on games that the erasure never saw. A transferred probe was trained on the fitting games, and one "
-        "trained "
-        "afresh on other unseen games. Erasure is linear and changes only the first dense layer: nonlinear "
-        "probes still "
-        "read the concept, and the PSQT path, which carries most of the material balance, is untouched.",
+        "All on games that the erasure never saw. The shift is the root mean square change, in pawns, of the "
+        "evaluation of level positions; a control that shifts them more than its erasure is the harsher change. A "
+        "transferred probe was trained on the fitting games, and one trained afresh on other unseen games. Erasure is "
+        "linear and changes only the first dense layer: nonlinear probes still read the concept, and the PSQT path, "
+        "which carries most of the material balance, is untouched.",
         labels=2,
     )
 

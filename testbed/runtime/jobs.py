@@ -17,7 +17,7 @@ from testbed.store import Json
 Image = Literal["engine", "trainer"]
 
 # Part of every cache key: raise it whenever the same job would give another result.
-JOBS_VERSION = 1
+JOBS_VERSION = 2
 RESULT = "result.json"
 WORKER_MB = 300  # for each core of a job
 

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from testbed.errors import UserError
 from testbed.nnue.architecture import zero_net
 from testbed.nnue.netfile import read_net
 from testbed.probing import erasure
-from testbed.probing.erasure_check import Trial
+from testbed.probing.erasure_check import Trial, level_shifts
 from tests.helpers import run, shared, slow
 
 
@@ -48,6 +49,15 @@ def test_the_control_has_the_same_rank_and_disturbance_and_leaves_the_concept(er
     assert made.rank == control.rank == 2
     assert moved == pytest.approx([made.disturbance] * 2, rel=0.02)
     assert class_mean_gap(control.net, positions, labels) > 0.2
+
+
+def test_the_shift_is_in_pawns_and_counts_only_level_positions(official):
+    net = read_net(official)
+    level, won = "4k3/pppp4/8/8/8/8/PPPP4/4K3 w - - 0 1", "rnb1kbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w - - 0 1"
+    by_stack = np.where(np.arange(8) == 2, 361, 5000).astype(np.int32).reshape(net.out_bias.shape)
+    raised = replace(net, out_bias=net.out_bias + 16 * by_stack)
+    assert level_shifts(net, [net, raised], api.from_fens([level, won])) == pytest.approx([0, 1], abs=0.003)
+    assert level_shifts(net, [raised], api.from_fens([won])) == [None]
 
 
 def test_our_moments_give_the_packages_own_eraser():
