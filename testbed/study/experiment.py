@@ -99,11 +99,11 @@ def run_experiment(plan: Plan, runtime: Runtime, out: Path | None = None) -> Jso
         books = stages.targeted_books(plan, runtime) if profile.is_targeted else {}
         positions, sample = _sample(profile, runtime, profile.probing.sample, profile.probing.seed)
         if plan.is_erasure:
-            data, (nets, origins) = {}, making.erase_nets(plan, runtime, official, positions)
+            (nets, origins), data_hashes = making.erase_nets(plan, runtime, official, positions), list[str]()
             sample |= runtime.run([job := unseen_job(positions)])[0]
             positions = job.folder / supplies.SAMPLE_FILE
         else:
-            nets, origins, data = making.train_nets(plan, runtime, data)
+            nets, origins, data_hashes = making.train_nets(plan, runtime, data)
         matches = stages.play_matches(plan, runtime, nets, out)
         targeted = stages.play_targeted(plan, runtime, nets, books, out)
         probes = stages.probe_nets(plan, runtime, nets, positions)
@@ -122,10 +122,10 @@ def run_experiment(plan: Plan, runtime: Runtime, out: Path | None = None) -> Jso
             "engine": MatchFolder(out).terms()["engine"],
             "nets": [MatchFolder(folder).terms()["nets"] for folder in folders[: profile.seeds]],
             "data": [
-                {"name": path.name, "sha256": sha256}
+                {"name": data[sha256].name, "sha256": sha256}
                 if profile.data
                 else {"name": None, "sha256": sha256, "spec": supplies.data_job(profile.generation).spec}
-                for sha256, path in data.items()
+                for sha256 in data_hashes
             ],
             "book": manifest.described(profile.book_file) if profile.book_file else None,
             "positions": sample,

@@ -1,6 +1,6 @@
 """The nets of an experiment: shipped, trained or erased."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from testbed import progress
@@ -13,7 +13,7 @@ from testbed.tasks import supplies
 from testbed.tasks.nets import CONTROL_FILE, NET_FILE, erasure_job, training_job
 from testbed.training.inputs import as_binpacks
 from testbed.training.samples import TrainingData, checked_removal
-from testbed.training.trainer import Training
+from testbed.training.trainer import Training, identity_of
 
 # For each seed, the baseline and then the arms.
 Nets = list[dict[str, Path]]
@@ -27,10 +27,10 @@ def _label(plan: Plan, name: str, seed: int) -> str:
     return f"{name}, seed {seed}" if len(plan.seeds) > 1 else name
 
 
-def _shipped(plan: Plan, shelf: ShippedNets, wanted: Wanted, data: Mapping[str, Path]) -> Made:
+def _shipped(plan: Plan, shelf: ShippedNets, wanted: Wanted, data_hashes: Sequence[str]) -> Made:
     profile = plan.profile
     found = {
-        (seed, name): shelf.find(Training(data, profile.training, seed, removal, profile.device))
+        (seed, name): shelf.find(identity_of(data_hashes, profile.training, seed, removal), profile.device)
         for (seed, name), removal in wanted.items()
         if not profile.retrain
     }
@@ -44,27 +44,29 @@ def _trained(plan: Plan, runtime: Runtime, wanted: Wanted, data: Mapping[str, Pa
         checked_removal(samples, removal)
     del samples
     jobs = {
-        (seed, name): training_job(_label(plan, name, seed), data, profile.training, seed, removal, profile.device)
+        (seed, name): training_job(
+            _label(plan, name, seed), Training(data, profile.training, seed, removal, profile.device)
+        )
         for (seed, name), removal in wanted.items()
     }
     records = runtime.run(list(jobs.values()))
     return {key: (job.folder / NET_FILE, record) for (key, job), record in zip(jobs.items(), records, strict=True)}
 
 
-def train_nets(plan: Plan, runtime: Runtime, data: Mapping[str, Path]) -> tuple[Nets, Json, Mapping[str, Path]]:
-    """Also returns the data by its hash. Without the user's, it is generated, unless every net is shipped."""
+def train_nets(plan: Plan, runtime: Runtime, data: Mapping[str, Path]) -> tuple[Nets, Json, list[str]]:
+    """Also returns the data's hashes. Without the user's data, it is generated, unless every net is shipped."""
     profile, shelf = plan.profile, ShippedNets()
     wanted: Wanted = {
         (seed, name): removal
         for seed in plan.seeds
         for name, removal in [(plan.baseline, None), *((arm.name, arm.removal(seed)) for arm in plan.arms)]
     }
-    data = data or dict.fromkeys(shelf.data_hashes(profile.generation), Path(supplies.DATA_FILE))
-    shipped = _shipped(plan, shelf, wanted, data)
+    hashes = list(data) or shelf.data_hashes(profile.generation)
+    shipped = _shipped(plan, shelf, wanted, hashes)
     if len(shipped) < len(wanted) and not profile.data:
-        expected, data = data, as_binpacks([supplies.generated_data(runtime, profile.generation)])
-        if data.keys() != expected.keys():
-            shipped = {}
+        data = as_binpacks([supplies.generated_data(runtime, profile.generation)])
+        if list(data) != hashes:
+            hashes, shipped = list(data), {}
     if shipped:
         progress.note(f"Using the shipped nets {', '.join(name for _, name in shipped)}; RETRAIN=1 trains them here")
     missing = {key: removal for key, removal in wanted.items() if key not in shipped}
@@ -75,7 +77,7 @@ def train_nets(plan: Plan, runtime: Runtime, data: Mapping[str, Path]) -> tuple[
         for seed, name in wanted
     ]
     nets = [{name: made[of, name][0] for of, name in wanted if of == seed} for seed in plan.seeds]
-    return nets, {"training": records, "published_study": shelf.study_of(list(data), profile.training)}, data
+    return nets, {"training": records, "published_study": shelf.study_of(hashes, profile.training)}, hashes
 
 
 def erase_nets(plan: Plan, runtime: Runtime, official: Path, positions: Path) -> tuple[Nets, Json]:

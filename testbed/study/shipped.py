@@ -9,7 +9,7 @@ from testbed.generation.settings import Generation
 from testbed.store import Json
 from testbed.tasks.supplies import data_job
 from testbed.training.recipe import Recipe
-from testbed.training.trainer import Training
+from testbed.training.trainer import Device, identity_of
 
 CATALOGUE = "manifest.json"
 _EMPTY: Json = {"data": {"spec": None, "sha256": None}, "nets": {}}
@@ -36,10 +36,10 @@ class ShippedNets:
         data = self._catalogue["data"]
         return [data["sha256"]] if data["spec"] == data_job(generation).spec else []
 
-    def find(self, training: Training) -> tuple[Path, Json] | None:
+    def find(self, identity: Json, device: Device) -> tuple[Path, Json] | None:
         """The net's file, and the trainer's record of it."""
         for name, record in self._catalogue["nets"].items():
-            if (record["identity"], record["device"]) == (training.identity, training.device):
+            if (record["identity"], record["device"]) == (identity, device):
                 path = self._path.with_name(f"{name}.npz")
                 if path.is_file() and store.sha256_of(path) == record["sha256"]:
                     return path, record
@@ -49,5 +49,5 @@ class ShippedNets:
     def study_of(self, data_hashes: Sequence[str], recipe: Recipe) -> Json | None:
         """What the published study found, if it had this data and recipe."""
         regular = self._catalogue["nets"].get("regular", {}).get("identity")
-        wanted = regular and Training(dict.fromkeys(data_hashes, Path()), recipe, regular["seed"]).identity
-        return self._catalogue.get("study") if regular and regular == wanted else None
+        is_ours = regular and regular == identity_of(data_hashes, recipe, regular["seed"])
+        return self._catalogue.get("study") if is_ours else None

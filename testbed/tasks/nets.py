@@ -1,6 +1,5 @@
 """The two ways of making a restricted net, as jobs."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 from testbed.concepts.catalogue import Concept, define
@@ -11,8 +10,8 @@ from testbed.probing.splits import FITTING_TENTHS, erasure_tenths
 from testbed.runtime.jobs import Job
 from testbed.store import Json
 from testbed.tasks.supplies import SAMPLE_FILE
-from testbed.training.recipe import TRAINER_VERSION, Recipe
-from testbed.training.trainer import Device, Training, train, training_mb
+from testbed.training.recipe import Recipe
+from testbed.training.trainer import Training, train, training_mb
 
 NET_FILE = "net.npz"
 CONTROL_FILE = "control.npz"
@@ -20,21 +19,17 @@ CONTROL_FILE = "control.npz"
 
 def trained(job: Job) -> Json:
     spec, removal = job.spec, None
-    if spec["without"]:
-        concept, share, is_control = spec["without"]
-        removal = Removal(define(*concept), share, is_control, spec["seed"])
-    training = Training(
-        dict(sorted(job.inputs.items())), Recipe.checked(spec["recipe"]), spec["seed"], removal, spec["device"]
-    )
+    if without := spec["without"]:
+        removal = Removal(define(*spec["concept"]), without["share"], without["control"], spec["seed"])
+    data = {sha256: job.inputs[sha256] for sha256 in spec["data"]}
+    training = Training(data, Recipe.checked(spec["recipe"]), spec["seed"], removal, spec["device"])
     return train(training, job.folder / NET_FILE, job.label, loader_jobs=job.cores - 1)
 
 
-def training_job(
-    name: str, data: Mapping[str, Path], recipe: Recipe, seed: int, removal: Removal | None, device: Device
-) -> Job:
-    without = [removal.concept.spec, removal.share, removal.is_control] if removal else None
-    spec = {"trainer": TRAINER_VERSION, "recipe": recipe.plain(), "seed": seed, "without": without, "device": device}
-    return Job(trained, name, spec, data, "trainer", training_mb(recipe), needs_gpu=device == "cuda")
+def training_job(name: str, training: Training) -> Job:
+    concept = training.removal.concept.spec if training.removal else None
+    spec = training.identity | {"concept": concept, "device": training.device}
+    return Job(trained, name, spec, training.data, "trainer", training_mb(training.recipe), training.device == "cuda")
 
 
 def erased(job: Job) -> Json:

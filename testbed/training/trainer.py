@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -30,6 +30,17 @@ SECONDS_BETWEEN_CHECKPOINTS = 60.0
 MOST_PASSES = 50
 
 
+def identity_of(data_hashes: Iterable[str], recipe: Recipe, seed: int, removal: Removal | None = None) -> Json:
+    """What decides a net, but for rounding, which differs between devices."""
+    return {
+        "trainer": TRAINER_VERSION,
+        "data": list(data_hashes),
+        "recipe": recipe.plain(),
+        "seed": seed,
+        "without": removal.identity if removal else None,
+    }
+
+
 @dataclass(frozen=True)
 class Training:
     """One net to be trained."""
@@ -42,14 +53,7 @@ class Training:
 
     @property
     def identity(self) -> Json:
-        """What decides the net, but for rounding, which differs between devices."""
-        return {
-            "trainer": TRAINER_VERSION,
-            "data": list(self.data),
-            "recipe": self.recipe.plain(),
-            "seed": self.seed,
-            "without": self.removal.identity if self.removal else None,
-        }
+        return identity_of(self.data, self.recipe, self.seed, self.removal)
 
 
 def training_mb(recipe: Recipe) -> int:
