@@ -19,6 +19,7 @@ BENCHMARKS = {
     "loading": training.loading,
     "games": games.against_fastchess,
     "runner": games.runner_share,
+    "estimate": games.printed_estimate,
     "cluster": games.on_a_cluster,
     "adjudication": games.adjudication,
     "workers": coordinator.many_workers,

@@ -77,5 +77,11 @@ def rate_of(step: Callable[[], int], seconds: float = 3.0) -> float:
     return done / spent
 
 
+def growth(figures: Sequence[float], smaller: Sequence[float]) -> str:
+    """Against the figures of a smaller job, if there was one."""
+    ratios = ", ".join(f"{now / before:.1f}" for now, before in zip(figures, smaller, strict=False))
+    return f" ({ratios} times)" if ratios else ""
+
+
 def say(what: str, figures: str) -> None:
     print(f"  {what:<44} {figures}", flush=True)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.bench import Bench, cost_of, say
+from benchmarks.bench import Bench, cost_of, growth, say
 from testbed.arena.game import Game
 from testbed.arena.match import run_match
 from testbed.arena.settings import MatchSettings
@@ -66,17 +66,12 @@ def _instant(
 
 def long_runs(bench: Bench) -> None:
     """Recording games of 2 kB, and resuming the finished run, each with writing its PGN."""
-    smaller = None
+    smaller: tuple[float, ...] = ()
     for games in (100_000, 1_000_000):
         command = [sys.executable, "-m", "benchmarks.coordinator", games]
         first, again = (cost_of(command, bench.folder, {"PYTHONPATH": str(Path.cwd())}) for _ in range(2))
         figures = first.seconds, again.seconds, max(first.peak_mb, again.peak_mb)
-        growth = (
-            " (" + ", ".join(f"{a / b:.1f}" for a, b in zip(figures, smaller, strict=True)) + " times)"
-            if smaller
-            else ""
-        )
-        say(f"{games:,} games", "{:.1f} s, {:.1f} s to resume, {:.0f} MB".format(*figures) + growth)
+        say(f"{games:,} games", "{:.1f} s, {:.1f} s to resume, {:.0f} MB".format(*figures) + growth(figures, smaller))
         smaller = figures
 
 

@@ -1,9 +1,10 @@
-"""Real games: against fastchess, the runner's own share, on a cluster, and adjudicated."""
+"""Real games: against fastchess, the runner's own share, the printed estimate, on a cluster, and adjudicated."""
 
 import json
 import math
 import resource
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +15,11 @@ from testbed.arena.export import RESULTS
 from testbed.data import pgn
 from testbed.engine.install import get_engine, official_net
 from testbed.reading import open_source
+from testbed.runtime.jobs import Job
 from testbed.stats.elo import Z95
+from testbed.study.profile import load_profile
 from testbed.tasks.books import generated_openings, write_book
+from testbed.tasks.pace import game_pace
 
 # Each is about a minute.
 GAMES_PER_CORE = {4: 1000, 6: 300, 8: 80}
@@ -26,16 +30,19 @@ def _book(bench: Bench, games: int) -> Path:
     return bench.folder / "book.epd"
 
 
-def _moves(path: Path) -> list[bytes]:
-    found = []
+def _games(path: Path) -> Iterator[tuple[str, str, bytes]]:
+    """White's name, the result and the moves."""
     with open_source(path) as source:
         for block in pgn.game_blocks(source):
-            positions = block.replay()
-            ends = block.spans["positions"].cumsum().tolist()
-            for index, (first, last) in enumerate(zip([0, *ends], ends, strict=False)):
+            moves = block.replay()["move"]
+            for index, played in enumerate(np.split(moves, block.spans["positions"].cumsum()[:-1])):
                 tags = block.tags(index)
-                found.append(f"{tags['white']} {tags['result']} ".encode() + positions["move"][first:last].tobytes())
-    return sorted(found)
+                yield tags["white"], tags["result"], played.tobytes()
+
+
+def _engine_seconds() -> float:
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
 
 
 def against_fastchess(bench: Bench) -> None:
@@ -61,12 +68,10 @@ def against_fastchess(bench: Bench) -> None:
             )
             output = f"-concurrency {cores} -pgnout file={depth}.pgn"
             theirs = cost_of([bench.fastchess, *players, *match.split(), *output.split()], bench.folder)
-            pairs = zip(_moves(bench.folder / f"{depth}/games.pgn"), _moves(bench.folder / f"{depth}.pgn"), strict=True)
-            same = sum(one == other for one, other in pairs)
-            figures += (
-                f" against {theirs.seconds:.1f} s: {ours.seconds / theirs.seconds:.2f} of its time; {same} games "
-                "identical"
-            )
+            played = (sorted(_games(bench.folder / name)) for name in (f"{depth}/games.pgn", f"{depth}.pgn"))
+            same = sum(one == other for one, other in zip(*played, strict=True))
+            figures += f" against {theirs.seconds:.1f} s: {ours.seconds / theirs.seconds:.2f} of its time"
+            figures += f"; {same} games identical"
         say(f"depth {depth}, {games} games", figures)
 
 
@@ -74,12 +79,22 @@ def runner_share(bench: Bench) -> None:
     """The runner's CPU time as a share of runner and engines together, loading the nets included."""
     for depth, each in ((8, 30), (14, 4)):
         games, rival = each * machine.cores(), bench.rival()
-        book, before = _book(bench, games), (time.process_time(), resource.getrusage(resource.RUSAGE_CHILDREN))
+        book, before = _book(bench, games), (time.process_time(), _engine_seconds())
         result = api.match("official", rival, depths=[depth], games=games, book=book, out=bench.folder / str(depth))
-        own, after = time.process_time() - before[0], resource.getrusage(resource.RUSAGE_CHILDREN)
-        engines = after.ru_utime + after.ru_stime - before[1].ru_utime - before[1].ru_stime
+        own, engines = time.process_time() - before[0], _engine_seconds() - before[1]
         each_game = result["seconds"] * machine.cores() / games
         say(f"depth {depth}, {games} games", f"{own / (own + engines):.2%}; {each_game:.2f} core-seconds a game")
+
+
+def printed_estimate(bench: Bench) -> None:
+    """The core-seconds that a gauntlet estimates for one of the paper's games, beside real ones."""
+    games, rival, settings = 8, bench.rival(), load_profile("paper").match
+    book = _book(bench, games)
+    estimate = game_pace(Job(game_pace, "", {"depths": settings.depths}))["seconds_per_game"]
+    before = _engine_seconds()
+    api.match("official", rival, book=book, out=bench.folder / "deep", **settings.changed(games=games).plain())
+    real = (_engine_seconds() - before) / (total := games * len(settings.depths))
+    say(f"{total} games", f"{estimate:.1f} against {real:.1f}: {estimate / real:.2f} times")
 
 
 def on_a_cluster(bench: Bench) -> None:
@@ -111,9 +126,7 @@ def on_a_cluster(bench: Bench) -> None:
 
 def _points(path: Path) -> list[float]:
     """The challenger's, who has White in the first game of each pair."""
-    with open_source(path) as source:
-        results = [block.tags(n)["result"] for block in pgn.game_blocks(source) for n in range(len(block.spans))]
-    return [abs(number % 2 - RESULTS.index(result) / 2) for number, result in enumerate(results)]
+    return [abs(number % 2 - RESULTS.index(result) / 2) for number, (_, result, _) in enumerate(_games(path))]
 
 
 def adjudication(bench: Bench) -> None:

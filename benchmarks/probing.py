@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.bench import Bench, cost_of, say
+from benchmarks.bench import Bench, cost_of, growth, say
 from testbed import api, machine
 from testbed.concepts.catalogue import built_in
 from testbed.data.files import PositionFile
@@ -46,20 +46,16 @@ def _pgn_with_a_million(bench: Bench) -> Path:
 
 def positions(bench: Bench) -> None:
     """Distinct positions out of PGN, and the official net's activations on them."""
-    file, smaller = _pgn_with_a_million(bench), None
+    file = _pgn_with_a_million(bench)
+    smaller: tuple[float, ...] = ()
     for count in (MILLION // 10, MILLION):
         cost = cost_of(
             [sys.executable, "-m", "benchmarks.probing", file, count], bench.folder, {"PYTHONPATH": str(Path.cwd())}
         )
         figures = (*map(float, cost.output.split()), cost.peak_mb)
-        growth = (
-            " (" + ", ".join(f"{a / b:.1f}" for a, b in zip(figures, smaller, strict=True)) + " times)"
-            if smaller
-            else ""
-        )
         say(
             f"{count:,} from {file.name}",
-            "{:.1f} s to sample, {:.1f} s of activations, {:.0f} MB".format(*figures) + growth,
+            "{:.1f} s to sample, {:.1f} s of activations, {:.0f} MB".format(*figures) + growth(figures, smaller),
         )
         smaller = figures
 

@@ -5,12 +5,15 @@
 
 import argparse
 import shutil
+from itertools import islice
 from pathlib import Path
 
 from testbed import machine, store
 from testbed.arena.folder import MatchFolder
 from testbed.concepts.catalogue import PAPER_CONCEPTS
+from testbed.data import pgn
 from testbed.manifest import MANIFEST, RESULTS
+from testbed.reading import open_source
 from testbed.report.rating_tables import as_drop
 from testbed.store import Json
 from testbed.study.importance import main_arms
@@ -29,9 +32,14 @@ def keep_results(run: Path, kept: Path) -> None:
 
 def keep_first_games(run: Path, kept: Path) -> None:
     """Of the README's command, for a test that they are still played."""
-    games = [f"[Event {game}" for game in MatchFolder(run).pgn_file.read_text().split("[Event ")[1:]]
-    ours = [game for game in games if '"without_bishop_pair"]' in game]
-    (kept / "first_games.pgn").write_text("".join(ours[:FIRST_GAMES]))
+    with open_source(MatchFolder(run).pgn_file) as source:
+        ours = (
+            block.text[span["tags"] : span["end"]]
+            for block in pgn.game_blocks(source)
+            for index, span in enumerate(block.spans)
+            if "without_bishop_pair" in block.tags(index).values()
+        )
+        (kept / "first_games.pgn").write_bytes(b"".join(game.rstrip() + b"\n\n" for game in islice(ours, FIRST_GAMES)))
 
 
 def ship_nets(run: Path) -> None:
