@@ -89,8 +89,6 @@ class MatchFolder:
                     changes.append(f"the book differs from opening {number} on")
                     break
             refuse_changes(f"{self.path} holds games", changes)
-        elif self.pgn_file.exists() and not self.terms_file.exists():
-            raise BadFile(self.pgn_file, "was not written by the testbed and would be lost; choose another --out")
         if len(openings) > len(known):
             lines = ",\n".join(json.dumps([opening.fen, *opening.moves]) for opening in openings)
             with store.atomic_write(self.openings_file) as file:

@@ -12,6 +12,7 @@ from testbed.arena.match import Venue
 from testbed.arena.table import play_locally
 from testbed.errors import BadFile, UserError
 from testbed.parallel import run_all
+from testbed.runtime.ownership import refuse_foreign_files
 from testbed.store import Json
 
 Image = Literal["engine", "trainer"]
@@ -110,8 +111,7 @@ class Runtime:
     @contextmanager
     def occupying(self, run: Path) -> Iterator[None]:
         """Keeps other processes out of a run's folder."""
-        if run.is_file():
-            raise BadFile(run, "is a file, but a run needs a folder")
+        refuse_foreign_files(run)
         store.check_writable(run / ".run.lock")
         with store.locked(run / ".run.lock", busy=f"{run} is in use by another process; wait, or choose another --out"):
             self.clear_leftovers(run)

@@ -11,6 +11,7 @@ from testbed.data.openings import check_book
 from testbed.errors import BadFile, UserError
 from testbed.manifest import RESULTS
 from testbed.runtime.jobs import Runtime
+from testbed.runtime.ownership import refuse_foreign_files
 from testbed.store import Json
 from testbed.study import making, stages
 from testbed.study.plan import Plan, match_folder
@@ -77,13 +78,14 @@ def _autoencoder(plan: Plan, runtime: Runtime) -> Json | None:
 
 
 def _name_nets(folder: Path) -> None:
-    """Links such as nets/regular.npz, for use in other commands."""
+    """Links such as nets/regular.npz, for use in other commands. A real file of that name stays."""
     match = MatchFolder(folder)
     for name, sha256 in match.terms()["nets"].items():
         if (kept := match.net_file(sha256)).exists():
             with suppress(OSError):
-                kept.with_stem(name).unlink(missing_ok=True)
-                kept.with_stem(name).symlink_to(kept.name)
+                if (link := kept.with_stem(name)).is_symlink():
+                    link.unlink()
+                link.symlink_to(kept.name)
 
 
 def run_experiment(plan: Plan, runtime: Runtime, out: Path | None = None) -> Json:
@@ -157,6 +159,7 @@ def run_autoencoder(profile: Profile, runtime: Runtime, out: Path | None = None)
     profile.require("positions")
     settings = profile.autoencoder
     if out:
+        refuse_foreign_files(out)
         store.check_writable(out / RESULTS)
         if MatchFolder(out).terms_file.exists():
             raise BadFile(out, "holds the results of a match, which would be lost; choose another --out")

@@ -1,5 +1,6 @@
 """Trains one net: resumable, and the same whatever interrupts it."""
 
+import itertools
 import math
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -153,6 +154,14 @@ def finished_record(job: Training, out: Path) -> Json | None:
     return record if record.get("identity") == job.identity and record.get("sha256") == store.sha256_of(out) else None
 
 
+def _set_aside(net: Path) -> None:
+    names = (net.with_stem(f"{net.stem}.previous{number if number > 1 else ''}") for number in itertools.count(1))
+    kept = net.replace(next(name for name in names if not name.exists()))
+    if record_file(net).exists():
+        record_file(net).replace(record_file(kept))
+    progress.note(f"The net that was {net} is now {kept}")
+
+
 def train(job: Training, out: Path, name: str = "", loader_jobs: int = 0) -> Json:
     """Writes the net and, beside it, the record that this returns."""
     check_net_output(out)
@@ -180,7 +189,7 @@ def train(job: Training, out: Path, name: str = "", loader_jobs: int = 0) -> Jso
         weights = run.state.weights if run.average is None else run.average
         net = model.quantise(weights, recipe.width, b"Trained with the NNUE concept testbed")
         if out.exists():
-            progress.note(f"The net that was {out} is now {out.replace(out.with_stem(f'{out.stem}.previous'))}")
+            _set_aside(out)
         write_net(out, net)
         record = {
             "identity": job.identity,

@@ -73,6 +73,8 @@ def test_a_study_has_seeds_controls_a_noise_floor_and_the_link(study):
 
 
 def test_doses_and_targeted_openings_are_measures_of_their_own(stockfish, tiny_profile):
+    Path("out/nets").mkdir(parents=True)
+    Path("out/nets/regular.npz").write_text("the user's")
     results = run(
         "gauntlet",
         "bishop_pair",
@@ -96,7 +98,7 @@ def test_doses_and_targeted_openings_are_measures_of_their_own(stockfish, tiny_p
     assert 0.3 < half / whole < 0.7 and Path("out/figures/dose_response.svg").exists()
     starts = [game.board() for game in pgn_games(Path("out/targeted/bishop_pair/games.pgn").read_text())]
     assert np.abs(api.evaluate("official", api.from_fens(board.fen() for board in starts))).max() <= 361
-    assert api.verify("out", 2)["ok"]
+    assert api.verify("out", 2)["ok"] and Path("out/nets/regular.npz").read_text() == "the user's"
     message = refusal("gauntlet", "bishop_pair", "--profile", tiny_profile, "--seed", 7, "--out", "out")
     assert "seed was 1 and is now 7" in message and "Training" not in message
     api.gauntlet("bishop_pair", profile=tiny_profile, match={"depths": [1]}, out="out")
@@ -258,3 +260,19 @@ def test_make_passes_its_variables_as_text(tmp_path, retrain, switch):
     ]
     made = subprocess.run(command, capture_output=True, text=True, check=True, env={"PATH": os.environ["PATH"]})
     assert made.stdout.splitlines() == ["gauntlet", "--depths=14,15", f"--book={awkward}", *switch, "--", "a,b"]
+
+
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [
+        ("report.html", ["gauntlet", "queen"]),
+        ("results.json", ["autoencoder"]),
+        ("manifest.json", ["match", "official", "regular"]),
+        ("games.pgn", ["match", "official", "regular"]),
+    ],
+)
+def test_a_run_never_replaces_the_users_own_files(stockfish, name, command):
+    Path("mine").mkdir()
+    Path("mine", name).write_text('{"version": 1}')
+    assert "choose another --out" in refusal(*command, "--out", "mine")
+    assert [path.name for path in Path("mine").iterdir()] == [name]

@@ -164,7 +164,9 @@ def test_a_read_only_file_trains_and_an_earlier_net_is_kept(data):
     run("train", "--data", "a.binpack", data, "--width", 2, "--samples", 5000, "--out", "a.nnue")
     assert read_net(Path("a.nnue")).width == 2
     api.train("a.nnue", data, width=4, samples=5000)
-    assert [read_net(Path(name)).width for name in ("a.nnue", "a.previous.nnue")] == [4, 2]
+    api.train("a.nnue", data, width=6, samples=5000)
+    for name, width in {"a.previous.nnue": 2, "a.previous2.nnue": 4, "a.nnue": 6}.items():
+        assert read_net(Path(name)).width == width and f'"width": {width},' in Path(f"{name}.json").read_text()
 
 
 def test_what_cannot_work_is_refused_before_training(data):
