@@ -2,8 +2,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-FLAGS := PROFILE DEPTHS GAMES DATA BOOK POSITIONS SEEDS JOBS RUNTIME CLUSTER METHOD DEVICE DEFINE REMOVE OUT
-unexport CONCEPT RETRAIN FASTCHESS NNUE_PYTORCH LOADER ONLY ENGINE ARCH $(FLAGS)
+FLAGS := PROFILE DEPTHS GAMES DATA BOOK POSITIONS SEEDS SEED JOBS RUNTIME CLUSTER METHOD DEVICE DEFINE REMOVE OUT
+AUTOENCODER_FLAGS := PROFILE POSITIONS JOBS RUNTIME CLUSTER OUT
+unexport CONCEPT RETRAIN CONTROLS FASTCHESS NNUE_PYTORCH LOADER ONLY ENGINE ARCH $(FLAGS)
 
 # The install compiles nothing ahead, so with this set every command would compile its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -13,15 +14,27 @@ quoted = '$(subst ','\'',$(value $1))'
 flag = $(if $(value $1),--$(shell echo $1 | tr A-Z_ a-z-)=$(call quoted,$1))
 flags = $(strip $(foreach name,$1,$(if $(value $(name)),$(name))))
 given = $(foreach name,$(call flags,$1),$(call flag,$(name)))
-retrain = $(if $(filter 1 y yes Yes YES true True TRUE on ON,$(value RETRAIN)),--retrain)
+YES := 1 y Y yes Yes YES true True TRUE on On ON
+NO := 0 n N no No NO false False FALSE off Off OFF
+switch = $(if $(value $1),$(if $(filter $(YES),$(value $1)),$2,$(if $(filter $(NO),$(value $1)),$3,$(error $1 must be 1 or 0))))
+switches = $(call switch,RETRAIN,--retrain) $(call switch,CONTROLS,--controls,--no-controls)
 concepts = $(if $(value CONCEPT),-- $(call quoted,CONCEPT))
+
+# A mistyped variable would run another experiment. Names with _, such as TESTBED_CACHE, are for the environment.
+OWN := PYTHON BIN STOCKFISH CC CFLAGS PATH HOME TMPDIR
+typed = $(foreach name,$(.VARIABLES),$(if $(findstring command,$(origin $(name))),$(if $(findstring _,$(name)),,$(name))))
+only = $(if $(filter $1,$(MAKECMDGOALS)),$(foreach name,$(filter-out $(OWN) $2,$(typed)),$(error $(name) is not a variable of this target. It takes $2)))
+ifeq ($(MAKELEVEL),0)
+$(call only,gauntlet study,CONCEPT $(FLAGS) RETRAIN CONTROLS)
+$(call only,autoencoder,$(AUTOENCODER_FLAGS))
+endif
 
 .PHONY: help setup gauntlet study autoencoder test test-all lint bench images test-images
 
 help: ## Show this list
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  make %-12s %s\n", $$1, $$2}'
 	@echo
-	@echo "Variables: CONCEPT $(FLAGS) RETRAIN"
+	@echo "Variables: CONCEPT $(FLAGS) RETRAIN CONTROLS"
 	@echo "Example:   make gauntlet CONCEPT=bishop_pair DEPTHS=14,15,16 GAMES=100"
 
 setup: .venv/installed ## Install everything into .venv (the other targets do so when needed)
@@ -35,13 +48,13 @@ setup: .venv/installed ## Install everything into .venv (the other targets do so
 	@touch $@
 
 gauntlet: setup ## Train, play, probe and report on CONCEPT
-	@$(BIN)/testbed gauntlet $(call given,$(FLAGS)) $(retrain) $(concepts)
+	@$(BIN)/testbed gauntlet $(call given,$(FLAGS)) $(switches) $(concepts)
 
 study: setup ## The same for the paper's six concepts, with controls and the link between probes and Elo
-	@$(BIN)/testbed study $(call given,$(FLAGS)) $(retrain) $(concepts)
+	@$(BIN)/testbed study $(call given,$(FLAGS)) $(switches) $(concepts)
 
 autoencoder: setup ## Run the paper's autoencoder experiment
-	@$(BIN)/testbed autoencoder $(call given,PROFILE POSITIONS JOBS OUT)
+	@$(BIN)/testbed autoencoder $(call given,$(AUTOENCODER_FLAGS))
 
 test: setup ## Run the tests
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadgroup

@@ -1,6 +1,4 @@
 import json
-import os
-import subprocess
 from pathlib import Path
 
 import chess
@@ -17,7 +15,7 @@ from testbed.report import verdict
 from testbed.study import importance, summary
 from testbed.study.plan import Plan
 from testbed.study.profile import load_profile, shipped_profiles
-from tests.helpers import ROOT, finish, pgn_games, refusal, run, start
+from tests.helpers import finish, pgn_games, refusal, run, start
 
 
 def test_the_main_job_says_all_it_should_and_a_second_run_reuses_what_exists(stockfish):
@@ -237,29 +235,6 @@ def test_a_bad_input_stops_the_run_before_any_work(flag, content):
         Path("input").write_bytes(content)
     message = refusal("gauntlet", "queen", flag, "input")
     assert message.startswith("error: input") and message.count("\n") == 1 and not Path("runs").exists()
-
-
-@pytest.mark.parametrize(("retrain", "switch"), [("1", ["--retrain"]), ("0", []), ("OFF", []), ("", [])])
-def test_make_passes_its_variables_as_text(tmp_path, retrain, switch):
-    (tmp_path / "testbed").write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
-    (tmp_path / "testbed").chmod(0o755)
-    awkward = "a b'c\"$(shell false);`d`$HOME"
-    command = [
-        "make",
-        "-s",
-        "-C",
-        ROOT,
-        "-o",
-        "setup",
-        "gauntlet",
-        f"BIN={tmp_path}",
-        "CONCEPT=a,b",
-        f"BOOK={awkward}",
-        "DEPTHS=14,15",
-        f"RETRAIN={retrain}",
-    ]
-    made = subprocess.run(command, capture_output=True, text=True, check=True, env={"PATH": os.environ["PATH"]})
-    assert made.stdout.splitlines() == ["gauntlet", "--depths=14,15", f"--book={awkward}", *switch, "--", "a,b"]
 
 
 @pytest.mark.parametrize(

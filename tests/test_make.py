@@ -1,0 +1,52 @@
+import os
+import subprocess
+
+import pytest
+
+from tests.helpers import ROOT
+
+
+@pytest.fixture
+def make(tmp_path):
+    """With a `testbed` that prints its arguments."""
+    (tmp_path / "testbed").write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
+    (tmp_path / "testbed").chmod(0o755)
+
+    def made(*words):
+        command = ["make", "-s", "-C", ROOT, "-o", "setup", f"BIN={tmp_path}", *words]
+        return subprocess.run(command, capture_output=True, text=True, check=False, env={"PATH": os.environ["PATH"]})
+
+    return made
+
+
+@pytest.mark.parametrize(
+    ("variable", "flags"),
+    [
+        ("RETRAIN=1", ["--retrain"]),
+        ("RETRAIN=0", []),
+        ("RETRAIN=OFF", []),
+        ("RETRAIN=", []),
+        ("CONTROLS=Y", ["--controls"]),
+        ("CONTROLS=0", ["--no-controls"]),
+        ("SEED=2", ["--seed=2"]),
+        ("TESTBED_CACHE=elsewhere", []),
+    ],
+)
+def test_make_passes_its_variables_as_text(make, variable, flags):
+    awkward = "a b'c\"$(shell false);`d`$HOME"
+    made = make("gauntlet", "CONCEPT=a,b", f"BOOK={awkward}", "DEPTHS=14,15", variable)
+    assert made.stdout.splitlines() == ["gauntlet", "--depths=14,15", f"--book={awkward}", *flags, "--", "a,b"]
+
+
+@pytest.mark.parametrize(
+    ("target", "variable", "complaint"),
+    [
+        ("gauntlet", "DEPTH=14", "DEPTH is not a variable"),
+        ("study", "concept=queen", "concept is not a variable"),
+        ("autoencoder", "GAMES=2", "GAMES is not a variable"),
+        ("gauntlet", "RETRAIN=always", "RETRAIN must be 1 or 0"),
+    ],
+)
+def test_a_mistyped_variable_runs_nothing(make, target, variable, complaint):
+    made = make(target, variable)
+    assert made.returncode and not made.stdout and complaint in made.stderr
