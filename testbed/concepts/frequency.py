@@ -1,5 +1,7 @@
 """How often a concept holds, and whether that makes it fit for removal."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -51,6 +53,10 @@ def frequency(concept: Concept, positions: Positions) -> Json:
     }
     unfit = [objection for objection, applies in objections.items() if applies]
     return {"share": share, "by_bucket": list(shares), "error_by_bucket": list(errors), "unfit": unfit}
+
+
+def unfit_sentence(name: str, objections: Sequence[str]) -> str:
+    return f"{name} may be unfit for removal: {'; '.join(objections)}."
 
 
 def overlap(first: Concept, second: Concept, positions: Positions) -> float | None:

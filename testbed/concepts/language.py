@@ -54,6 +54,18 @@ def _is_region(node: ast.expr) -> bool:
     return isinstance(node, ast.UnaryOp) and _is_region(node.operand)
 
 
+def _is_whole_files(node: ast.expr) -> bool:
+    """Squares that come eight at a time, so that their number is not the number of files."""
+    match node:
+        case ast.Name(id=word) | ast.Attribute(attr=word):
+            return word.endswith(("open_files", "queenside", "kingside")) or word.startswith("file_")
+        case ast.Call(func=ast.Name(id=name), args=[argument]):
+            return name == "files" or (name == "beside" and _is_whole_files(argument))
+        case ast.BinOp(left=left, op=symbol, right=right):
+            return type(symbol) in _SET_OPERATORS and _is_whole_files(left) and _is_whole_files(right)
+    return isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Invert) and _is_whole_files(node.operand)
+
+
 def _with_sides_swapped(node: ast.expr) -> str:
     return ast.dump(node).replace("'white'", "\0").replace("'black'", "'white'").replace("\0", "'black'")
 
@@ -121,6 +133,14 @@ class Definition:
     def _refuse(self, node: ast.expr, cause: str) -> NoReturn:
         self._point(node.col_offset, node.end_col_offset or 0, cause)
 
+    def _check_countable(self, node: ast.expr) -> None:
+        if _is_region(node):
+            self._refuse(
+                node, "this would count as its number of squares; for what stands there use &, as in white.king & g1"
+            )
+        if _is_whole_files(node):
+            self._refuse(node, "each file would count as its eight squares; count files as in open_files & rank_1")
+
     def _side(self, node: ast.Name, positions: Positions, own: Side | None) -> Side:
         if node.id in ("white", "black"):
             return Side(positions, np.array([node.id == "black"]))
@@ -141,9 +161,13 @@ class Definition:
         if name in _QUANTIFIERS:
             if own is not None:
                 self._refuse(call.func, f"{name} cannot stand inside another such function")
+            if not any(isinstance(part, ast.Name) and part.id in ("own", "enemy") for part in ast.walk(call)):
+                self._refuse(call.args[0], f"this is the same for both sides; in {name}, say own. or enemy.")
             sides = (Side(positions, np.array([is_black])) for is_black in (False, True))
             return np.asarray(_QUANTIFIERS[name](*(_truth(self._value(call.args[0], positions, s)) for s in sides)))
         argument = self._value(call.args[0], positions, own)
+        if name in ("abs", "count"):
+            self._check_countable(call.args[0])
         if name == "abs":
             return np.asarray(abs(_number(argument)))
         if argument.dtype != np.uint64:
@@ -155,12 +179,9 @@ class Definition:
             return self._value(part, positions, own)
 
         def amount(part: ast.expr) -> Values:
-            if _is_region(part):
-                self._refuse(
-                    part,
-                    "this would count as its number of squares; for what stands there use &, as in white.king & g1",
-                )
-            return _number(value(part))
+            values = value(part)
+            self._check_countable(part)
+            return _number(values)
 
         match node:
             case ast.Constant(value=int(number)) if number <= 10_000:
@@ -184,7 +205,7 @@ class Definition:
             case ast.UnaryOp(op=ast.Not(), operand=part):
                 return ~_truth(value(part))
             case ast.UnaryOp(op=ast.USub(), operand=part):
-                return -_number(value(part))
+                return -amount(part)
             case ast.UnaryOp(op=ast.Invert(), operand=part):
                 if (inner := value(part)).dtype == np.int64:
                     self._refuse(part, "~ needs a set of squares or a statement")

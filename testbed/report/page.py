@@ -91,11 +91,6 @@ def _sections(results: Json) -> dict[str, list[Part | None]]:
                 "Bars are 95% intervals over games.",
             ),
             probe_tables.exposure(results),
-            *(
-                f"{c['name']} may be unfit for removal: {'; '.join(c['unfit'])}."
-                for c in results["concepts"]
-                if c["unfit"]
-            ),
         ],
         "What else changed in the nets": [
             Plot(

@@ -4,6 +4,7 @@ import math
 
 from testbed import paper
 from testbed.concepts.catalogue import AUTOENCODER_CONCEPTS
+from testbed.concepts.frequency import unfit_sentence
 from testbed.progress import duration
 from testbed.report.probe_tables import PROBE_NAMES
 from testbed.report.rating_tables import as_drop, papers_row
@@ -177,5 +178,7 @@ def autoencoder_verdicts(found: Json) -> list[str]:
 def conclusions(results: Json) -> list[str]:
     if "rows" not in results:
         return autoencoder_verdicts(results["autoencoder"])
+    retrained = [] if "erasure" in results else results["concepts"]
+    unfit = [unfit_sentence(concept["name"], concept["unfit"]) for concept in retrained if concept["unfit"]]
     general = (noise_verdict(results), adjudication_verdict(results), link_verdict(results))
-    return [*concept_verdicts(results), *filter(None, general)]
+    return [*concept_verdicts(results), *unfit, *filter(None, general)]

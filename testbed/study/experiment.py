@@ -6,8 +6,10 @@ from pathlib import Path
 
 from testbed import manifest, progress, store
 from testbed.arena.folder import MatchFolder
+from testbed.concepts.frequency import frequency, unfit_sentence
 from testbed.data.files import PositionFile
 from testbed.data.openings import check_book
+from testbed.data.sampling import read_sample
 from testbed.errors import BadFile, UserError
 from testbed.manifest import RESULTS
 from testbed.runtime.jobs import Runtime
@@ -48,6 +50,13 @@ def _sample(profile: Profile, runtime: Runtime, count: int, seed: int) -> tuple[
     file = job.folder / supplies.SAMPLE_FILE
     source = profile.positions_file.name if profile.positions_file else None
     return file, {"name": source, **found, "sha256": store.remembered_sha256(file)}
+
+
+def _warn_of_unfit(plan: Plan, positions: Path) -> None:
+    sample = read_sample(positions)
+    for concept in plan.concepts:
+        if objections := frequency(concept, sample)["unfit"]:
+            progress.warn(unfit_sentence(concept.name, objections))
 
 
 def _public_settings(profile: Profile) -> Json:
@@ -105,6 +114,7 @@ def run_experiment(plan: Plan, runtime: Runtime, out: Path | None = None) -> Jso
             sample |= runtime.run([job := unseen_job(positions)])[0]
             positions = job.folder / supplies.SAMPLE_FILE
         else:
+            _warn_of_unfit(plan, positions)
             nets, origins, data_hashes = making.train_nets(plan, runtime, data)
         matches = stages.play_matches(plan, runtime, nets, out)
         targeted = stages.play_targeted(plan, runtime, nets, books, out)

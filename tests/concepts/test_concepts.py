@@ -146,6 +146,11 @@ def test_a_users_definition_equals_the_built_in_one_also_in_whose_it_is(varied):
     assert mine.classes(varied[1]).tolist() == built_in()["knight_pair"].classes(varied[1]).tolist()
 
 
+def test_files_are_counted_on_a_rank():
+    three_open = from_fens(["4k3/ppp3pp/8/8/8/8/PPP3PP/4K3 w - - 0 1"])
+    assert [define("a", f"open_files & rank_1 >= {n}")(three_open)[0] for n in (3, 4)] == [True, False]
+
+
 def test_a_misspelt_name_gets_a_suggestion():
     assert find_concepts(["Bishop-Pair"])[0].name == "bishop_pair"
     with pytest.raises(UserError, match="Did you mean bishop_pair"):
@@ -161,6 +166,11 @@ def test_a_misspelt_name_gets_a_suggestion():
         ("own.pawns", "own"),
         ("white.king == g1", "g1"),
         ("pawns - (file_a | file_h) > 3", "file_a | file_h"),
+        ("open_files >= 2", "open_files"),
+        ("one_side(own.half_open_files & kingside == 1)", "own.half_open_files & kingside"),
+        ("count(files(rooks)) == 2", "files(rooks)"),
+        ("one_side(knights >= 2)", "knights >= 2"),
+        ("both_sides(white.queens)", "white.queens"),
         ("2 ** 9", "2 ** 9"),
     ],
 )
