@@ -186,7 +186,9 @@ def _probe_error(results: Json, concept: str, link: Json) -> float:
 
 def link(results: Json) -> Figure:
     probes, predictors = (list(dict.fromkeys(row[key] for row in results["link"])) for key in ("probe", "predictor"))
-    figure, panels = _canvas(0.8 + 1.9 * len(probes), len(probes), len(predictors), sharey=True)
+    figure, panels = _canvas(
+        0.5 + 1.9 * len(probes) + 0.05 * len(results["concepts"]), len(probes), len(predictors), sharey=True
+    )
     arms = main_arms(results["rows"])
     for panel, row in zip(panels, results["link"], strict=True):
         for concept, (x, y) in row["by_concept"].items():

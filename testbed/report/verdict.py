@@ -15,6 +15,7 @@ from testbed.store import Json
 from testbed.study.importance import main_arms
 
 LEVEL = 0.05
+MANY_CONCEPTS = 4
 
 
 def _against_control(contrast: Json | None, has_one_seed: bool) -> str:
@@ -36,16 +37,22 @@ def concept_verdicts(results: Json) -> list[str]:
         drop, low, high = as_drop(row).values()
         removed = concept if row["share"] == 1 else f"{row['share']:.0%} of {concept}"
         subject = f"With {removed} erased" if settings["method"] == "erase" else f"Trained without {removed}"
+        net = "this seed's net" if settings["seeds"] == 1 and settings["method"] != "erase" else "the net"
         if low is not None and low > 0:
-            outcome = "the net is weaker"
+            outcome = f"{net} is weaker"
         elif high is not None and high < 0:
-            outcome = "the net is stronger"
+            outcome = f"{net} is stronger"
         else:
-            outcome = "the net is not measurably weaker or stronger"
+            outcome = f"{net} is not measurably weaker or stronger"
         theirs = f" The paper found {paper.DROPS[concept][1]}." if papers_row(row) else ""
         verdicts.append(
             f"{subject}, {outcome}: an Elo drop of {number(drop)} (95% interval: {interval(low, high)})."
             f"{_against_control(contrasts.get(concept), settings['seeds'] == 1)}{theirs}"
+        )
+    if len(verdicts) >= MANY_CONCEPTS:
+        verdicts.append(
+            f"Each interval stands alone. Of {len(verdicts)} concepts without any effect, "
+            f"{LEVEL * len(verdicts):.1f} would be called weaker or stronger by chance."
         )
     return verdicts
 
@@ -113,9 +120,10 @@ def link_verdict(results: Json) -> str:
     if not rows:
         return ""
     named = next((row for row in rows if (row["probe"], row["predictor"]) == ("mlp", "regular - restricted")), None)
-    useful = sum(row["leave_one_out_error"] < row["error_of_mean"] for row in rows)
+    best = min(rows, key=lambda row: row["leave_one_out_error"])
     summary = (
-        f"Of the {len(rows)} probe measures, {useful} predict a left-out concept's drop better than the mean does."
+        f"The best of {len(rows)} probe measures, chosen afterwards, misses a left-out concept's drop by "
+        f"{best['leave_one_out_error']:.1f} Elo; predicting the mean misses it by {best['error_of_mean']:.1f}."
     )
     arms = [row for row in main_arms(results["rows"]).values() if row["error_of_games"]]
     if len(arms) > 1 and not differ([row["elo"] for row in arms], [row["error_of_games"] / Z95 for row in arms]):
@@ -139,6 +147,7 @@ def cost_verdict(results: Json) -> str:
     cost = results["paper_cost"]
     return (
         f"The paper's protocol would take roughly {duration(cost['seconds_of_training'] + cost['seconds_of_games'])} "
+        f"for {'this concept' if cost['nets'] == 2 else 'these concepts'}, without controls, "
         f"on this machine's {cost['cores']} cores: {duration(cost['seconds_of_training'])} to train "
         f"{cost['nets']} nets on {cost['device'].upper()}, and {duration(cost['seconds_of_games'])} for "
         f"{cost['games']:,} games at depths 14 to 16."
