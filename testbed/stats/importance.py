@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from testbed.stats.elo import Z95
@@ -30,27 +30,36 @@ def _freedom(arms: int, seeds: int, correlation: float) -> float:
     return arms * (seeds - 1) / (1 + (arms - 1) * correlation**2)
 
 
+def _stand_out(variances: NDArray[np.float64], seeds: int, level: float) -> NDArray[np.bool_]:
+    """By an F test of each arm's variance against the mean of the others'."""
+    others = len(variances) - 1
+    if not others or seeds == 1:
+        return np.zeros(len(variances), bool)
+    limit = special.fdtri(seeds - 1, others * (seeds - 1), 1 - level)
+    return np.asarray(variances * others > (variances.sum() - variances) * limit)
+
+
 def over_seeds(values: ArrayLike, game_errors: ArrayLike, correlation: float = SHARED_REGULAR) -> list[Estimate]:
     """One estimate for each arm, from [arm, seed] values and the standard errors of their games.
 
-    The variance between seeds is pooled over the arms. An arm that is plainly noisier than the rest keeps its own.
+    The variance between seeds is pooled over the arms. An arm that is noisier than the rest keeps its own.
+    Only one that is so beyond doubt leaves the pool, because dropping the largest by chance would shrink it.
     """
     values = np.asarray(values, float)
     arms, runs = values.shape
     of_games = np.mean(np.square(game_errors), axis=1)
     of_arms = values.var(axis=1, ddof=1) if runs > 1 else np.zeros(arms)
-    pooled = float(of_arms.mean())
+    pool = of_arms[~_stand_out(of_arms, runs, 0.05 / arms)]
+    pooled, is_noisier = float(pool.mean()), _stand_out(of_arms, runs, 0.05)
     share = 1 - float(of_games.mean()) / max(pooled, float(of_games.mean())) if runs > 1 else None
     estimates = []
-    for mean, game_variance, own in zip(values.mean(axis=1).tolist(), of_games, of_arms, strict=True):
+    for mean, game_variance, own, apart in zip(
+        values.mean(axis=1).tolist(), of_games, of_arms, is_noisier, strict=True
+    ):
         error = math.sqrt(game_variance / runs)
         reach, p = Z95 * error, 2 * special.ndtr(-abs(mean) / error)
-        if pooled:
-            variance, freedom = pooled, _freedom(arms, runs, correlation)
-            if arms > 1 and own * (arms - 1) > (arms * pooled - own) * special.fdtri(
-                runs - 1, (arms - 1) * (runs - 1), 0.95
-            ):
-                variance, freedom = own, runs - 1
+        variance, freedom = (own, runs - 1) if apart else (pooled, _freedom(len(pool), runs, correlation))
+        if variance:
             # Seeds that agree by luck must not promise more than the games can.
             error = math.sqrt(variance / runs)
             reach = max(reach, special.stdtrit(freedom, 0.975) * error)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from testbed.engine.nets import OFFICIAL
 from testbed.stats import elo
 from testbed.stats.importance import SHARED_REGULAR, Estimate, holm, over_seeds, seed_noise
 from testbed.store import Json
@@ -32,9 +33,13 @@ def _by_seed(arms: Sequence[Json], matches: Sequence[Json]) -> list[list[Json]]:
     return [[row for match in matches for row in match["rows"] if row["name"] == arm["name"]] for arm in arms]
 
 
+def _is_erasure(matches: Sequence[Json]) -> bool:
+    return bool(matches[0]["baseline"] == OFFICIAL)
+
+
 def training_noise(arms: Sequence[Json], matches: Sequence[Json]) -> Json | None:
     values, errors = _values_and_errors(_by_seed(arms, matches))
-    return asdict(seed_noise(values, errors)) if values and len(matches) > 1 else None
+    return asdict(seed_noise(values, errors)) if values and len(matches) > 1 and not _is_erasure(matches) else None
 
 
 def _combined(series: Sequence[Sequence[Json]]) -> list[Json]:
@@ -64,8 +69,7 @@ def _error_of_games(rows: Sequence[Json]) -> float | None:
     return math.hypot(*(row["elo_high"] - row["elo_low"] for row in rows)) / (2 * len(rows))
 
 
-def arm_rows(arms: Sequence[Json], matches: Sequence[Json]) -> list[Json]:
-    """`matches` has one match for each seed. The Elo is the challenger's, so a drop is its negative."""
+def _pooled_rows(arms: Sequence[Json], matches: Sequence[Json]) -> list[Json]:
     series = _by_seed(arms, matches)
     limits = range(len(series[0][0]["by_limit"]))
     by_limit = [_combined([[row["by_limit"][index] for row in rows] for rows in series]) for index in limits]
@@ -79,6 +83,16 @@ def arm_rows(arms: Sequence[Json], matches: Sequence[Json]) -> list[Json]:
         }
         for number, (arm, row) in enumerate(zip(arms, _combined(series), strict=True))
     ]
+
+
+def arm_rows(arms: Sequence[Json], matches: Sequence[Json]) -> list[Json]:
+    """`matches` has one match for each seed. The Elo is the challenger's, so a drop is its negative."""
+    if not _is_erasure(matches):
+        return _pooled_rows(arms, matches)
+    # The seed changes a control but not an erased net, so the two kinds cannot share a variance.
+    pools = ([arm for arm in arms if arm["kind"] == kind] for kind in {arm["kind"] for arm in arms})
+    rows = {row["name"]: row for pool in pools for row in _pooled_rows(pool, matches)}
+    return [rows[arm["name"]] for arm in arms]
 
 
 def main_arms(rows: Sequence[Json]) -> dict[str, Json]:

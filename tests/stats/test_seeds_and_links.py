@@ -67,6 +67,12 @@ def test_an_arm_that_is_much_noisier_than_the_rest_is_still_covered():
     assert np.mean([each.low <= 0 <= each.high for each in found]) > 0.9
 
 
+def test_a_wild_arm_does_not_widen_the_quiet_ones():
+    quiet = [[-10.0, -14.0, -7.0], [3.0, -2.0, 5.0]]
+    *beside, wild = over_seeds([*quiet, [-20.0, -100.0, -180.0]], np.ones((3, 3)))
+    assert beside == over_seeds(quiet, np.ones((2, 3))) and wild.high - wild.mean > 150
+
+
 def test_advice_on_more_seeds_counts_the_smaller_t():
     assert narrowing(0.5, 1, 2) == pytest.approx((stats.t.ppf(0.975, 3) / stats.t.ppf(0.975, 1) / 2**0.5, 0.75**0.5))
 

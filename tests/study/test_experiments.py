@@ -135,6 +135,19 @@ def test_erasure_is_a_method_and_predicts_retraining(stockfish, tiny_profile):
     assert ours["r"] == pytest.approx(1) and papers["points"] == 0
 
 
+def test_erased_nets_do_not_share_the_noise_of_their_controls():
+    def match(**elos):
+        counts = {"games": 2, "wins": 1, "draws": 0, "losses": 1, "by_limit": []}
+        rows = [{"name": name, "elo": x, "elo_low": x - 6, "elo_high": x + 6, **counts} for name, x in elos.items()]
+        return {"baseline": "official", "rows": rows}
+
+    arms = [{"name": "erased", "kind": "restricted"}, {"name": "control", "kind": "control"}]
+    matches = [match(erased=0, control=x) for x in (-20, -100, -180)]
+    erased, control = importance.arm_rows(arms, matches)
+    assert erased["elo_high"] == pytest.approx(6 / 3**0.5) and control["elo_high"] > 0
+    assert importance.training_noise(arms, matches) is None
+
+
 def test_games_saved_is_the_ratio_of_evidence_per_game():
     def row(elo, reach, games):
         return {"elo": elo, "error_of_games": reach, "games": games}
