@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import itertools
 import json
 import os
 import threading
@@ -15,6 +16,9 @@ from testbed.errors import BadFile, UserError
 from testbed.machine import cache_folder
 
 Json = dict[str, Any]
+
+VERSION = 1  # of every JSON file
+HEAD_MB = 1024
 
 
 def user_path(name: str | Path) -> Path:
@@ -103,11 +107,11 @@ def key_of(*inputs: object) -> str:
     return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def sha256_of(path: Path) -> str:
+def sha256_of(path: Path, most_mb: int | None = None) -> str:
     digest = hashlib.sha256()
-    size = path.stat().st_size >> 20
+    size = most_mb or path.stat().st_size >> 20
     with path.open("rb") as file, progress.task(f"Hashing {path.name}", size, "MB", brief=True) as task:
-        while block := file.read(1 << 20):
+        for block in itertools.islice(iter(lambda: file.read(1 << 20), b""), most_mb):
             digest.update(block)
             task.advance()
     return digest.hexdigest()
@@ -120,37 +124,39 @@ def _stamp(path: Path) -> str:
 
 
 def quick_identity(path: Path) -> str:
-    """The hash, but for a file too large to be worth reading for that."""
-    return remembered_sha256(path) if path.stat().st_size < 1 << 30 else _stamp(path)
+    """The hash. A huge file, of which only the start is ever read, goes by that start and its size."""
+    if (size := path.stat().st_size) <= HEAD_MB << 20:
+        return remembered_sha256(path)
+    return key_of(size, remembered_sha256(path, HEAD_MB))
 
 
-def remembered_sha256(path: Path) -> str:
+def remembered_sha256(path: Path, most_mb: int | None = None) -> str:
     """Hashes a large file once, for as long as the file system says it is untouched."""
     if path.stat().st_size < 1 << 24:
-        return sha256_of(path)
-    memo = cache_folder() / "hashes" / _stamp(path)
+        return sha256_of(path, most_mb)
+    memo = cache_folder() / "hashes" / f"{_stamp(path)}{most_mb or ''}"
     with suppress(OSError):
         if len(digest := memo.read_text()) == 64:
             return digest
-    digest = sha256_of(path)
+    digest = sha256_of(path, most_mb)
     with suppress(BadFile), atomic_write(memo, durable=False) as file:
         file.write(digest.encode())
     return digest
 
 
-def write_json(path: Path, content: Json, version: int = 1) -> None:
+def write_json(path: Path, content: Json) -> None:
     with atomic_write(path) as file:
-        file.write(json.dumps({"version": version, **content}, indent=1, allow_nan=False).encode() + b"\n")
+        file.write(json.dumps({"version": VERSION, **content}, indent=1, allow_nan=False).encode() + b"\n")
 
 
-def check_version(path: Path, found: object, newest: int = 1) -> None:
+def check_version(path: Path, found: object, newest: int = VERSION) -> None:
     if not isinstance(found, int) or found < 1:
         raise BadFile(path, f"needs a format version, which is a whole number such as {newest}")
     if found > newest:
         raise BadFile(path, f"has format version {found}, but this release reads up to {newest}; upgrade it")
 
 
-def read_json(path: Path, newest: int = 1) -> Json:
+def read_json(path: Path) -> Json:
     if path.parent.is_file():
         raise BadFile(path.parent, "is a file, but a run's folder is needed")
     try:
@@ -159,5 +165,5 @@ def read_json(path: Path, newest: int = 1) -> Json:
         raise BadFile(path, f"cannot be read: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
         raise BadFile(path, f"is not valid JSON: {error}") from error
-    check_version(path, content.get("version") if isinstance(content, dict) else None, newest)
+    check_version(path, content.get("version") if isinstance(content, dict) else None)
     return {key: value for key, value in content.items() if key != "version"}

@@ -2,6 +2,7 @@
 
 import lzma
 import shutil
+import zlib
 from pathlib import Path
 
 import pytest
@@ -45,3 +46,19 @@ def test_a_checkpoint_resumes(stored, monkeypatch):
     assert numbers == list(range(21, 41))
     assert record["curve"][0] == expected[0] and len(record["curve"]) == len(expected)
     assert record["curve"][-1] == pytest.approx(expected[-1], rel=1e-3)
+
+
+def test_a_huge_file_keeps_its_identity_when_it_is_moved(monkeypatch):
+    monkeypatch.setattr(store, "HEAD_MB", 1)
+    for name, content in {"a": bytes(2 << 20), "moved": bytes(2 << 20), "longer": bytes(3 << 20)}.items():
+        Path(name).write_bytes(content)
+    Path("other").write_bytes(b"1" + bytes((2 << 20) - 1))
+    first, moved, longer, other = (store.quick_identity(Path(name)) for name in ("a", "moved", "longer", "other"))
+    assert first == moved and len({first, longer, other}) == 3
+
+
+def test_games_of_a_later_release_are_refused_and_not_played_again(stored, stockfish):
+    journal = stored / "match/pairs.log"
+    entry = b"[2" + journal.read_bytes().splitlines()[0][11:]
+    journal.write_bytes(b"%08x %s\n" % (zlib.crc32(entry), entry))
+    assert "pairs.log: has format version 2" in api.verify(stored / "match")["problems"][0]

@@ -11,6 +11,7 @@ from typing import Self
 from testbed.arena.game import Game
 from testbed.arena.table import Pair, Pairing
 from testbed.errors import BadFile
+from testbed.store import check_version
 
 VERSION = 1
 SECONDS_BETWEEN_SYNCS = 5
@@ -22,14 +23,16 @@ def _encode(pairing: Pairing, pair: Pair) -> bytes:
     return b"%08x %s\n" % (zlib.crc32(text), text)
 
 
-def _decode(line: bytes) -> tuple[Pairing, Pair] | None:
+def _decode(line: bytes, path: Path) -> tuple[Pairing, Pair] | None:
     text = line[9:].rstrip(b"\r\n")
     if not line.endswith(b"\n") or line[:9] != b"%08x " % zlib.crc32(text):
         return None
     try:
-        version, challenger, limit, opening, (first, second) = json.loads(text)
+        version, *entry = json.loads(text)
+        check_version(path, version, VERSION)
+        challenger, limit, opening, (first, second) = entry
         pair = Game(*first), Game(*second)
-        is_sound = version == VERSION and opening >= 0 and {first[0], second[0]} <= {0, 1, 2}
+        is_sound = opening >= 0 and {first[0], second[0]} <= {0, 1, 2}
     except (ValueError, TypeError):
         return None
     return (Pairing(challenger, limit, opening), pair) if is_sound else None
@@ -54,7 +57,7 @@ class Journal:
                 if self._file.writable():
                     self._file.truncate(self._end)
                 break
-            if entry := _decode(line):
+            if entry := _decode(line, self.path):
                 yield self._end, *entry
             else:
                 self.damaged_lines.append(number)
@@ -80,7 +83,7 @@ class Journal:
 
     def pair_at(self, offset: int) -> Pair:
         self._file.seek(offset)
-        if not (entry := _decode(self._file.readline())):
+        if not (entry := _decode(self._file.readline(), self.path)):
             raise BadFile(self.path, "changed while it was in use", f"byte {offset}")
         return entry[1]
 

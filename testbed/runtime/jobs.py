@@ -17,8 +17,6 @@ from testbed.store import Json
 
 Image = Literal["engine", "trainer"]
 
-# Part of every cache key: raise it whenever the same job would give another result.
-JOBS_VERSION = 2
 RESULT = "result.json"
 WORKER_MB = 300  # for each core of a job
 
@@ -34,6 +32,7 @@ class Job:
     needs_gpu: bool = False
     is_read_in_part: bool = False  # so that hashing all of its inputs could take longer than the job
     own_folder: Path | None = None  # for a job that is not cached, because it resumes by itself
+    version: int = 1  # raise it for a task whose same job would give another result
     cores: int = 1
     venue: Venue = play_locally
 
@@ -43,7 +42,7 @@ class Job:
             return self.own_folder
         identify = store.quick_identity if self.is_read_in_part else store.remembered_sha256
         hashes = {name: identify(path) for name, path in self.inputs.items()}
-        return machine.cache_folder() / self.task.__name__ / store.key_of(JOBS_VERSION, self.spec, hashes)
+        return machine.cache_folder() / self.task.__name__ / store.key_of(self.version, self.spec, hashes)
 
     def stored(self) -> Json | None:
         """The `result` and what it was `made_with`. None unless the job has finished and its files are intact."""

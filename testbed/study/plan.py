@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from testbed import store
+from testbed import progress, store
 from testbed.arena.folder import MatchFolder
 from testbed.concepts.catalogue import Concept, find_concepts
 from testbed.concepts.removal import Removal
@@ -30,6 +30,10 @@ class Arm:
 
     def removal(self, seed: int) -> Removal:
         return Removal(self.concept, self.share, self.kind == "control", seed)
+
+
+def _arm_name(word: str, concept: Concept, share: float) -> str:
+    return f"{word}_{concept.name}" + ("" if share == 1 else f"-{share * 100:.0f}pct")
 
 
 @dataclass(frozen=True)
@@ -61,20 +65,14 @@ class Plan:
         """A control matches the largest share that is removed."""
         controls = self.is_study or self.is_erasure if self.profile.controls is None else self.profile.controls
         named = find_concepts(controls, self.profile.define) if controls and controls is not True else []
+        word, shares = "erased" if self.is_erasure else "without", self.profile.remove
         arms = []
         for concept in self.concepts:
-            for share in self.profile.remove:
-                part = "" if share == 1 else f"-{share * 100:.0f}pct"
-                arms.append(
-                    Arm(
-                        f"{'erased' if self.is_erasure else 'without'}_{concept.name}{part}",
-                        "restricted",
-                        concept,
-                        share,
-                    )
-                )
+            arms += [Arm(_arm_name(word, concept, share), "restricted", concept, share) for share in shares]
             if controls is True or concept.name in (each.name for each in named):
-                arms.append(Arm(f"control_{concept.name}", "control", concept, self.profile.remove[0]))
+                arms.append(Arm(_arm_name("control", concept, shares[0]), "control", concept, shares[0]))
+        if named and not any(arm.kind == "control" for arm in arms):
+            progress.warn("there is no control, because the profile's `controls` names none of these concepts")
         return arms
 
     def _deciding(self, method: str) -> store.Json:

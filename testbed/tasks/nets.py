@@ -46,7 +46,13 @@ def erased(job: Job) -> Json:
 
 def erasure_job(name: str, net: Path, concept: Concept, positions: Path, seed: int) -> Job:
     return Job(
-        erased, name, {"concept": concept.spec, "seed": seed}, {"net": net, "positions": positions}, "trainer", 1500
+        erased,
+        name,
+        {"concept": concept.spec, "seed": seed},
+        {"net": net, "positions": positions},
+        "trainer",
+        1500,
+        version=2,
     )
 
 

@@ -209,6 +209,7 @@ def test_controls_can_be_given_to_some_concepts_only():
     plan = Plan(load_profile(controls=["Bishop-Pair"]), concepts, is_study=True)
     assert [arm.name for arm in plan.arms] == ["without_queen", "without_bishop_pair", "control_bishop_pair"]
     assert len(Plan(load_profile(controls="all"), concepts, is_study=False).arms) == 4
+    assert Plan(load_profile(remove=0.5), concepts, is_study=True).arms[1].name == "control_queen-50pct"
     with pytest.raises(UserError, match="is not a concept"):
         api.gauntlet("queen", controls=["quean"])
     assert not Path("runs").exists()
