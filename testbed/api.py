@@ -1,7 +1,7 @@
 """The testbed from Python. docs/python.md has examples. Heavy packages load when first needed."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from testbed import defaults, machine, manifest
+from testbed import defaults, machine, manifest, seeds
+from testbed.arena import foreign
 from testbed.arena.folder import MatchFolder
-from testbed.arena.foreign import rate_pgn
 from testbed.arena.match import MatchStopped
-from testbed.arena.settings import MatchSettings
+from testbed.arena.settings import MatchSettings, with_own_limits
 from testbed.concepts.catalogue import PAPER_CONCEPTS, Concept, define, find_concepts, one_concept
 from testbed.concepts.removal import Removal
 from testbed.data.sampling import read_sample
@@ -42,12 +42,12 @@ File = str | Path
 ConceptLike = str | Concept | Callable[[Positions], Mask]
 
 
-def _concept(given: ConceptLike) -> Concept:
+def _concept(given: ConceptLike, definitions: Mapping[str, str] | None = None) -> Concept:
     if isinstance(given, Concept):
         return given
     if callable(given):
         return Concept(re.sub(r"\W", "", getattr(given, "__name__", "function")), given)
-    return one_concept(given)
+    return one_concept(given, definitions)
 
 
 def _net(given: Net | File) -> Net:
@@ -63,12 +63,12 @@ def save_net(net: Net, path: File) -> None:
     write_net(user_path(path), net)
 
 
-def untrained_net(width: int = 1024, seed: int = 1) -> "Untrained":
-    """For `activations` and `probe`."""
+def untrained_net(width: int = 1024, seed: int = 1, lively_start: bool = False) -> "Untrained":
+    """For `activations` and `probe`: where a training with these settings starts."""
     from testbed.probing.taps import Untrained
     from testbed.training.recipe import Recipe
 
-    return Untrained(Recipe.checked({"width": width}).width, seed)
+    return Untrained(Recipe.checked({"width": width}).width, seed, lively_start)
 
 
 def load_positions(path: File | None = None, count: int = 100_000, seed: int = 1, jobs: int | None = None) -> Positions:
@@ -99,6 +99,9 @@ def probe(
     from testbed.probing.taps import Tapped
 
     checked = ProbeSettings.checked(settings)
+    if "sample" in settings and checked.sample < len(positions):
+        drawn = seeds.stream(checked.seed, "probed").permutation(len(positions))[: checked.sample]
+        positions = positions.take(np.sort(drawn))
     tapped = Tapped(load_net(net) if isinstance(net, File) else net, checked.tap)
     return probe_concept(tapped, _concept(concept), positions, checked, machine.workers(jobs))
 
@@ -149,7 +152,7 @@ def train(
     chosen.require("data")
     if without is None and (control or remove != 1):
         raise UserError("a control or a partial removal needs a concept to train without")
-    removal = None if without is None else Removal(_concept(without), remove, control, chosen.seed)
+    removal = None if without is None else Removal(_concept(without, chosen.define), remove, control, chosen.seed)
     check_net_output(path := user_path(out))
     trainer.check_device(chosen.device)
     paths = chosen.data_files or [supplies.generated_data(Runtime(jobs), chosen.generation)]
@@ -171,7 +174,7 @@ def match(
     """Plays, resumes or extends a gauntlet. `settings` are those of a profile's [match] table."""
     if not challengers:
         raise UserError("a match needs a baseline and at least one challenger")
-    checked = MatchSettings.checked(({"depths": ()} if settings.get("nodes") else {}) | settings)
+    checked = MatchSettings.checked(with_own_limits(settings))
     given, book_file = (baseline, *challengers), _path(book)
     with open_runtime(runtime, cluster, jobs) as place:
         files = [find_net(name, lambda: supplies.official_file(place)) for name in given]
@@ -204,6 +207,11 @@ def match(
     return result
 
 
+def rate_pgn(path: File, anchor: str | None = None, scale: str = "logistic") -> Json:
+    """Rates each player of any runner's PGN by its games against the anchor, by default whoever played most."""
+    return foreign.rate_pgn(user_path(path), anchor, MatchSettings.checked({"scale": scale}).scale)
+
+
 def _experiment(
     concepts: Sequence[str | Concept],
     is_study: bool,
@@ -218,7 +226,7 @@ def _experiment(
     from testbed.study.plan import Plan
     from testbed.study.profile import load_profile
 
-    own = dict(concept.spec for concept in concepts if isinstance(concept, Concept))
+    own = dict(_concept(concept).spec for concept in concepts if callable(concept))
     chosen = load_profile(profile, **changes | {"define": changes.get("define", {}) | own})
     names = [concept.name if isinstance(concept, Concept) else concept for concept in concepts]
     names = names or [*(chosen.concepts or (PAPER_CONCEPTS if is_study else ()))]

@@ -1,15 +1,32 @@
 """The base of all settings: frozen, strict about unknown keys, and plain in their complaints."""
 
+import os
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Literal, Self, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from testbed.errors import UserError, quoted
 
 
+def _as_meant(given: Any, annotation: Any) -> Any:
+    """One value stands for a list of one, a path for its name, and a choice may have any letter case."""
+    if get_origin(annotation) is tuple:
+        items = [given] if isinstance(given, str | int | float | os.PathLike) else given
+        kind = get_args(annotation)[0]
+        return [_as_meant(item, kind) for item in items] if isinstance(items, list | tuple) else items
+    if get_origin(annotation) is Literal and isinstance(given, str):
+        return given.lower()
+    return os.fspath(given) if isinstance(given, os.PathLike) else given
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_people_write(cls, given: Any, info: ValidationInfo) -> Any:
+        return _as_meant(given, cls.model_fields[str(info.field_name)].annotation)
 
     @classmethod
     def checked(cls, values: Mapping[str, Any]) -> Self:

@@ -1,6 +1,7 @@
 """The shape of the project: its imports, its docs and its package."""
 
 import ast
+import inspect
 import os
 import re
 import shutil
@@ -95,6 +96,14 @@ def test_the_docs_name_every_setting_and_function_and_their_links_lead_somewhere
         assert not [
             link for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()) if not (page.parent / link).exists()
         ]
+
+
+def test_the_documented_arguments_have_those_names():
+    table = (ROOT / "docs/python.md").read_text().partition("| Function |")[2]
+    calls = re.findall(r"`(\w+)\((.*?)\)`", table)
+    assert len(calls) == len(api.__all__) - 1
+    for function, arguments in calls:
+        assert set(re.findall(r"\w+", arguments)) <= inspect.signature(getattr(api, function)).parameters.keys()
 
 
 def test_doctor_says_what_is_there_and_how_to_get_the_rest(stockfish):

@@ -1,6 +1,6 @@
 """What a match is asked to do."""
 
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -48,6 +48,11 @@ def default_seconds_per_move(limit: str) -> float:
     return float(30 + int(amount) / 20_000 if kind == "nodes" else 30 * 1.7 ** max(0, int(amount) - 10))
 
 
+def with_own_limits(given: dict[str, Any]) -> dict[str, Any]:
+    """Whoever gives nodes alone does not want the default depths too."""
+    return ({"depths": ()} if given.get("nodes") else {}) | given
+
+
 class Sprt(Settings):
     elo0: float = Field(ge=-200, le=200)
     elo1: float = Field(ge=-200, le=200)
@@ -90,6 +95,11 @@ class MatchSettings(Settings):
         if games % 2:
             raise ValueError("must be even, because each opening is played with both colours")
         return games
+
+    @field_validator("options", mode="before")
+    @classmethod
+    def _as_text(cls, given: Any) -> Any:
+        return {name: str(value) for name, value in given.items()} if isinstance(given, dict) else given
 
     @field_validator("options")
     @classmethod

@@ -112,9 +112,9 @@ def match(
     )
     settings |= {
         "hash": hash_,
-        "adjudicate": adjudicate.lower(),
+        "adjudicate": adjudicate,
         "options": _assignments(option or []),
-        "scale": scale.lower(),
+        "scale": scale,
     }
     with rating_when_stopped(as_json):
         result = api.match(
@@ -130,8 +130,7 @@ def elo(
     as_json: AsJson = False,
 ) -> None:
     """Rate the games of a PGN file."""
-    from testbed.arena.foreign import rate_pgn
-    from testbed.arena.settings import MatchSettings
+    from testbed import api
 
-    result = rate_pgn(user_path(pgn), anchor, MatchSettings.checked({"scale": scale.lower()}).scale)
+    result = api.rate_pgn(pgn, anchor, scale)
     show(result, as_json, lambda: _rating_blocks(result))

@@ -31,8 +31,8 @@ def find_net(given: str | Path, official: Callable[[], Path] = official_net) -> 
     return path
 
 
-def load_net(given: str | Path) -> Net:
-    if not (path := find_net(given)):
+def load_net(name: str | Path) -> Net:
+    if not (path := find_net(name)):
         raise UserError("`classical` can play, but it has no weights to read")
     return read_net(path)
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator
 
 from testbed import progress
-from testbed.arena.settings import MatchSettings
+from testbed.arena.settings import MatchSettings, with_own_limits
 from testbed.defaults import PROFILE
 from testbed.errors import BadFile, UserError, quoted, suggestion
 from testbed.generation.settings import Generation
@@ -18,7 +18,7 @@ from testbed.settings import Settings
 from testbed.store import Json
 from testbed.training.recipe import Recipe
 
-DEEP = 10  # a depth from which a game takes seconds
+DEEP, DEEP_NODES = 10, 50_000  # from which a game takes seconds
 TARGETED = "concept"  # in place of a book
 
 _PUBLIC_FILES = {
@@ -61,7 +61,7 @@ class Profile(Settings):
     probing: ProbeSettings = Field(default_factory=ProbeSettings)
     autoencoder: AutoencoderSettings = Field(default_factory=AutoencoderSettings)
 
-    @field_validator("concepts", "controls", mode="before")
+    @field_validator("controls", mode="before")
     @classmethod
     def _one_name_is_a_list(cls, given: Any) -> Any:
         return [given] if isinstance(given, str) else given
@@ -112,6 +112,15 @@ def _merged(base: Json, changes: Json) -> Json:
     return merged
 
 
+def _overridden(base: Json, changes: Json) -> Json:
+    """What the user sets for the match also holds for deep games, and nodes replace the depths."""
+    if not isinstance(match := changes.get("match"), dict):
+        return _merged(base, changes)
+    own = {name: value for name, value in match.items() if value is not None}
+    deep = {name: value for name, value in base.get("deep", {}).items() if name not in own}
+    return _merged(base | {"deep": deep}, changes | {"match": with_own_limits(own)})
+
+
 def _read(path: Path) -> Json:
     values = read_toml(path)
 
@@ -125,10 +134,7 @@ def _read(path: Path) -> Json:
         raise BadFile(
             path, f"extends {quoted(parent)}, which is not a profile. {suggestion(parent, shipped_profiles())}"
         )
-    inherited = _read(shipped_profiles()[parent]) if parent else {}
-    if isinstance(own := values.get("match"), dict) and "deep" in inherited:
-        inherited["deep"] = {name: value for name, value in inherited["deep"].items() if name not in own}
-    return _merged(inherited, values)
+    return _overridden(_read(shipped_profiles()[parent]) if parent else {}, values)
 
 
 def load_profile(given: str | Path = PROFILE, **changes: Any) -> Profile:
@@ -143,9 +149,10 @@ def load_profile(given: str | Path = PROFILE, **changes: Any) -> Profile:
         Profile.checked(values)
     except UserError as error:
         raise BadFile(path, str(error)) from None
-    profile, asked = Profile.checked(_merged(values, changes)), changes.get("match") or {}
-    deep = {name: value for name, value in profile.deep.plain().items() if value and asked.get(name) is None}
-    if not deep or max(profile.match.depths, default=0) < DEEP:
+    profile = Profile.checked(_overridden(values, changes))
+    deep = {name: value for name, value in profile.deep.plain().items() if value}
+    is_deep = max(profile.match.depths, default=0) >= DEEP or max(profile.match.nodes, default=0) >= DEEP_NODES
+    if not deep or not is_deep:
         return profile
     progress.note("For deep games the profile has " + " and ".join(f"{name} = {n}" for name, n in deep.items()))
     return profile.changed(match=profile.match.changed(**deep))

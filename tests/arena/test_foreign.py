@@ -1,6 +1,6 @@
 import pytest
 
-from testbed.arena.foreign import rate_pgn
+from testbed.api import rate_pgn
 from testbed.errors import BadFile
 from tests.helpers import shared
 
@@ -8,8 +8,8 @@ GAME = '[White "{}"]\n[Black "{}"]\n[Result "{}"]\n\n1. {} e5 {}\n\n'
 
 
 def test_the_authors_match_is_a_known_answer():
-    for scale, gap in (("logistic", 28.1), ("ordo", 28.3)):
-        (row,) = rate_pgn(shared("pgn/seed-author-match.pgn"), "regular_model", scale)["rows"]
+    for scale, gap in (("logistic", 28.1), ("Ordo", 28.3)):
+        (row,) = rate_pgn(str(shared("pgn/seed-author-match.pgn")), "regular_model", scale)["rows"]
         assert (row["wins"], row["draws"], row["losses"], round(row["elo"], 1)) == (11, 35, 16, -gap)
 
 

@@ -132,3 +132,8 @@ def test_the_autoencoder_has_the_papers_layers_learns_and_resumes(positions, tmp
     run_autoencoder(positions, settings.changed(epochs=1), tmp_path / "half.npz", 1)
     assert run_autoencoder(positions, settings, tmp_path / "half.npz", 1) == whole
     assert whole["epochs"][1]["loss"] < whole["epochs"][0]["loss"] < 0.2 and len(whole["epochs"][0]["probes"]) == 8
+
+
+def test_a_sample_limits_the_positions_that_are_probed(narrow, positions):
+    (row,) = api.probe(narrow, "white_has_queen", positions, probes=["ridge"], baselines=[], sample=500)
+    assert 100 < row["positions"] <= 500

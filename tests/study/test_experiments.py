@@ -204,6 +204,27 @@ def test_deep_games_are_few_unless_more_are_asked_for():
     assert (load_profile("a.toml").match.games, load_profile("a.toml").match.hash) == (60, 256)
 
 
+def test_nodes_replace_a_profiles_depths_and_many_are_deep():
+    match = load_profile("laptop", match={"nodes": [1_000_000], "depths": None}).match
+    assert (match.limits, match.games, match.hash) == (["nodes 1000000"], 60, 32)
+
+
+def test_settings_may_be_written_as_people_write_them():
+    loose = {"method": "Erase", "data": Path("a"), "book": Path("b"), "probing": {"probes": "Ridge"}}
+    strict = {"method": "erase", "data": ["a"], "book": "b", "probing": {"probes": ["ridge"]}}
+    assert load_profile(**loose, match={"depths": 3, "options": {"MultiPV": 2}}) == load_profile(
+        **strict, match={"depths": [3], "options": {"MultiPV": "2"}}
+    )
+
+
+def test_an_unfit_concept_is_named_before_training_and_in_the_conclusion(stockfish, tiny_profile, capsys):
+    results = api.gauntlet(api.define("never", "kings == 3"), profile=tiny_profile, match={"depths": [1], "games": 2})
+    said, sentence = capsys.readouterr().err, "never may be unfit for removal: it holds in 0.0%"
+    assert sentence in said.partition("Training")[0] and sentence in verdict.conclusions(results)[1]
+    with pytest.raises(UserError, match="is a Python function"):
+        api.gauntlet(lambda positions: positions["turn"] == 0)
+
+
 def test_controls_can_be_given_to_some_concepts_only():
     concepts = [built_in()[name] for name in ("queen", "bishop_pair")]
     plan = Plan(load_profile(controls=["Bishop-Pair"]), concepts, is_study=True)
