@@ -30,6 +30,7 @@ LINKS = {
     ("mlp", "regular - restricted"): (0.92, 3.68),
     ("mlp", "regular - untrained"): (0.72, 8.90),
 }
+ERROR_OF_MEAN = 10.19  # of predicting a left-out drop by the others' mean; derived from Table 4
 
 AUTOENCODER_ACCURACY = 0.9973
 AUTOENCODER_LOSS = 7.27e-3

@@ -13,7 +13,7 @@ from testbed.positions import Mask, Positions, in_check
 from testbed.probing import erasure, ridge
 from testbed.probing.probes import fold_accuracies
 from testbed.probing.scoring import FEWEST_PER_FOLD
-from testbed.probing.settings import Probe
+from testbed.probing.settings import PROBES, Probe
 from testbed.probing.splits import FITTING_TENTHS, FOLDS, Indices, balanced, erasure_tenths
 from testbed.probing.taps import Tapped
 from testbed.store import Json
@@ -83,7 +83,6 @@ def erase_concept(net: Net, concept: Concept, positions: Positions, seed: int, j
     moments = erasure.measure(net, positions.compress(trial.is_fitting), trial.labels[trial.is_fitting], jobs)
     erased = erasure.erase(net, moments)
     control = erasure.erase_at_random(net, moments, erased, seed)
-    probes: tuple[Probe, ...] = ("ridge", "lightgbm", "mlp")
     unseen = np.flatnonzero(~trial.is_fitting)
     evaluated = positions.take(unseen[:: math.ceil(len(unseen) / MOST_EVALUATED)])
     shifts = [0.0, *level_shifts(net, [erased.net, control.net], evaluated)]
@@ -94,7 +93,7 @@ def erase_concept(net: Net, concept: Concept, positions: Positions, seed: int, j
             "disturbance": made.disturbance if made else 0.0,
             "level_shift": shift,
             "transferred": trial.transferred(made.net if made else net, jobs),
-            "afresh": {probe: trial.afresh(made.net if made else net, probe, jobs) for probe in probes},
+            "afresh": {probe: trial.afresh(made.net if made else net, probe, jobs) for probe in PROBES},
         }
         for name, made, shift in zip(("original", "erased", "control"), (None, erased, control), shifts, strict=True)
     ]

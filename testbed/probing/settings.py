@@ -1,6 +1,6 @@
 """What probing and the autoencoder are asked to do."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import Field, field_validator
 
@@ -11,10 +11,12 @@ Probe = Literal["ridge", "lightgbm", "mlp"]
 Tap = Literal["transformer", "layer_a", "layer_b", "output"]
 Baseline = Literal["shuffled", "piece_count", "board"]
 
+PROBES: tuple[Probe, ...] = get_args(Probe)
+
 
 class ProbeSettings(Settings):
     sample: int = Field(1_000_000, ge=100, le=MOST_POSITIONS)
-    probes: tuple[Probe, ...] = Field(("ridge", "lightgbm", "mlp"), min_length=1)
+    probes: tuple[Probe, ...] = Field(PROBES, min_length=1)
     baselines: tuple[Baseline, ...] = ("shuffled", "piece_count", "board")
     tap: Tap = "layer_a"
     balance: Literal["classes", "buckets"] = "classes"

@@ -11,10 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from testbed import paper
+from testbed.probing.splits import FOLDS
 from testbed.report.probe_tables import PROBE_NAMES, ROLES, piece_value_records
 from testbed.report.rating_tables import as_drop, papers_row
 from testbed.store import Json
 from testbed.study.importance import main_arms
+from testbed.study.link import terms_of
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#888888")
 MARKERS = "os^DvPX"
@@ -173,15 +175,11 @@ def probe_accuracy(results: Json) -> Figure:
 
 def _probe_error(results: Json, concept: str, link: Json) -> float:
     """The standard deviation of the predictor over the folds, which all nets share."""
-    terms = []
-    for net in link["predictor"].split(" - "):
-        rows = [
-            r
-            for r in results["probes"]
-            if (r["concept"], r["net"]) == (concept, net) and link["probe"] in (r["probe"], "mean")
-        ]
-        terms.append(np.mean([np.reshape(row["folds"], (-1, 5)).mean(axis=0) for row in rows], axis=0))
-    return float(np.std(terms[0] - sum(terms[1:]), ddof=1))
+    first, *others = (
+        np.mean([np.reshape(row["folds"], (-1, FOLDS)).mean(axis=0) for row in rows], axis=0)
+        for rows in terms_of(results["probes"], concept, link["probe"], link["predictor"])
+    )
+    return float(np.std(first - sum(others), ddof=1))
 
 
 def link(results: Json) -> Figure:

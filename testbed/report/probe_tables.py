@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 
 from testbed import paper
+from testbed.probing.settings import PROBES
 from testbed.report.table import Table, interval, number, plus_minus
 from testbed.store import Json
 
@@ -115,7 +116,7 @@ def predictions(results: Json) -> Table:
             "Paper's error": lambda r: number(r["paper_error"], ".2f") if r["paper_error"] else "",
         },
         "A predictor is of use only where it errs less than predicting the mean. For the paper's drops that errs "
-        "by 10.19.",
+        f"by {paper.ERROR_OF_MEAN}.",
         labels=2,
     )
 
@@ -196,7 +197,7 @@ def erasure(findings: Sequence[Json]) -> Table:
             "Shift": _figure("level_shift", ".2f"),
             "Chance": _figure("chance", ".3f"),
             "Ridge, transferred": _figure("transferred", ".3f"),
-            **{f"{PROBE_NAMES[p]}, afresh": _figure(f"afresh_{p}", ".3f") for p in ("ridge", "lightgbm", "mlp")},
+            **{f"{PROBE_NAMES[p]}, afresh": _figure(f"afresh_{p}", ".3f") for p in PROBES},
         },
         "All on games that the erasure never saw. The shift is the root mean square change, in pawns, of the "
         "evaluation of level positions; a control that shifts them more than its erasure is the harsher change. A "

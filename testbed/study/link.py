@@ -11,18 +11,18 @@ PREDICTORS = ("regular", "regular - restricted", "regular - untrained")
 MEAN_PROBE = "mean"
 
 
+def terms_of(probes: Sequence[Json], concept: str, probe: str, predictor: str) -> list[list[Json]]:
+    """For each net that the predictor names, the rows whose mean it takes."""
+    ours = [row for row in probes if row["concept"] == concept and probe in (row["probe"], MEAN_PROBE)]
+    return [[row for row in ours if row["net"] == net] for net in predictor.split(" - ")]
+
+
 def _predictor(probes: Sequence[Json], concept: str, probe: str, predictor: str) -> float | None:
-    terms = []
-    for net in predictor.split(" - "):
-        rows = [
-            row
-            for row in probes
-            if (row["concept"], row["net"]) == (concept, net) and probe in (row["probe"], MEAN_PROBE)
-        ]
-        if not rows or any(row["accuracy"] is None for row in rows):
-            return None
-        terms.append(fmean(row["accuracy"] for row in rows))
-    return terms[0] - sum(terms[1:])
+    terms = terms_of(probes, concept, probe, predictor)
+    if not all(terms) or any(row["accuracy"] is None for rows in terms for row in rows):
+        return None
+    first, *others = (fmean(row["accuracy"] for row in rows) for rows in terms)
+    return first - sum(others)
 
 
 def linked(predictor: Mapping[str, float | None], drops: Mapping[str, float | None]) -> Json:

@@ -179,17 +179,3 @@ def quantise(flat: Floats, width: int, description: bytes = b"") -> Net:
             raise UserError(f"training diverged: the {name} do not fit a net file; lower the learning rate")
         arrays[name] = rounded.astype(dtype)
     return Net(**arrays, description=description)
-
-
-def from_net(net: Net) -> Floats:
-    flat = zeros(net.width)
-    p, columns = unpack(flat, net.width), padded(net.width)
-    floats = {name: (array / np.float32(SCALES[name])) for name, array in net.arrays.items()}
-    p.rows[:FEATURES] = resize_halves(floats["rows"], columns)
-    p.psqt[:FEATURES] = floats["psqt"]
-    p.bias[:] = resize_halves(floats["bias"], columns)
-    p.a_weights[:STACKS] = resize_halves(floats["a_weights"], columns).swapaxes(1, 2)
-    p.a_bias[:STACKS] = floats["a_bias"]
-    p.b_weights[:, B_INPUTS] = floats["b_weights"][..., : len(B_INPUTS)].swapaxes(1, 2)
-    p.b_bias[:], p.out_weights[:], p.out_bias[:] = floats["b_bias"], floats["out_weights"], floats["out_bias"]
-    return flat

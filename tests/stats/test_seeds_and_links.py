@@ -53,7 +53,7 @@ def test_the_link_equals_independent_computations(seed):
     assert found.p == pytest.approx(np.mean(abs(every_r) >= abs(r) - 1e-12))
     predicted = cross_val_predict(LinearRegression(), x[:, None], DROPS, cv=LeaveOneOut())
     assert (found.leave_one_out_error, round(found.error_of_mean, 2)) == pytest.approx(
-        (np.mean(abs(predicted - DROPS)), 10.19)
+        (np.mean(abs(predicted - DROPS)), paper.ERROR_OF_MEAN)
     )
 
 
