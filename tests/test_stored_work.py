@@ -21,12 +21,13 @@ def stored(request, tmp_path):
     return shutil.copytree(request.param, tmp_path / "stored")
 
 
-def test_a_gauntlet_verifies_redraws_and_is_still_its_profiles(stored, stockfish):
-    run = stored / "gauntlet"
-    found = api.verify(run, None)
-    assert (found["problems"], found["games_replayed"]) == ([], 8)
+@pytest.mark.parametrize(("name", "games"), [("gauntlet", 8), ("study", 36)])
+def test_a_run_verifies_redraws_and_is_still_its_profiles(stored, stockfish, name, games):
+    """The study has two seeds, a control, targeted openings and the autoencoder."""
+    found = api.verify(run := stored / name, None)
+    assert (found["problems"], found["games_replayed"]) == ([], games)
     assert "without_bishop_pair" in write_report(run).read_text()
-    Plan(load_profile(stored / "profile.toml"), [built_in()["bishop_pair"]], is_study=False).claim(run)
+    Plan(load_profile(stored / "profile.toml"), [built_in()["bishop_pair"]], name == "study").claim(run)
 
 
 def test_a_match_extends_with_its_compact_net(stored, stockfish):
