@@ -18,8 +18,8 @@ from testbed.training.optimiser import State
 from testbed.training.recipe import Recipe
 from testbed.training.trainer import Device, make_backend, training_mb
 
-# The searches timed here are the same on every machine. Twenty real games at these depths each took about this many.
-PLIES_PER_GAME = 350
+# The searches timed here are the same on every machine. A real game costs about this many: `make bench ONLY=estimate`.
+PLIES_PER_GAME = 100
 
 
 def game_pace(job: Job) -> Json:
@@ -51,7 +51,7 @@ def paper_cost(runtime: Runtime, concepts: int, device: Device, match: MatchSett
     here = {"machine": machine.description(), "runtime": runtime.provenance["runtime"]}
     spec = here | {"device": device, "recipe": recipe.plain()}
     training = Job(training_pace, "", spec, {}, "trainer", training_mb(recipe), device == "cuda")
-    playing, learning = runtime.run([Job(game_pace, "", here | {"depths": match.depths}), training])
+    playing, learning = runtime.run([Job(game_pace, "", here | {"depths": match.depths}, version=2), training])
     cores, nets, games = runtime.slots(1), concepts + 1, concepts * len(match.depths) * match.games
     rounds = nets if device == "cuda" else -(-nets // cores)
     return {
