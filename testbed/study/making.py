@@ -88,10 +88,8 @@ def erase_nets(plan: Plan, runtime: Runtime, official: Path, positions: Path) ->
         for seed in plan.seeds
         for concept in plan.concepts
     }
-    progress.note(f"Erasing {', '.join(concept.name for concept in plan.concepts)} from the official net")
-    findings = [
-        {"seed": seed, **found} for (seed, _), found in zip(jobs, runtime.run(list(jobs.values())), strict=True)
-    ]
+    results = runtime.run(list(jobs.values()), "Erasing from the official net")
+    findings = [{"seed": seed, **found} for (seed, _), found in zip(jobs, results, strict=True)]
     nets = [
         {plan.baseline: official}
         | {
