@@ -22,6 +22,8 @@ from testbed.parallel import run_all
 from testbed.stats import elo
 from testbed.store import Json
 
+MOST_SHOWN = 14  # lines of live ratings; a study of six concepts has up to 13
+
 # Plays the pairings on that many tables, reports each pair, and returns the number of faults.
 Venue = Callable[[Lineup, Iterator[tuple[Pairing, Opening]], Callable[[Pairing, Pair], None], int], int]
 
@@ -55,7 +57,7 @@ def _live_table(standings: Standings) -> list[str]:
             llr = f", LLR {challenger.llr():+.2f}" if standings.settings.sprt else ""
             games = 2 * challenger.counted * len(challenger.results)
             lines.append(f"{name}: {rating.elo:+.1f} ± {rating.elo_error:.1f} Elo after {games:,} games{llr}")
-    return lines
+    return lines if len(lines) <= MOST_SHOWN else [*lines[: MOST_SHOWN - 1], f"and {len(lines) - MOST_SHOWN + 1} more"]
 
 
 def _play(
