@@ -6,6 +6,8 @@
 import re
 import shutil
 import tempfile
+from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 
 from testbed import paper, store
@@ -13,16 +15,24 @@ from testbed.manifest import RESULTS
 from testbed.report import probe_tables
 from testbed.report.page import write_report
 from testbed.report.rating_tables import as_drop, papers_row
-from testbed.report.table import Table, interval, number, plus_minus
+from testbed.report.table import Table, interval, number, p_value, plus_minus
+from testbed.stats.association import associate
 from testbed.store import Json
+from testbed.study.summary import erasure_link
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "results.md"
+PARTS = ("retraining", "depth", "erasure")
+
+_CORRELATION: dict[str, Callable[[Json], str]] = {
+    "r (95%)": lambda r: f"{number(r['r'], '.2f')} ({interval(r['r_low'], r['r_high'], '.2f')})",
+    "p": lambda r: p_value(r["p"]),
+}
 
 
-def _drop(row: Json) -> str:
+def _drop(row: Json, form: str = ".1f") -> str:
     drop, low, high = as_drop(row).values()
-    return f"{number(drop)} ({interval(low, high)})"
+    return f"{number(drop, form)} ({interval(low, high, form)})"
 
 
 def drops(results: Json) -> Table:
@@ -42,8 +52,7 @@ def link(results: Json) -> Table:
     columns = {
         "Probe": lambda r: probe_tables.PROBE_NAMES[r["probe"]],
         "Predictor": lambda r: r["predictor"],
-        "r (95%)": lambda r: f"{number(r['r'], '.2f')} ({interval(r['r_low'], r['r_high'], '.2f')})",
-        "p": lambda r: number(r["p"], ".3f"),
+        **_CORRELATION,
         "The paper's r": lambda r: number(paper.LINKS[r["probe"], r["predictor"]][0], ".2f"),
         "Error": lambda r: number(r["leave_one_out_error"], ".2f"),
         "The paper's error": lambda r: number(paper.LINKS[r["probe"], r["predictor"]][1], ".2f"),
@@ -51,10 +60,61 @@ def link(results: Json) -> Table:
     return Table("link", "", [row for row in results["link"] if row["probe"] != "mean"], columns, labels=2)
 
 
+def depths(results: Json) -> Table:
+    (row,) = results["rows"]
+    columns = {
+        "Limit": lambda r: r.get("limit", "pooled"),
+        "Games": lambda r: str(r["games"]),
+        "W/D/L": lambda r: f"{r['wins']}/{r['draws']}/{r['losses']}",
+        "Elo drop (95%)": _drop,
+    }
+    return Table("depths", "", [*row["by_limit"], row], columns)
+
+
+def erasure(results: Json) -> Table:
+    arms = {(row["concept"], row["kind"]): row for row in results["rows"]}
+
+    def pair(nets: slice, figure: Callable[[Json], float | None]) -> Callable[[Json], str]:
+        return lambda found: ", ".join(number(figure(row), ".2f") for row in found["rows"][nets])
+
+    before_and_after, erased_and_control = slice(0, 2), slice(1, 3)
+    columns = {
+        "Erased": lambda r: f"`{r['concept']}`",
+        "Chance": lambda r: number(r["chance"], ".2f"),
+        "Ridge": pair(before_and_after, lambda row: row["transferred"]),
+        "Neural probe": pair(before_and_after, lambda row: row["afresh"]["mlp"]),
+        "Elo drop (95%)": lambda r: _drop(arms[r["concept"], "restricted"], ".0f"),
+        "Its control's": lambda r: _drop(arms[r["concept"], "control"], ".0f"),
+        "Shifts": pair(erased_and_control, lambda row: row["level_shift"]),
+    }
+    by_drop = sorted(results["erasure"], key=lambda found: arms[found["concept"], "restricted"]["elo"])
+    return Table("erasure", "", by_drop, columns)
+
+
+def erasure_links(results: Json, retrained: Json) -> Table:
+    arms = {(row["concept"], row["kind"]): row for row in results["rows"]}
+    made = [
+        (row["level_shift"], -arms[found["concept"], kind]["elo"])
+        for found in results["erasure"]
+        for kind, row in zip(("restricted", "control"), found["rows"][1:], strict=True)
+    ]
+    ours, papers = erasure_link(results["rows"], retrained["rows"])
+    ridge = next(row for row in results["link"] if row["predictor"] == "regular - restricted")
+    records = [
+        ours | {"pair": "Erasure's drop and our retraining's"},
+        papers | {"pair": "Erasure's drop and the paper's"},
+        ridge | {"pair": "Ridge's loss of accuracy and erasure's drop"},
+        asdict(associate(*zip(*made, strict=True))) | {"pair": "Shift and drop, erased nets and controls alike"},
+    ]
+    columns = {"Between": lambda r: r["pair"], "Points": lambda r: str(r["points"]), **_CORRELATION}
+    return Table("erasure_links", "", records, columns)
+
+
 def with_tables(page: str) -> str:
     """A table stands between `<!-- NAME -->` and `<!-- end -->`."""
-    results = store.read_json(HERE / "retraining" / RESULTS)
-    for table in (drops(results), link(results), probe_tables.piece_values(results)):
+    retrained, deep, erased = (store.read_json(HERE / part / RESULTS) for part in PARTS)
+    tables = [make(retrained) for make in (drops, link, probe_tables.piece_values)]
+    for table in (*tables, depths(deep), erasure(erased), erasure_links(erased, retrained)):
         block = f"<!-- {table.name} -->\n{table.markdown()}\n<!-- end -->"
         page, found = re.subn(f"<!-- {table.name} -->.*?<!-- end -->", block, page, flags=re.DOTALL)
         if found != 1:

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from testbed import paper
 from testbed.probing.settings import PROBES
-from testbed.report.table import Table, interval, number, plus_minus
+from testbed.report.table import Table, interval, number, p_value, plus_minus
 from testbed.store import Json
 
 PROBE_NAMES = {"ridge": "Ridge", "lightgbm": "LightGBM", "mlp": "Neural net", "mean": "Mean of probes"}
@@ -96,7 +96,7 @@ def correlations(results: Json) -> Table:
             **_LINK_LABELS,
             "r": _figure("r", ".2f"),
             "95% interval": lambda r: "" if r["r"] is None else interval(r["r_low"], r["r_high"], ".2f"),
-            "Permutation p": _figure("p", ".3f"),
+            "Permutation p": lambda r: p_value(r["p"]),
             "Paper's r": lambda r: number(r["paper_r"], ".2f") if r["paper_r"] else "",
         },
         "A correlation needs four concepts or more; a study has six. The p-values are two-sided and uncorrected.",

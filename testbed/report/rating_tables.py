@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from testbed import paper
-from testbed.report.table import Table, interval, number, plus_minus
+from testbed.report.table import Table, interval, number, p_value, plus_minus
 from testbed.store import Json
 
 _COUNTS = ("games", "wins", "draws", "losses", "score", "draw_rate")
@@ -100,8 +100,8 @@ def contrasts(results: Json) -> Table:
             "Concept": lambda r: r["concept"],
             "Extra drop": lambda r: number(r["extra_drop"]),
             "95% interval": lambda r: interval(r["low"], r["high"]),
-            "p": lambda r: number(r["p"], ".3f"),
-            "p (Holm)": lambda r: number(r["p_holm"], ".3f"),
+            "p": lambda r: p_value(r["p"]),
+            "p (Holm)": lambda r: p_value(r["p_holm"]),
         },
         "The drop without the concept minus the drop of its control. Holm's correction allows for testing "
         "several concepts.",

@@ -30,6 +30,10 @@ def plus_minus(value: float | None, error: float | None, form: str = ".1f") -> s
     return number(value, form) + ("" if value is None or error is None else f" ± {number(error, form)}")
 
 
+def p_value(p: float | None) -> str:
+    return "< 0.001" if p is not None and p < 0.001 else number(p, ".3f")
+
+
 def interval(low: float | None, high: float | None, form: str = ".1f") -> str:
     if low is None and high is None:
         return "unbounded"

@@ -2,6 +2,8 @@
 
 import runpy
 
+import pytest
+
 from testbed import store
 from testbed.arena.folder import MatchFolder
 from testbed.report.rating_tables import drops
@@ -12,11 +14,13 @@ from tests.helpers import ROOT
 STUDY = ROOT / "docs/study/retraining"
 
 
-def test_the_kept_results_are_intact_and_follow_from_the_kept_ratings():
-    results, manifest = store.read_json(STUDY / "results.json"), store.read_json(STUDY / "manifest.json")
-    ratings = [MatchFolder(STUDY / match).ratings_file for match in manifest["matches"]]
-    for path in (STUDY / "results.json", *ratings):
-        assert store.sha256_of(path) == manifest["files"][path.relative_to(STUDY).as_posix()]
+@pytest.mark.parametrize("part", ["retraining", "depth", "erasure"])
+def test_the_kept_results_are_intact_and_follow_from_the_kept_ratings(part):
+    kept = STUDY.with_name(part)
+    results, manifest = store.read_json(kept / "results.json"), store.read_json(kept / "manifest.json")
+    ratings = [MatchFolder(kept / match).ratings_file for match in manifest["matches"]]
+    for path in (kept / "results.json", *ratings):
+        assert store.sha256_of(path) == manifest["files"][path.relative_to(kept).as_posix()]
     derived = summarise(results["arms"], [store.read_json(path) for path in ratings], {}, results["probes"])
     assert first_difference({key: results[key] for key in derived}, derived) is None
 
