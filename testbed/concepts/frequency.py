@@ -51,7 +51,7 @@ def frequency(concept: Concept, positions: Positions) -> Json:
         "once it holds it nearly always stays, so whole endings go": reversible is not None
         and reversible < LEAST_REVERSIBLE,
     }
-    unfit = [objection for objection, applies in objections.items() if applies]
+    unfit = [objection for objection, applies in objections.items() if applies and games.max() + 1 >= FEWEST_GAMES]
     return {"share": share, "by_bucket": list(shares), "error_by_bucket": list(errors), "unfit": unfit}
 
 

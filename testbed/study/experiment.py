@@ -47,6 +47,10 @@ def _checked_inputs(plan: Plan, runtime: Runtime) -> Mapping[str, Path]:
 def _sample(profile: Profile, runtime: Runtime, count: int, seed: int) -> tuple[Path, Json]:
     job = supplies.positions_job(profile.positions_file, count, seed)
     (found,) = runtime.run([job])
+    if found["positions"] < count // 10:
+        progress.warn(
+            f"{profile.positions_file} has only {found['positions']:,} of the {count:,} positions to probe on"
+        )
     file = job.folder / supplies.SAMPLE_FILE
     source = profile.positions_file.name if profile.positions_file else None
     return file, {"name": source, **found, "sha256": store.remembered_sha256(file)}

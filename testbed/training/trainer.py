@@ -178,7 +178,7 @@ def train(job: Training, out: Path, name: str = "", loader_jobs: int = 0) -> Jso
             progress.warn(f"{removal} does not occur in a sample of {data.name}, so removing it changes little")
         if (passes := recipe.samples // data.usable_positions) > MOST_PASSES:
             progress.warn(
-                f"{data.name} is small: {name or out} sees each position some {passes} times, and will overfit"
+                f"{data.name} is small: {name or out} sees each position some {passes:,} times, and will overfit"
             )
         if saved_at.exists():
             run = Checkpoint.load(saved_at, job.identity, recipe.width)

@@ -151,6 +151,12 @@ def test_files_are_counted_on_a_rank():
     assert [define("a", f"open_files & rank_1 >= {n}")(three_open)[0] for n in (3, 4)] == [True, False]
 
 
+def test_a_few_games_do_not_make_a_concept_unfit():
+    starts = from_fens([chess.STARTING_FEN] * 20)
+    starts["game"] = np.arange(20)
+    assert [len(frequency(built_in()["queen"], starts[:games])["unfit"]) for games in (19, 20)] == [0, 1]
+
+
 def test_a_misspelt_name_gets_a_suggestion():
     assert find_concepts(["Bishop-Pair"])[0].name == "bishop_pair"
     with pytest.raises(UserError, match="Did you mean bishop_pair"):
