@@ -131,9 +131,10 @@ def _points(path: Path) -> list[float]:
 
 def adjudication(bench: Bench) -> None:
     """What `early` saves and changes at depth 4, against playing the same games out."""
-    for baseline, challenger in (("official", "regular"), ("regular", "without_queen")):
+    restricted = [("regular", f"without_{concept}", 8000) for concept in ("queen", "bishop_pair")]
+    for baseline, challenger, games in [("official", "regular", 2000), *restricted]:
         full, early = (
-            api.match(baseline, challenger, depths=[4], games=2000, hash=1, adjudicate=rule, out=out)
+            api.match(baseline, challenger, depths=[4], games=games, hash=1, adjudicate=rule, out=out)
             for rule in ("none", "early")
             for out in [bench.folder / f"{challenger}-{rule}"]
         )
