@@ -46,6 +46,9 @@ def _experiment(name: str, summary: str) -> Callable[..., None]:
         profile: options.Profile = defaults.PROFILE,
         depths: options.Depths = None,
         games: options.Games = None,
+        adjudicate: Annotated[
+            str | None, Option(metavar=options.ADJUDICATIONS, help="Rules for ending games early; none plays them out.")
+        ] = None,
         data: options.Data = None,
         book: Annotated[
             str | None, Option(metavar="FILE|concept", help="Openings; `concept` adds games in which it is at stake.")
@@ -86,7 +89,7 @@ def _experiment(name: str, summary: str) -> Callable[..., None]:
                 **{"seeds": seeds, "seed": seed, "method": method, "controls": controls, "remove": listed(remove)},
                 targeted=targeted or None,
                 retrain=retrain or None,
-                match={"depths": listed(depths), "games": games},
+                match={"depths": listed(depths), "games": games, "adjudicate": adjudicate},
             )
         show(results, as_json, lambda: _result_blocks(results))
 

@@ -7,6 +7,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
+ADJUDICATIONS = "none|paper|fishtest|early"
+
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")]
 Jobs = Annotated[int | None, Option(min=1, max=4096, help="Cores to use. Default: all that this process has.")]
 Profile = Annotated[str, Option(help="smoke, quick, laptop, paper, or a TOML file.")]

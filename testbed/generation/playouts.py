@@ -1,4 +1,4 @@
-"""Seeded games that the official net plays without a search, seven times as fast as the engine's."""
+"""Seeded games that the official net plays without a search, several times as fast as the engine's."""
 
 import ctypes
 import itertools

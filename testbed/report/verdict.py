@@ -81,7 +81,8 @@ def adjudication_verdict(results: Json) -> str:
         return ""
     return (
         "Games ended once both engines saw a lead of four pawns. So unlike the paper's, these drops leave out "
-        "the skill of winning a won position."
+        "the skill of winning a won position. That has moved a drop by up to 5 Elo, in either direction; "
+        "ADJUDICATE=none plays the games out."
     )
 
 
