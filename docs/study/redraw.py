@@ -7,7 +7,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from testbed import paper, store
@@ -18,7 +18,8 @@ from testbed.report.rating_tables import as_drop, papers_row
 from testbed.report.table import Table, interval, number, p_value, plus_minus
 from testbed.stats.association import associate
 from testbed.store import Json
-from testbed.study.summary import erasure_link
+from testbed.study.link import link_rows
+from testbed.study.summary import drops_of, erasure_link
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "results.md"
@@ -58,6 +59,12 @@ def link(results: Json) -> Table:
         "The paper's error": lambda r: number(paper.LINKS[r["probe"], r["predictor"]][1], ".2f"),
     }
     return Table("link", "", [row for row in results["link"] if row["probe"] != "mean"], columns, labels=2)
+
+
+def every_row(results: Json) -> Table:
+    """The follow-up of neural.py."""
+    rows = link_rows(store.read_json(HERE / "neural.json")["probes"], drops_of(results["rows"]))
+    return replace(link({"link": [row for row in rows if row["points"]]}), name="every_row")
 
 
 def depths(results: Json) -> Table:
@@ -113,7 +120,7 @@ def erasure_links(results: Json, retrained: Json) -> Table:
 def with_tables(page: str) -> str:
     """A table stands between `<!-- NAME -->` and `<!-- end -->`."""
     retrained, deep, erased = (store.read_json(HERE / part / RESULTS) for part in PARTS)
-    tables = [make(retrained) for make in (drops, link, probe_tables.piece_values)]
+    tables = [make(retrained) for make in (drops, link, every_row, probe_tables.piece_values)]
     for table in (*tables, depths(deep), erasure(erased), erasure_links(erased, retrained)):
         block = f"<!-- {table.name} -->\n{table.markdown()}\n<!-- end -->"
         page, found = re.subn(f"<!-- {table.name} -->.*?<!-- end -->", block, page, flags=re.DOTALL)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from testbed.cli.options import AsJson, Cluster, Depths, Folder, Games, Jobs, Where, given, listed, show
+from testbed.cli.options import ADJUDICATIONS, AsJson, Cluster, Depths, Folder, Games, Jobs, Where, given, listed, show
 from testbed.errors import UserError, quoted
 from testbed.store import user_path
 
@@ -64,7 +64,7 @@ def match(
     games: Games = None,
     book: Annotated[str | None, Option(metavar="FILE", help="Openings (EPD, FEN, PGN). Default: generated.")] = None,
     hash_: Annotated[int, Option("--hash", metavar="MB", help="Each engine's hash table.")] = 16,
-    adjudicate: Annotated[str, Option(metavar=options.ADJUDICATIONS, help="Rules for ending games early.")] = "none",
+    adjudicate: Annotated[str, Option(metavar=ADJUDICATIONS, help="Rules for ending games early.")] = "none",
     option: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="A UCI option for both sides.")] = None,
     sprt: Annotated[str | None, Option(metavar="ELO0,ELO1", help="Play until one of the two is accepted.")] = None,
     sprt_model: Annotated[str, Option(metavar="normalized|logistic", help="The unit of those bounds.")] = "normalized",

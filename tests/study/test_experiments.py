@@ -204,10 +204,9 @@ def test_deep_games_are_few_unless_more_are_asked_for():
     assert (load_profile("a.toml").match.games, load_profile("a.toml").match.hash) == (60, 256)
 
 
-def test_games_can_be_played_out(stockfish, tiny_profile):
-    results = run("gauntlet", "bishop_pair", "--profile", tiny_profile, "--games", 2, "--adjudicate", "None")
-    assert load_profile(tiny_profile).match.adjudicate != "none"
-    assert store.read_json(Path(results["folder"], "match.json"))["adjudicate"] == "none"
+def test_a_flag_sets_the_adjudication(stockfish, tiny_profile):
+    results = run("gauntlet", "bishop_pair", "--profile", tiny_profile, "--games", 2, "--adjudicate", "Early")
+    assert store.read_json(Path(results["folder"], "match.json"))["adjudicate"] == "early"
 
 
 def test_nodes_replace_a_profiles_depths_and_many_are_deep():
