@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from testbed import defaults, machine, manifest, seeds
+from testbed import defaults, machine, manifest
 from testbed.arena import foreign
 from testbed.arena.folder import MatchFolder
 from testbed.arena.match import MatchStopped
 from testbed.arena.settings import MatchSettings, with_own_limits
 from testbed.concepts.catalogue import PAPER_CONCEPTS, Concept, define, find_concepts, one_concept
 from testbed.concepts.removal import Removal
-from testbed.data.sampling import read_sample
+from testbed.data.sampling import at_most, read_sample
 from testbed.engine.nets import find_net, load_net, player_names
 from testbed.errors import BadFile, UserError
 from testbed.nnue.architecture import Net
@@ -99,9 +99,8 @@ def probe(
     from testbed.probing.taps import Tapped
 
     checked = ProbeSettings.checked(settings)
-    if "sample" in settings and checked.sample < len(positions):
-        drawn = seeds.stream(checked.seed, "probed").permutation(len(positions))[: checked.sample]
-        positions = positions.take(np.sort(drawn))
+    if "sample" in settings:
+        positions = at_most(positions, checked.sample, checked.seed, "probed")
     tapped = Tapped(load_net(net) if isinstance(net, File) else net, checked.tap)
     return probe_concept(tapped, _concept(concept), positions, checked, machine.workers(jobs))
 

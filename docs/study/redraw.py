@@ -18,7 +18,7 @@ from testbed.report.rating_tables import as_drop, papers_row
 from testbed.report.table import Table, interval, number, p_value, plus_minus
 from testbed.stats.association import associate
 from testbed.store import Json
-from testbed.study.link import link_rows
+from testbed.study.link import MEAN_PROBE, link_rows
 from testbed.study.summary import drops_of, erasure_link
 
 HERE = Path(__file__).parent
@@ -34,6 +34,10 @@ _CORRELATION: dict[str, Callable[[Json], str]] = {
 def _drop(row: Json, form: str = ".1f") -> str:
     drop, low, high = as_drop(row).values()
     return f"{number(drop, form)} ({interval(low, high, form)})"
+
+
+def _by_concept_and_kind(results: Json) -> dict[tuple[str, str], Json]:
+    return {(row["concept"], row["kind"]): row for row in results["rows"]}
 
 
 def drops(results: Json) -> Table:
@@ -58,7 +62,7 @@ def link(results: Json) -> Table:
         "Error": lambda r: number(r["leave_one_out_error"], ".2f"),
         "The paper's error": lambda r: number(paper.LINKS[r["probe"], r["predictor"]][1], ".2f"),
     }
-    return Table("link", "", [row for row in results["link"] if row["probe"] != "mean"], columns, labels=2)
+    return Table("link", "", [row for row in results["link"] if row["probe"] != MEAN_PROBE], columns, labels=2)
 
 
 def every_row(results: Json) -> Table:
@@ -79,7 +83,7 @@ def depths(results: Json) -> Table:
 
 
 def erasure(results: Json) -> Table:
-    arms = {(row["concept"], row["kind"]): row for row in results["rows"]}
+    arms = _by_concept_and_kind(results)
 
     def pair(nets: slice, figure: Callable[[Json], float | None]) -> Callable[[Json], str]:
         return lambda found: ", ".join(number(figure(row), ".2f") for row in found["rows"][nets])
@@ -99,7 +103,7 @@ def erasure(results: Json) -> Table:
 
 
 def erasure_links(results: Json, retrained: Json) -> Table:
-    arms = {(row["concept"], row["kind"]): row for row in results["rows"]}
+    arms = _by_concept_and_kind(results)
     made = [
         (row["level_shift"], -arms[found["concept"], kind]["elo"])
         for found in results["erasure"]

@@ -43,6 +43,11 @@ def sample_positions(blocks: Iterable[Positions], count: int, seed: int, oversam
     return pool.take(np.sort(np.argpartition(draws, count)[:count]))
 
 
+def at_most(positions: Positions, count: int, seed: int, purpose: str) -> Positions:
+    """A seeded choice, in their order. Unlike `sample_positions` it keeps repeats."""
+    return positions.take(np.sort(seeds.stream(seed, purpose).permutation(len(positions))[:count]))
+
+
 def write_sample(path: Path, positions: Positions) -> None:
     write_arrays(path, "sample of positions", {}, {"positions": positions})
 

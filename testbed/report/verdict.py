@@ -13,6 +13,7 @@ from testbed.stats.elo import Z95
 from testbed.stats.importance import differ, narrowing
 from testbed.store import Json
 from testbed.study.importance import main_arms
+from testbed.study.link import MEAN_PROBE
 
 LEVEL = 0.05
 MANY_CONCEPTS = 4
@@ -117,7 +118,7 @@ def noise_verdict(results: Json) -> str:
 
 
 def link_verdict(results: Json) -> str:
-    rows = [row for row in results["link"] if row["r"] is not None and row["probe"] != "mean"]
+    rows = [row for row in results["link"] if row["r"] is not None and row["probe"] != MEAN_PROBE]
     if not rows:
         return ""
     named = next((row for row in rows if (row["probe"], row["predictor"]) == ("mlp", "regular - restricted")), None)

@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from testbed import seeds
 from testbed.arena.fallback import ignores_net
 from testbed.concepts.catalogue import Concept, define
 from testbed.concepts.frequency import frequency, overlap
-from testbed.data.sampling import read_sample
+from testbed.data.sampling import at_most, read_sample
 from testbed.engine.install import get_engine
 from testbed.nnue.inference import Evaluator
 from testbed.nnue.netfile import read_net
@@ -48,16 +47,14 @@ def probing_job(
     return Job(probed, f"probes of {concept.name}", spec, inputs, "trainer", memory_mb)
 
 
-def _evaluable(path: Path, most: int) -> Positions:
+def _evaluable(positions: Positions, most: int, purpose: str) -> Positions:
     """The engine never evaluates a position in check."""
-    positions = read_sample(path)
-    positions = positions.compress(~in_check(positions))
-    return positions.take(np.sort(seeds.stream(0, "evaluable").permutation(len(positions))[:most]))
+    return at_most(positions.compress(~in_check(positions)), most, 0, purpose)
 
 
 def appraised(job: Job) -> Json:
     """Piece values, and the training loss against the official net's values where each concept holds."""
-    positions = _evaluable(job.inputs["positions"], MOST_EVALUATED)
+    positions = _evaluable(read_sample(job.inputs["positions"]), MOST_EVALUATED, "evaluable")
     values, labels = (Evaluator(read_net(job.inputs[name])).values(positions) for name in ("net", "official"))
     losses = np.abs(expected_result(values, NET_SPREAD) - expected_result(labels, DATA_SPREAD)) ** LOSS_EXPONENT
     masks = {name: define(name, definition)(positions) for name, definition in job.spec["concepts"]}
@@ -77,9 +74,7 @@ def appraisal_job(net: Path, official: Path, concepts: Sequence[Concept], positi
 def surveyed(job: Job) -> Json:
     """How often a concept holds, what it overlaps with, and how often the engine then ignores its net."""
     concept, positions = define(*job.spec["concept"]), read_sample(job.inputs["positions"])
-    having = positions.compress(concept(positions))
-    having = having.compress(~in_check(having))
-    having = having.take(seeds.stream(0, "fallback").permutation(len(having))[:FALLBACK_SAMPLE])
+    having = _evaluable(positions.compress(concept(positions)), FALLBACK_SAMPLE, "fallback")
     return {
         **frequency(concept, positions),
         "net_ignored": float(ignores_net(get_engine(), having).mean()) if len(having) else None,
