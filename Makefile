@@ -4,8 +4,9 @@ BIN := .venv/bin
 
 FLAGS := PROFILE DEPTHS GAMES ADJUDICATE DATA BOOK POSITIONS SEEDS SEED JOBS RUNTIME CLUSTER METHOD DEVICE DEFINE REMOVE OUT
 AUTOENCODER_FLAGS := PROFILE POSITIONS JOBS RUNTIME CLUSTER OUT
+PLANNED_FLAGS := ONLY JOBS RUNTIME CLUSTER OUT
 GPU_CHECK_FLAGS := PROFILE DATA DEVICE JOBS
-unexport CONCEPT RETRAIN CONTROLS DRY_RUN FASTCHESS NNUE_PYTORCH LOADER ONLY ENGINE ARCH $(FLAGS)
+unexport CONCEPT PLAN RETRAIN CONTROLS DRY_RUN FASTCHESS NNUE_PYTORCH LOADER ONLY ENGINE ARCH $(FLAGS)
 
 # The install compiles nothing ahead, so with this set every command would compile its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -33,14 +34,15 @@ typed = $(foreach name,$(.VARIABLES),$(if $(findstring command,$(origin $(name))
 only = $(if $(filter $1,$(MAKECMDGOALS)),$(foreach name,$(filter-out $(OWN) $2,$(typed)),$(error $(name) is not a variable of this target. It takes $2)))
 ifeq ($(MAKELEVEL),0)
 $(call only,gauntlet study,CONCEPT $(FLAGS) RETRAIN CONTROLS DRY_RUN)
+$(call only,planned-study,PLAN $(PLANNED_FLAGS))
 $(call only,autoencoder,$(AUTOENCODER_FLAGS))
 $(call only,gpu-check,$(GPU_CHECK_FLAGS))
 endif
 
-.PHONY: help setup light torch gauntlet study autoencoder gpu-check test test-all lint bench images test-images test-slurm
+.PHONY: help setup light torch gauntlet study planned-study autoencoder gpu-check test test-all lint bench images test-images test-slurm
 
 help: ## Show this list
-	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  make %-12s %s\n", $$1, $$2}'
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  make %-14s %s\n", $$1, $$2}'
 	@echo
 	@echo "Variables: CONCEPT $(FLAGS) RETRAIN CONTROLS DRY_RUN"
 	@echo "Example:   make gauntlet CONCEPT=bishop_pair DEPTHS=14,15,16 GAMES=100"
@@ -86,6 +88,10 @@ gauntlet: light ## Train, play, probe and report on CONCEPT
 
 study: light ## The same for the paper's six concepts, with controls and the link between probes and Elo
 	@$(BIN)/testbed study $(call given,$(FLAGS)) $(switches) $(concepts)
+
+PLAN = docs/study/plan.toml
+planned-study: light ## Repeat the published study, or follow a PLAN of your own; ONLY picks parts
+	@$(BIN)/testbed planned-study $(call given,$(PLANNED_FLAGS)) -- $(call quoted,PLAN)
 
 autoencoder: light ## Run the paper's autoencoder experiment
 	@$(BIN)/testbed autoencoder $(call given,$(AUTOENCODER_FLAGS))

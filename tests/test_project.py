@@ -32,6 +32,7 @@ generation erasure explaining
 runtime
 jobs
 study
+planned
 report
 commands
 api

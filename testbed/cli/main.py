@@ -12,7 +12,7 @@ from typer.core import TyperCommand
 
 from testbed.base import progress
 from testbed.base.errors import UserError
-from testbed.cli import concepts, data, experiments, games, nets, probe, runs, system, training
+from testbed.cli import concepts, data, experiments, games, nets, planned_study, probe, runs, system, training
 
 INTERRUPTED = 130
 
@@ -52,6 +52,7 @@ for command in (
     *(experiments.gauntlet, experiments.study, experiments.explain, games.match, games.elo),
     *(training.train, nets.eval_, probe.probe, nets.erase, nets.export, concepts.concepts),
     *(
+        planned_study.planned_study,
         experiments.autoencoder,
         runs.status,
         runs.compare,

@@ -4,6 +4,8 @@ from pathlib import Path
 
 from testbed.base.records import Record
 from testbed.explaining.records import ExplainedRow
+from testbed.planned.folder import StudyFolder
+from testbed.planned.verify import audit_study
 from testbed.report.checking import audit_explained, audit_report
 from testbed.report.page import REPORT_FILES, write_report
 from testbed.report.verdict import verdict
@@ -77,9 +79,12 @@ def autoencoder(profile: Profile, out: Path | None, where: RuntimeChoice) -> Rep
 
 
 def verify(run: Path, games: int | None, jobs: int | None) -> Verification:
-    folder = RunFolder(run)
-    audit = audit_run(folder, games, jobs)
-    audit_report(audit, folder)
-    audit_explained(audit, folder, games)
+    folder, study = RunFolder(run), StudyFolder(run)
+    if study.design_file.exists() and not folder.manifest_file.exists():
+        audit = audit_study(study, games, jobs)
+    else:
+        audit = audit_run(folder, games, jobs)
+        audit_report(audit, folder)
+        audit_explained(audit, folder, games)
     problems = list(dict.fromkeys(audit.problems))
     return Verification(ok=not problems, files=len(audit.files), games_replayed=audit.games_replayed, problems=problems)

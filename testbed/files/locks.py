@@ -1,10 +1,10 @@
 """Locks between threads and between processes."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from testbed.base import progress
 from testbed.base.errors import UserError
@@ -17,14 +17,18 @@ def _should_give_up() -> bool:
     return False
 
 
+def _lock_at(path: Path) -> BaseFileLock:
+    # filelock counts a thread's nested holds on the lock object, so each path must have only one.
+    return FileLock(path.absolute(), is_singleton=True, preserve_lock_file=True)
+
+
 @contextmanager
 def locked(path: Path, busy: str = "") -> Iterator[None]:
     """Holds the lock at `path`. If another has it, waits, or fails with the message `busy` if that is given.
 
     A thread may take a lock that it already holds. The lock dies with the process, and its file stays as it is.
     """
-    # filelock counts a thread's nested holds on the lock object, so each path must have only one.
-    lock = FileLock(path.absolute(), is_singleton=True, preserve_lock_file=True)
+    lock = _lock_at(path)
     try:
         hold = lock.acquire(blocking=False)
     except Timeout:
@@ -36,3 +40,14 @@ def locked(path: Path, busy: str = "") -> Iterator[None]:
         hold = lock.acquire(cancel_check=_should_give_up)
     with hold:
         yield
+
+
+@contextmanager
+def locked_if_free(path: Path) -> Iterator[bool]:
+    """Holds the lock at `path` unless another has it, and says which."""
+    try:
+        hold = _lock_at(path).acquire(blocking=False)
+    except Timeout:
+        hold = None
+    with hold or nullcontext():
+        yield hold is not None

@@ -125,15 +125,18 @@ class Plan:
         return sum(len(self.challengers(part)) for part in range(self.profile.seeds)) * len(match.limits) * match.games
 
     @cached_property
-    def deciding(self) -> DecidingSettings:
+    def input_hashes(self) -> InputHashes:
         profile = self.profile
-        inputs = InputHashes(
+        return InputHashes(
             data=" ".join(sorted(set(map(remembered_sha256, profile.data_files)))) or None,
             book=remembered_sha256(profile.book_file) if profile.book_file else None,
             positions=quick_identity(profile.positions_file) if profile.positions_file else None,
             nets=remembered_sha256(profile.net_files["regular"][0]) if profile.nets else None,
         )
-        return DecidingSettings.of(profile, inputs)
+
+    @cached_property
+    def deciding(self) -> DecidingSettings:
+        return DecidingSettings.of(self.profile, self.input_hashes)
 
     @property
     def folder_prefix(self) -> str:

@@ -57,7 +57,7 @@ class Retraining(Method):
 
     def make_nets(self, inputs: Inputs, wanted: Sequence[WantedNet]) -> list[MadeNet]:
         """Takes the shipped nets where they fit. Data is generated only if some net must be trained."""
-        _warn_of_unfit_concepts(inputs)
+        _warn_of_unfit_concepts(inputs, wanted)
         profile, shipped, data = inputs.profile, ShippedNets(), inputs.data
         hashes = list(data) or shipped.data_hashes(profile.generation)
         made = _find_shipped(profile, inputs.concepts, shipped, wanted, hashes)
@@ -128,11 +128,11 @@ class Retraining(Method):
         return [unfit_sentence(concept.name, concept.unfit) for concept in measured.concepts if concept.unfit]
 
 
-def _warn_of_unfit_concepts(inputs: Inputs) -> None:
+def _warn_of_unfit_concepts(inputs: Inputs, wanted: Sequence[WantedNet]) -> None:
     sample = read_sample(inputs.positions)
-    for concept in inputs.concepts.values():
-        if objections := frequency(concept, sample).unfit:
-            progress.warn(unfit_sentence(concept.name, objections))
+    for name in dict.fromkeys(net.arm.concept for net in wanted if net.arm and not net.arm.is_control):
+        if objections := frequency(inputs.concepts[name], sample).unfit:
+            progress.warn(unfit_sentence(name, objections))
 
 
 def _job(profile: Profile, concepts: Mapping[str, Concept], net: WantedNet, data: Mapping[str, Path]) -> TrainNet:

@@ -1,0 +1,89 @@
+"""What a planned study keeps of each part. Every figure is from the challenger's view, so a loss is negative."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from testbed.base.records import Record
+from testbed.engine.install import EngineBuild
+from testbed.files.versioned import StoredRecord
+from testbed.probing.settings import Probe
+from testbed.stats.decomposition import Floats
+from testbed.stats.elo import FEW_OPENINGS
+from testbed.stats.sample_mean import SampleMean
+
+
+class Reading(Record):
+    """A figure of one match, with the standard error that its games give it."""
+
+    value: float
+    error: float = Field(gt=0)
+
+    @staticmethod
+    def of(mean: SampleMean) -> "Reading":
+        return Reading(value=mean.value, error=mean.error)
+
+
+class Judged(Record):
+    """What one match says about one concept."""
+
+    at_stake: Reading  # in Elo
+    first_held: Reading  # the share of games in which the challenger has the first spell, minus the baseline's
+
+
+class Played(Record):
+    """One seed's match."""
+
+    seed: int
+    baseline: str  # the SHA-256 of its .nnue file
+    challenger: str
+    games_sha256: str  # of all moves with their scores
+    half_points: Annotated[str, Field(pattern=r"^[0-4]*$", min_length=FEW_OPENINGS)]  # a digit for each opening
+    judged: dict[str, Judged]  # by concept; without those that its games cannot explain
+
+    @property
+    def scores(self) -> Floats:
+        return np.array([int(digit) for digit in self.half_points]) / 4
+
+
+class ProbeAccuracies(Record):
+    """One probe's accuracy for each seed. None stands for too few positions."""
+
+    probe: Probe
+    chance: float
+    regular: list[float | None]
+    restricted: list[float | None]
+
+
+class Predictors(Record):
+    """What can be measured of a concept without playing its restricted net. Lists have an entry for each seed."""
+
+    papers_probes: list[ProbeAccuracies]
+    profiles_probes: list[ProbeAccuracies]
+
+    # The training loss against the official net's values, on unseen positions that have the concept.
+    regular_error: list[float | None]
+    restricted_error: list[float | None]
+
+    erasure: list[Played]  # the regular net with the concept erased, against that erasure's control
+
+
+class PartResult(StoredRecord):
+    """parts/NAME.json."""
+
+    name: str
+    design: str  # its key
+    engine: EngineBuild
+    software: dict[str, str]
+    removed_shares: list[Annotated[float, Field(ge=0, lt=1)]]  # of the training data, for each seed
+    matches: list[Played]
+    predictors: Predictors | None = None
+
+    @property
+    def baselines(self) -> list[str]:
+        return [match.baseline for match in self.matches]
+
+    @property
+    def all_matches(self) -> list[Played]:
+        return [*self.matches, *(self.predictors.erasure if self.predictors else ())]
