@@ -155,10 +155,9 @@ def explain(
 
 def report(run: Run, as_json: AsJson = False) -> None:
     """Draw a run's report again from its stored results."""
-    from testbed.report.page import write_report
-    from testbed.study.run_folder import RunFolder
+    from testbed.commands.experiment import report
 
-    page = write_report(RunFolder(user_path(run)))
+    page = report(user_path(run))
     show({"report": str(page)}, as_json, lambda: [f"Report: {page}"])
 
 

@@ -1,5 +1,6 @@
 """The command for a study that follows a plan."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -22,7 +23,10 @@ def planned_study(
 ) -> None:
     """Test many concepts against controls by dose, and find what predicts their importance."""
     from testbed.commands.planned_study import planned_study
+    from testbed.planned.folder import StudyFolder
+    from testbed.report.planned.page import study_summary
     from testbed.runtime.choice import RuntimeChoice
 
     found = planned_study(user_path(plan), listed(only), optional_path(out), RuntimeChoice(runtime, cluster, jobs))
-    show(found.plain(), as_json, lambda: [f"{len(found.missing)} parts are missing."])
+    design = StudyFolder(Path(found.folder)).design()
+    show(found.plain(), as_json, lambda: [*study_summary(design, found), f"Report: {found.report}"])

@@ -6,8 +6,9 @@ from testbed.base.records import Record
 from testbed.explaining.records import ExplainedRow
 from testbed.planned.folder import StudyFolder
 from testbed.planned.verify import audit_study
-from testbed.report.checking import audit_explained, audit_report
+from testbed.report.checking import audit_explained, audit_report, audit_study_report
 from testbed.report.page import REPORT_FILES, write_report
+from testbed.report.planned.page import write_study_report
 from testbed.report.verdict import verdict
 from testbed.runtime.choice import RuntimeChoice
 from testbed.runtime.local import Runtime
@@ -78,10 +79,16 @@ def autoencoder(profile: Profile, out: Path | None, where: RuntimeChoice) -> Rep
     return ReportedAutoencoder(**results.given(), folder=str(folder.path), report=str(write_report(folder)))
 
 
+def report(run: Path) -> Path:
+    study = StudyFolder(run)
+    return write_study_report(study) if study.has_study else write_report(RunFolder(run))
+
+
 def verify(run: Path, games: int | None, jobs: int | None) -> Verification:
     folder, study = RunFolder(run), StudyFolder(run)
-    if study.design_file.exists() and not folder.manifest_file.exists():
+    if study.has_study:
         audit = audit_study(study, games, jobs)
+        audit_study_report(audit, study)
     else:
         audit = audit_run(folder, games, jobs)
         audit_report(audit, folder)

@@ -9,6 +9,7 @@ from testbed.planned.design import Design, Part, read_plan
 from testbed.planned.findings import Findings, findings_of
 from testbed.planned.folder import StudyFolder
 from testbed.planned.running import make_parts
+from testbed.report.planned.page import write_study_report
 from testbed.runtime.choice import RuntimeChoice
 from testbed.study.inputs import check_inputs
 from testbed.study.plan import RUNS
@@ -16,6 +17,7 @@ from testbed.study.plan import RUNS
 
 class ReportedStudy(Findings):
     folder: str
+    report: str
 
 
 def planned_study(plan_file: Path, only: Sequence[str] | None, out: Path | None, where: RuntimeChoice) -> ReportedStudy:
@@ -30,7 +32,8 @@ def planned_study(plan_file: Path, only: Sequence[str] | None, out: Path | None,
     with locked(folder.shared_lock):
         findings = findings_of(design, folder.results(design))
         findings.write(folder.findings_file)
-    return ReportedStudy(**findings.given(), folder=str(folder.path))
+        page = write_study_report(folder)
+    return ReportedStudy(**findings.given(), folder=str(folder.path), report=str(page))
 
 
 def _chosen(design: Design, names: Sequence[str]) -> list[Part]:

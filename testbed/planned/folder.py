@@ -19,6 +19,11 @@ class StudyFolder:
         self.games = path / "games"
         self.shared_lock = self.games / ".lock"  # for the files that belong to no part
 
+    @property
+    def has_study(self) -> bool:
+        """A run's folder might hold a user's file of that name."""
+        return self.design_file.exists() and not (self.path / "manifest.json").exists()
+
     def design(self) -> Design:
         return Design.read(self.design_file)
 
@@ -26,7 +31,7 @@ class StudyFolder:
         """Stores the design, or says how it differs from that of the parts that are here."""
         check_writable(self.design_file)
         is_in_use = self.path.is_dir() and any(path != self.games for path in self.path.iterdir())
-        if is_in_use and not self.design_file.exists():
+        if is_in_use and not self.has_study:
             raise BadFile(self.path, "holds other files; choose another --out")
         with locked(self.shared_lock):
             if self.design_file.exists():

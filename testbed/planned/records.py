@@ -44,7 +44,7 @@ class Played(Record):
 
     @property
     def scores(self) -> Floats:
-        return np.array([int(digit) for digit in self.half_points]) / 4
+        return np.array([int(digit) / 4 for digit in self.half_points])
 
 
 class ProbeAccuracies(Record):

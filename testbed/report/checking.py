@@ -5,8 +5,10 @@ from functools import partial
 
 from testbed.base import progress
 from testbed.base.software import source_hash
+from testbed.planned.folder import StudyFolder
 from testbed.report.page import REPORT_FILES, Page, explanation_page, page_of, text_files
 from testbed.report.parts import Plot
+from testbed.report.planned.page import study_page
 from testbed.study.explained_folder import EXPLANATION_FILE, ExplainedRun, StoredExplanation
 from testbed.study.run_folder import PAGE, RunFolder
 from testbed.study.run_records import ReportFiles
@@ -20,6 +22,13 @@ def audit_report(audit: Audit, folder: RunFolder) -> None:
     if folder.results_file.exists() and (present or folder.report_record_file.exists()):
         with audit.noting_damage():
             _audit_files(audit, folder, lambda: page_of(folder))
+
+
+def audit_study_report(audit: Audit, study: StudyFolder) -> None:
+    folder = RunFolder(study.path)
+    if folder.page_file.exists() or folder.report_record_file.exists():
+        with audit.noting_damage():
+            _audit_files(audit, folder, partial(study_page, study))
 
 
 def audit_explained(audit: Audit, run: RunFolder, sample: int | None) -> None:

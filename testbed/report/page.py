@@ -87,7 +87,7 @@ def _experiment_page(results: Results, manifest: Manifest) -> Page:
         f"profile {results.profile}",
         [verdict(results)],
         caveats(results),
-        _numbered([(section.heading, section.parts(results)) for section in SECTIONS]),
+        numbered([(section.heading, section.parts(results)) for section in SECTIONS]),
         method.of_experiment(results),
         results.provenance.engine,
         manifest,
@@ -102,7 +102,7 @@ def _autoencoder_page(results: AutoencoderResults, manifest: Manifest) -> Page:
         f"profile {results.profile}",
         autoencoder.verdicts(run),
         [],
-        _numbered([(autoencoder.SECTION.heading, autoencoder.figure_and_table(run))]),
+        numbered([(autoencoder.SECTION.heading, autoencoder.figure_and_table(run))]),
         method.of_autoencoder(results),
         None,
         manifest,
@@ -117,18 +117,18 @@ def explanation_page(stored: StoredExplanation) -> Page:
         f"games against {stored.baseline}",
         [explanation_verdict(stored)],
         [stored.message] if stored.message else [],
-        _numbered([(section.heading, section.explaining_parts(explained)) for section in sections]),
+        numbered([(section.heading, section.explaining_parts(explained)) for section in sections]),
         [f"The concept is {stored.definition}. The games are those of {', '.join(stored.games)}."],
         None,
         None,
     )
 
 
-def _numbered(sections: Sequence[tuple[str, Sequence[Part]]]) -> list[tuple[str, list[Part]]]:
+def numbered(sections: Sequence[tuple[str, Sequence[Part]]]) -> list[tuple[str, list[Part]]]:
     """Leaves out what is empty, and numbers the tables and the figures in their order."""
     tables, figures = itertools.count(1), itertools.count(1)
 
-    def numbered(part: Part) -> Part:
+    def with_number(part: Part) -> Part:
         if isinstance(part, str):
             return part
         label = f"Table {next(tables)}" if isinstance(part, Table) else f"Figure {next(figures)}"
@@ -137,7 +137,7 @@ def _numbered(sections: Sequence[tuple[str, Sequence[Part]]]) -> list[tuple[str,
     def is_shown(part: Part) -> bool:
         return bool(part.cells if isinstance(part, Table) else part)
 
-    shown = [(heading, [numbered(part) for part in parts if is_shown(part)]) for heading, parts in sections]
+    shown = [(heading, [with_number(part) for part in parts if is_shown(part)]) for heading, parts in sections]
     return [(heading, parts) for heading, parts in shown if parts]
 
 

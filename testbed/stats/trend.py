@@ -18,5 +18,6 @@ def weighted_sum(values: ArrayLike, errors: ArrayLike, weights: ArrayLike) -> Es
 def weighted_slope(x: ArrayLike, values: ArrayLike, errors: ArrayLike) -> Estimate:
     """Of the least-squares line in which each figure counts by its precision."""
     precisions = np.power(errors, -2.0)
-    centred = np.asarray(x, float) - np.average(x, weights=precisions)
+    places = np.asarray(x, float)
+    centred = places - np.average(places, weights=precisions)
     return weighted_sum(values, errors, precisions * centred / (precisions @ centred**2))
