@@ -6,7 +6,7 @@ FLAGS := PROFILE DEPTHS GAMES ADJUDICATE DATA BOOK POSITIONS SEEDS SEED JOBS RUN
 AUTOENCODER_FLAGS := PROFILE POSITIONS JOBS RUNTIME CLUSTER OUT
 PLANNED_FLAGS := ONLY JOBS RUNTIME CLUSTER OUT
 GPU_CHECK_FLAGS := PROFILE DATA DEVICE JOBS
-unexport CONCEPT PLAN RETRAIN CONTROLS DRY_RUN FASTCHESS NNUE_PYTORCH LOADER ONLY ENGINE ARCH $(FLAGS)
+unexport CONCEPT PLAN RETRAIN CONTROLS DRY_RUN FASTCHESS NNUE_PYTORCH LOADER ONLY ENGINE ARCH BASE $(FLAGS)
 
 # The install compiles nothing ahead, so with this set every command would compile its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -113,8 +113,8 @@ lint: setup ## Run ruff and mypy
 bench: setup ## Measure speed; FASTCHESS, NNUE_PYTORCH and LOADER name the peers, ONLY picks benchmarks
 	@$(BIN)/python -m benchmarks $(call given,FASTCHESS NNUE_PYTORCH LOADER DATA POSITIONS ONLY)
 
-images: light ## Build the engine and trainer images; ENGINE=source builds Stockfish from its tag, for ARCH
-	@$(BIN)/testbed images $(call given,ENGINE ARCH)
+images: light ## Build the container images; ENGINE=source builds Stockfish from its tag, for ARCH
+	@$(BIN)/testbed images $(call given,ONLY ENGINE ARCH BASE DEVICE) $(call switch,DRY_RUN,--dry-run)
 
 test-images: setup ## Run the images' scripts in clean Debian roots, without Docker (needs root and debootstrap)
 	TESTBED_TEST_CHROOT=1 $(BIN)/pytest tests/runtime/test_chroot.py

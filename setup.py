@@ -1,10 +1,12 @@
 """Adds the shipped nets and builds the C core, which is loaded with ctypes, so it needs no Python headers."""
 
+import hashlib
 import platform
 import zlib
 from pathlib import Path
 
 from setuptools import Extension, find_namespace_packages, setup
+from setuptools.command.build_py import build_py
 
 NATIVE = Path("testbed/board/native")
 
@@ -17,10 +19,26 @@ if platform.system() == "Linux":
 if platform.machine() == "x86_64":
     FLAGS.append("-mpopcnt")
 
-# The container images leave the nets out: a job is handed those that it needs.
+# The container images build their wheel without the nets.
 NETS = {"testbed.nets": "nets"} if Path("nets").is_dir() else {}
 
+# At least those that testbed/runtime/docker/recipes.py names.
+RECIPE = (".dockerignore", "LICENSE", "constraints.txt", "pyproject.toml", "setup.py", "docker/**/*", "nets/*.json")
+
+
+class WithRecipeHashes(build_py):
+    """Records the hashes of what the images are made from, so that a wheel and its checkout agree on tags."""
+
+    def run(self):
+        super().run()
+        if Path("docker").is_dir() and not self.editable_mode:
+            files = [path for pattern in RECIPE for path in Path().glob(pattern)]
+            lines = {f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {path}\n" for path in files if path.is_file()}
+            Path(self.build_lib, "testbed/runtime/docker/recipe.sha256").write_text("".join(sorted(lines)))
+
+
 setup(
+    cmdclass={"build_py": WithRecipeHashes},
     packages=[*find_namespace_packages(include=["testbed*"]), *NETS],
     package_dir=NETS,
     ext_modules=[

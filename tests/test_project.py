@@ -117,15 +117,15 @@ def test_doctor_says_what_is_there_and_how_to_get_the_rest(stockfish, no_docker)
 
 
 @slow
-def test_a_wheel_works_outside_the_checkout_with_the_users_cache(stockfish, tmp_path):
+def test_a_wheel_works_outside_the_checkout_with_the_users_cache(stockfish, tiny_profile, data, tmp_path):
     source = tmp_path / "source"
     shutil.copytree(ROOT / "testbed", source / "testbed", ignore=shutil.ignore_patterns("*.so", "__pycache__"))
     shutil.copytree(ROOT / "nets", source / "nets")
-    for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, source)
-    subprocess.run(
-        [sys.executable, "-m", "build", "--wheel", "--no-isolation", source], capture_output=True, check=True
-    )
+    shutil.copytree(ROOT / "docker", source / "docker")
+    for file in filter(Path.is_file, ROOT.iterdir()):
+        shutil.copy(file, source)
+    # This builds the wheel from the source archive.
+    subprocess.run([sys.executable, "-m", "build", "--no-isolation", source], capture_output=True, check=True)
     with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
         wheel.extractall("site")
         assert {"testbed/report/report.html", "testbed/profiles/paper.toml", "testbed/nets/manifest.json"} <= set(
@@ -139,6 +139,8 @@ def test_a_wheel_works_outside_the_checkout_with_the_users_cache(stockfish, tmp_
     }
     assert run("match", "classical", "regular", "--depths", 1, "--games", 2, env=environment)["complete"]
     assert Path("cache/nnue-concept-testbed/official.nnue").exists()
+    assert run("images", "--dry-run", env=environment) == run("images", "--dry-run")
+    assert run("train", "--profile", tiny_profile, "--data", data, "--out", "a.npz", env=environment)["curve"]
 
     with Path("site/testbed/board/native/game.c").open("a") as source_file:
         source_file.write("\n")

@@ -26,7 +26,7 @@ jobs:
           dockerfile: "*.Dockerfile"
           recursive: true
           failure-threshold: warning
-      - run: shellcheck docker/scripts/*.sh .ci/run
+      - run: shellcheck docker/run docker/scripts/*.sh .ci/run
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"

@@ -1,8 +1,13 @@
 #!/bin/sh
-# The pinned Python packages of the engine image or of the trainer image.
+# The pinned Python packages of one image, or of the stage that builds the wheel. torch.sh installs torch.
 set -eu
-packages="backports.zstd charset-normalizer filelock joblib numpy platformdirs pydantic rich typer"
-# On Linux, PyPI's torch is the CUDA build. It brings its own CUDA libraries, and also runs without a GPU.
-[ "$1" = engine ] || packages="$packages torch numba scipy scikit-learn lightgbm threadpoolctl concept-erasure matplotlib jinja2"
+engine="backports.zstd charset-normalizer chess filelock jinja2 joblib matplotlib numpy platformdirs pydantic rich scipy tomli-w typer"
+trainer="$engine concept-erasure lightgbm numba scikit-learn threadpoolctl"
+case $1 in
+wheel) packages=setuptools ;;
+engine) packages=$engine ;;
+trainer) packages=$trainer ;;
+full) packages="$trainer cryptography dask dask-jobqueue distributed docker requests" ;;
+esac
 # shellcheck disable=SC2086
 /opt/testbed/venv/bin/pip install --quiet --no-cache-dir --constraint /build/constraints.txt $packages

@@ -91,8 +91,8 @@ def compare(*runs: File) -> Plain:
     return compare([user_path(run) for run in runs]).plain()
 
 
-def verify(run: File, games: int | None = 20, jobs: int | None = None) -> Plain:
+def verify(run: File, games: int | None = 20, jobs: int | None = None, runtime: str = "local") -> Plain:
     """Checks a run, and replays that many games of each match, or all for None. `problems` lists what is wrong."""
     from testbed.commands.experiment import verify
 
-    return verify(user_path(run), games, jobs).plain()
+    return verify(user_path(run), games, RuntimeChoice(runtime, jobs=jobs)).plain()

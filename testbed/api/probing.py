@@ -17,6 +17,7 @@ from testbed.concepts.targets import BUILT_IN_TARGETS, Target, find_targets
 from testbed.nnue.architecture import Net
 from testbed.probing.own import OwnLabels
 from testbed.probing.taps import Untrained
+from testbed.runtime.local import Runtime
 
 NetLike = Net | Untrained | File
 QuestionLike = ConceptLike | Target | NDArray[Any] | Mapping[str, NDArray[Any]]
@@ -73,6 +74,6 @@ def probe(
     positions = as_positions(positions)
     questions = _questions(concept, len(positions))
     nets: Sequence[object] = net if isinstance(net, list | tuple) and not isinstance(net, Untrained) else [net]
-    sweep = plan_sweep(nets, settings, jobs)
+    sweep = plan_sweep(nets, settings, Runtime(jobs))
     rows = probe(sweep, questions, positions, sweep.settings.sample if "sample" in settings else None)
     return ProbeRows(row.plain() for row in rows)

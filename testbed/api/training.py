@@ -7,6 +7,7 @@ from testbed.api.arguments import ConceptLike, File, as_concept, as_list
 from testbed.base import defaults
 from testbed.base.records import Plain
 from testbed.files.paths import user_path
+from testbed.runtime.choice import RuntimeChoice
 
 
 def train(
@@ -22,6 +23,7 @@ def train(
     jobs: int | None = None,
     init: File | None = None,
     snapshots: int = 0,
+    runtime: str = "local",
     **recipe: object,
 ) -> Plain:
     """Trains one net, or resumes it. `recipe` changes the profile's [training] table."""
@@ -40,7 +42,7 @@ def train(
         init=init,
         snapshots=snapshots,
     )
-    return train(request, jobs).plain()
+    return train(request, RuntimeChoice(runtime, jobs=jobs)).plain()
 
 
 def check_gpu(

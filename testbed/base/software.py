@@ -4,19 +4,25 @@ import functools
 import hashlib
 import platform
 from contextlib import suppress
+from pathlib import Path
 
 from testbed.base.machine import PACKAGE
 
 PACKAGES = ("nnue-concept-testbed", "numpy", "numba", "torch", "scipy", "scikit-learn", "lightgbm", "concept-erasure")
+SOURCE_SUFFIXES = (".py", ".c", ".h", ".toml", ".html", ".json", ".typed")
+
+
+def package_files() -> list[Path]:
+    """This package's code and data, which are the same in a checkout and in a wheel of it."""
+    files = (path for path in PACKAGE.rglob("*") if path.suffix in SOURCE_SUFFIXES)
+    return sorted(path for path in files if path.parent != PACKAGE / "nets")
 
 
 @functools.cache
 def source_hash() -> str:
-    """A hash of this package's code, which is the same in a checkout and in a wheel of it."""
     digest = hashlib.sha256()
-    for path in sorted(PACKAGE.rglob("*")):
-        if path.suffix in (".py", ".c", ".h", ".toml", ".html"):
-            digest.update(path.relative_to(PACKAGE).as_posix().encode() + b"\0" + path.read_bytes())
+    for path in package_files():
+        digest.update(path.relative_to(PACKAGE).as_posix().encode() + b"\0" + path.read_bytes())
     return digest.hexdigest()[:12]
 
 

@@ -67,7 +67,7 @@ def _cuda() -> str:
 
 
 def _docker() -> str:
-    from testbed.runtime.docker.images import connect
+    from testbed.runtime.docker.client import connect
 
     return f"engine {connect().version()['Version']}"
 

@@ -166,16 +166,20 @@ def verify(
     games: Annotated[int, Option(min=0, help="How many games of each match to replay.")] = 20,
     everything: Annotated[bool, Option("--all", help="Replay every game.")] = False,
     jobs: Jobs = None,
+    runtime: Annotated[
+        str, Option(metavar="local|docker", help="With this machine's engine, or in the image that the run recorded.")
+    ] = "local",
     as_json: AsJson = False,
 ) -> None:
     """Check a run's hashes and ratings, and replay its games."""
     from testbed.commands.experiment import verify
+    from testbed.runtime.choice import RuntimeChoice
 
-    found = verify(user_path(run), None if everything else games, jobs)
+    found = verify(user_path(run), None if everything else games, RuntimeChoice(runtime, jobs=jobs))
     if as_json or found.ok:
         sound = (
             f"{run} verifies: {found.files} files are intact, the ratings follow from the games, and "
-            f"{found.games_replayed:,} games replay exactly."
+            f"{found.games_replayed:,} games replay exactly{f' in the image {found.image}' if found.image else ''}."
         )
         show(found.plain(), as_json, lambda: [sound])
     if problems := found.problems:

@@ -3,6 +3,7 @@
 import itertools
 import os
 import signal
+import stat
 import sys
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
@@ -12,6 +13,7 @@ from typer.core import TyperCommand
 
 from testbed.base import progress
 from testbed.base.errors import UserError
+from testbed.base.owner import end_with_owner
 from testbed.cli import concepts, data, experiments, games, nets, planned_study, probe, runs, system, training
 
 INTERRUPTED = 130
@@ -114,9 +116,25 @@ def _in_words(error: OSError) -> str:
     return message
 
 
-def main() -> None:
-    # A batch system's request to stop is handled like Ctrl-C: results are saved.
+def _on_hangup(*_: object) -> None:
+    """The terminal has gone. Both it and the shell may say so, and the second signal must not cut the saving short."""
+    signal.signal(signal.SIGHUP, lambda *_: None)
+    for descriptor in (1, 2):
+        if stat.S_ISCHR(os.fstat(descriptor).st_mode):
+            _discard_output_to(descriptor)
+    raise KeyboardInterrupt
+
+
+def _save_when_stopped() -> None:
+    """A batch system's request to stop, a closed terminal and the death of a container's owner act like Ctrl-C."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        signal.signal(signal.SIGHUP, _on_hangup)
+    end_with_owner()
+
+
+def main() -> None:
+    _save_when_stopped()
     # BLAS threads that spin at start-up would take time from the engines.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     _open_closed_streams()

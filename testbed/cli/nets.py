@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 from testbed.base.errors import UserError
 from testbed.base.progress import paragraph
-from testbed.cli.options import AsJson, Define, Jobs, NetOut, PositionsFile, Sample, Seed, show
+from testbed.cli.options import AsJson, Define, Jobs, NetOut, PositionsFile, Sample, Seed, Where, show
 from testbed.files.paths import optional_path, user_path
 
 if TYPE_CHECKING:
@@ -55,21 +55,25 @@ def erase(
     define: Define = None,
     seed: Seed = 1,
     jobs: Jobs = None,
+    runtime: Where = "local",
     as_json: AsJson = False,
 ) -> None:
     """Restrict a net without training, by erasing a concept from its first dense layer."""
-    from testbed import api
-    from testbed.commands.nets import erase
+    from testbed.commands.nets import EraseRequest, erase_named
     from testbed.concepts.catalogue import one_concept, parse_definitions
-    from testbed.engine.nets import load_playable_net
-    from testbed.nnue.netfile import check_net_output
     from testbed.report.net_tables import erasure_table
+    from testbed.runtime.choice import RuntimeChoice
 
-    chosen = one_concept(concept, parse_definitions(define or []))
-    load_playable_net(net)  # a bad net or output fails before the positions are read
-    check_net_output(user_path(out))
-    sampled = api.load_positions(positions, sample, seed, jobs)
-    findings = erase(net, chosen, sampled, user_path(out), optional_path(control), seed, jobs)
+    request = EraseRequest(
+        net=net,
+        concept=one_concept(concept, parse_definitions(define or [])),
+        positions=optional_path(positions),
+        sample=sample,
+        seed=seed,
+        out=user_path(out),
+        control=optional_path(control),
+    )
+    findings = erase_named(request, RuntimeChoice(runtime, jobs=jobs))
     table = erasure_table([findings])
     show({"net": out, **findings.plain()}, as_json, lambda: [table.text(), paragraph(table.note), f"Wrote {out}"])
 

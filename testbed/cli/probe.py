@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from testbed.base.errors import UserError
 from testbed.base.progress import paragraph
-from testbed.cli.options import AsJson, Define, Jobs, PositionsFile, Seed, given, listed, show
+from testbed.cli.options import AsJson, Define, Jobs, PositionsFile, Seed, Where, given, listed, show
 from testbed.files.paths import check_writable, optional_path
 
 if TYPE_CHECKING:
@@ -82,38 +82,41 @@ def probe(
     define: Define = None,
     seed: Seed = 1,
     jobs: Jobs = None,
+    runtime: Where = "local",
     as_json: AsJson = False,
 ) -> None:
     """Measure how well concepts and numbers can be read from nets, at any layer and any step of training."""
-    from testbed.commands.nets import load_positions
-    from testbed.commands.probe import plan_sweep, probe
+    from testbed.commands.nets import sample_file
+    from testbed.commands.probe import plan_sweep, probe_sample
     from testbed.concepts.catalogue import parse_definitions
     from testbed.report.probe_sweep import CSV_FILE, FIGURE_FILES, sweep_tables, write_sweep
+    from testbed.runtime.choice import RuntimeChoice
 
     definitions = parse_definitions(define or [])
     questions = _questions(concepts, target or [], definitions)
     kinds = [] if baselines.lower() == "none" else listed(baselines)
     named = given(probes=listed(probes), baselines=kinds, tap=tap, balance=balance, labels=labels, seed=seed)
-    sweep = plan_sweep(nets, named, jobs)
-    has_many_layers = len(sweep.subjects) * len(sweep.taps) > 1
-    if sample is None:
-        of_a_file = SAMPLE_FOR_MANY_LAYERS if has_many_layers else SAMPLE_OF_A_FILE
-        sample = of_a_file if positions else GENERATED_SAMPLE
-    settings = sweep.settings.changed(sample=sample).plain() | {"tap": ",".join(sweep.taps)}
-    folder = optional_path(out)
-    if folder is None and has_many_layers:
-        folder = _default_folder(sweep, positions, sample, concepts, target, definitions)
-    if folder:
-        for name in (CSV_FILE, *FIGURE_FILES):
-            check_writable(folder / name)
+    with RuntimeChoice(runtime, jobs=jobs).opened() as where:
+        sweep = plan_sweep(nets, named, where)
+        has_many_layers = len(sweep.subjects) * len(sweep.taps) > 1
+        if sample is None:
+            of_a_file = SAMPLE_FOR_MANY_LAYERS if has_many_layers else SAMPLE_OF_A_FILE
+            sample = of_a_file if positions else GENERATED_SAMPLE
+        settings = sweep.settings.changed(sample=sample).plain() | {"tap": ",".join(sweep.taps)}
+        folder = optional_path(out)
+        if folder is None and has_many_layers:
+            folder = _default_folder(sweep, positions, sample, concepts, target, definitions)
+        if folder:
+            for name in (CSV_FILE, *FIGURE_FILES):
+                check_writable(folder / name)
 
-    found = load_positions(optional_path(positions), sample, seed, jobs)
-    rows = probe(sweep, questions, found, None)
+        found = sample_file(optional_path(positions), sample, seed, where)
+        rows = probe_sample(sweep, questions, found, where)
     messages = list(dict.fromkeys(row.message for row in rows if row.message))
     if len(messages) == len(questions):
         raise UserError("\n".join(messages))
 
-    result = {"positions": len(found), "settings": settings, "rows": [row.plain() for row in rows]}
+    result = {"positions": found.output.positions, "settings": settings, "rows": [row.plain() for row in rows]}
     blocks = [text for table in sweep_tables(rows) for text in (table.text(), table.note)]
     blocks += map(paragraph, messages)
     if folder:

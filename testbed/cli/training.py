@@ -41,12 +41,14 @@ def train(
     define: Define = None,
     device: options.Device = None,
     jobs: Jobs = None,
+    runtime: options.Where = "local",
     as_json: AsJson = False,
 ) -> None:
     """Train one net, with the profile's recipe. Running it again resumes it."""
     from testbed.commands.train import TrainRequest, train
     from testbed.concepts.catalogue import Concept, one_concept, parse_definitions
     from testbed.report.table import number
+    from testbed.runtime.choice import RuntimeChoice
 
     definitions = parse_definitions(define or [])
 
@@ -73,7 +75,7 @@ def train(
         init=init,
         snapshots=snapshots,
     )
-    trained = train(request, jobs)
+    trained = train(request, RuntimeChoice(runtime, jobs=jobs))
     last = trained.record.curve[-1]
     summary = (
         f"Wrote {out}: loss {last.training_loss:.5f} in training, {number(last.validation_loss, '.5f')} on unseen games"

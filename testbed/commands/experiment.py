@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from testbed.base.errors import BadFile
 from testbed.base.records import Record
 from testbed.explaining.records import ExplainedRow
 from testbed.planned.folder import StudyFolder
@@ -44,12 +45,13 @@ class Verification(Record):
     files: int
     games_replayed: int
     problems: list[str]
+    image: str | None = None  # the id of the one in which it was verified
 
 
 def experiment(request: Request, where: RuntimeChoice) -> ReportedExperiment:
     plan = request.plan()
     with where.opened() as runtime:
-        check_inputs(plan, trains_here=runtime.trains_here)
+        check_inputs(plan, runtime)
         as_binpacks(plan.profile.data_files)  # finds damage within them
         plan, folder = request.placed(plan)
         note_deep_settings(plan.profile)
@@ -68,7 +70,7 @@ def experiment(request: Request, where: RuntimeChoice) -> ReportedExperiment:
 def dry_run(request: Request, where: RuntimeChoice) -> Forecast:
     """Starts no container and no cluster, so the cores are this machine's unless `where` names a number."""
     plan = request.plan()
-    check_inputs(plan, trains_here=False)
+    check_inputs(plan, None)
     plan, folder = request.placed(plan)
     return forecast(spread_games(plan), Runtime(where.jobs), folder)
 
@@ -84,8 +86,15 @@ def report(run: Path) -> Path:
     return write_study_report(study) if study.has_study else write_report(RunFolder(run))
 
 
-def verify(run: Path, games: int | None, jobs: int | None) -> Verification:
-    folder, study = RunFolder(run), StudyFolder(run)
+def verify(run: Path, games: int | None, where: RuntimeChoice) -> Verification:
+    folder, study, jobs = RunFolder(run), StudyFolder(run), where.jobs
+    if where.is_in_containers:
+        from testbed.study.recorded_images import verify_in_recorded_image  # which imports Docker's SDK
+
+        if study.has_study:
+            raise BadFile(run, "is a planned study, whose parts may have many images; leave out --runtime docker")
+        image, found = verify_in_recorded_image(folder, games, jobs)
+        return Verification(**{name: found[name] for name in found.keys() & Verification.model_fields}, image=image)
     if study.has_study:
         audit = audit_study(study, games, jobs)
         audit_study_report(audit, study)

@@ -1,5 +1,6 @@
 """The commands that draw a sample of positions, and that erase a concept from a net."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from testbed.base import machine
@@ -7,20 +8,70 @@ from testbed.base.errors import BadFile
 from testbed.base.torch_install import need_torch
 from testbed.board.positions import Positions
 from testbed.concepts.catalogue import Concept
-from testbed.engine.nets import find_net, load_playable_net
+from testbed.engine.nets import find_net, load_playable_net, weights_file
 from testbed.erasure.records import ErasureFindings
 from testbed.files.paths import other_than
 from testbed.formats.sampling import read_sample
-from testbed.jobs.sampling import SAMPLE_FILE, SamplePositions
+from testbed.jobs.erasing import CONTROL_FILE, ERASED_FILE, EraseConcept
+from testbed.jobs.official_net import official_file
+from testbed.jobs.sampling import SAMPLE_FILE, SamplePositions, SampleSize
 from testbed.nnue.architecture import Net
-from testbed.nnue.netfile import check_net_output, check_playable, write_net
+from testbed.nnue.netfile import check_net_output, check_playable, read_net, write_net
 from testbed.probing.settings import ProbeSettings
+from testbed.runtime.cache import Finished, scratch_folder
+from testbed.runtime.choice import RuntimeChoice
+from testbed.runtime.job import Workplace
 from testbed.runtime.local import Runtime
 
 
-def load_positions(path: Path | None, count: int, seed: int, jobs: int | None) -> Positions:
+def sample_file(path: Path | None, count: int, seed: int, runtime: Runtime) -> Finished[SampleSize]:
     ProbeSettings.checked({"sample": count, "seed": seed})
-    return read_sample(Runtime(jobs).run_one(SamplePositions.of(path, count, seed)).folder / SAMPLE_FILE)
+    return runtime.run_one(SamplePositions.of(path, count, seed))
+
+
+def load_positions(path: Path | None, count: int, seed: int, jobs: int | None) -> Positions:
+    return read_sample(sample_file(path, count, seed, Runtime(jobs)).folder / SAMPLE_FILE)
+
+
+def _check_outputs(source: Path | None, out: Path, control: Path | None) -> None:
+    for path in filter(None, (out, control)):
+        check_net_output(other_than(path, source))
+    if control and out.resolve() == control.resolve():
+        raise BadFile(out, "cannot hold both the erased net and its control")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EraseRequest:
+    """An erasure whose inputs are all files and text, so that it can run in any runtime."""
+
+    net: str
+    concept: Concept
+    positions: Path | None
+    sample: int
+    seed: int
+    out: Path
+    control: Path | None
+
+
+def erase_named(request: EraseRequest, where: RuntimeChoice) -> ErasureFindings:
+    with where.opened() as runtime, scratch_folder() as scratch:
+        net = weights_file(request.net, lambda: official_file(runtime))
+        read_net(net)  # a bad net or output fails before the positions are read
+        _check_outputs(net, request.out, request.control)
+        positions = sample_file(request.positions, request.sample, request.seed, runtime).folder / SAMPLE_FILE
+        job = EraseConcept(
+            label="the erasure",
+            net=net,
+            positions=positions,
+            concept=request.concept.text,
+            seed=request.seed,
+            control="output",
+        )
+        findings = runtime.perform(job, Workplace(scratch, runtime.slots(1))).output
+        for made, path in ((ERASED_FILE, request.out), (CONTROL_FILE, request.control)):
+            if path:
+                write_net(path, read_net(scratch / made))
+    return findings
 
 
 def erase(
@@ -32,10 +83,7 @@ def erase(
     seed: int,
     jobs: int | None,
 ) -> ErasureFindings:
-    for path in filter(None, (out, control)):
-        check_net_output(other_than(path, None if isinstance(net, Net) else find_net(net)))
-    if control and out.resolve() == control.resolve():
-        raise BadFile(out, "cannot hold both the erased net and its control")
+    _check_outputs(None if isinstance(net, Net) else find_net(net), out, control)
     original = net if isinstance(net, Net) else load_playable_net(net)
     check_playable(original)
 

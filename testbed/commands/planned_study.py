@@ -25,7 +25,7 @@ def planned_study(plan_file: Path, only: Sequence[str] | None, out: Path | None,
     parts = design.parts if only is None else _chosen(design, only)
     folder = StudyFolder(out or RUNS / f"planned-{design.key[:8]}")
     with where.opened() as runtime:
-        check_inputs(plan, trains_here=runtime.trains_here)
+        check_inputs(plan, runtime)
         folder.claim(design)
         folder.results(design)  # finds a damaged part before hours of work, not after
         make_parts(design, plan, parts, runtime, folder)

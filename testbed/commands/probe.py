@@ -6,11 +6,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import get_args
 
-from testbed.base import machine
 from testbed.base.errors import BadFile, UserError, quoted, suggestion
 from testbed.board.positions import Positions
+from testbed.concepts.catalogue import Concept
+from testbed.concepts.targets import Target
 from testbed.engine.nets import load_net, weights_file
 from testbed.formats.sampling import at_most
+from testbed.jobs.official_net import official_file
+from testbed.jobs.sampling import SAMPLE_FILE, SampleSize
+from testbed.jobs.sweeping import SweepProbes
 from testbed.nnue.architecture import FULL_WIDTH, Net
 from testbed.probing.own import OwnLabels, OwnProbe
 from testbed.probing.probes import AnyProbe
@@ -18,6 +22,9 @@ from testbed.probing.records import ProbeRow
 from testbed.probing.settings import ProbeSettings, Tap
 from testbed.probing.sweep import Question, Subject, Sweep
 from testbed.probing.taps import Untrained
+from testbed.runtime.cache import Finished, scratch_folder
+from testbed.runtime.job import Workplace
+from testbed.runtime.local import Runtime
 from testbed.training.snapshots import INDEX, Snapshot, check_intact, listed_snapshots, snapshot_in
 
 TAPS: tuple[Tap, ...] = get_args(Tap)
@@ -38,7 +45,7 @@ def _nets_in(folder: Path) -> dict[Path, Snapshot | None]:
     return dict.fromkeys(sorted(nets, key=_in_natural_order))
 
 
-def find_subjects(nets: Sequence[object], seed: int) -> list[Subject]:
+def find_subjects(nets: Sequence[object], seed: int, runtime: Runtime) -> list[Subject]:
     """The nets behind these names, each once. All are read, so that a bad one fails before any work is done."""
     if not nets:
         raise UserError("name a net to probe")
@@ -48,7 +55,7 @@ def find_subjects(nets: Sequence[object], seed: int) -> list[Subject]:
         if snapshot:
             check_intact(path, snapshot)
         load(path)
-        return Subject(name, functools.partial(load, path), snapshot)
+        return Subject(name, functools.partial(load, path), snapshot, path)
 
     def in_memory(name: str, net: Net | Untrained) -> Subject:
         return Subject(name, lambda: net)
@@ -62,7 +69,7 @@ def find_subjects(nets: Sequence[object], seed: int) -> list[Subject]:
             raise UserError(f"a net must be a name, a path or a loaded net, but is {quoted(repr(net))}")
         elif net == "untrained":
             subjects.append(in_memory("untrained", Untrained(FULL_WIDTH, seed)))
-        elif (path := weights_file(net)).is_dir():
+        elif (path := weights_file(net, lambda: official_file(runtime))).is_dir():
             subjects += [of_file(str(file), file, snapshot) for file, snapshot in _nets_in(path).items()]
         else:
             subjects.append(of_file(str(net), path, snapshot_in(path)))
@@ -81,7 +88,7 @@ def _chosen_taps(given: object) -> list[Tap]:
     return [tap for tap in TAPS if tap in names or "all" in names]
 
 
-def plan_sweep(nets: Sequence[object], named: Mapping[str, object], jobs: int | None) -> Sweep:
+def plan_sweep(nets: Sequence[object], named: Mapping[str, object], runtime: Runtime) -> Sweep:
     """`named` has the settings that the user gave. Its `tap` may be several, and its `probes` may be estimators."""
     taps = _chosen_taps(named.get("tap", ProbeSettings().tap))
     given = _as_sequence(named.get("probes", ProbeSettings().probes))
@@ -90,18 +97,32 @@ def plan_sweep(nets: Sequence[object], named: Mapping[str, object], jobs: int | 
     settings = ProbeSettings.checked({**named, "tap": taps[0], "probes": names})
     by_name: dict[str, AnyProbe] = {probe: probe for probe in settings.probes}
     probes = list(dict.fromkeys(by_name[each.lower()] if isinstance(each, str) else OwnProbe(each) for each in given))
-    subjects = find_subjects(nets, settings.seed)
+    subjects = find_subjects(nets, settings.seed, runtime)
     if "probes" not in named and len(subjects) * len(taps) > 1:
         probes = ["ridge"]  # the others take hundreds of times as long
         settings = settings.changed(probes=probes)
-    return Sweep(subjects, taps, probes, settings, machine.workers(jobs))
+    return Sweep(subjects, taps, probes, settings, runtime.slots(1))
+
+
+def _check_names(questions: Sequence[Question]) -> None:
+    names = [question.name for question in questions]
+    for name in {name for name in names if names.count(name) > 1}:
+        raise UserError(f"two of the concepts and targets are called {name}; give one another name")
+
+
+def probe_sample(
+    sweep: Sweep, questions: Sequence[Concept | Target], sample: Finished[SampleSize], runtime: Runtime
+) -> list[ProbeRow]:
+    """Runs a sweep whose nets are files, in any runtime."""
+    _check_names(questions)
+    job = SweepProbes.of(sweep, questions, sample.folder / SAMPLE_FILE, sample.output.positions)
+    with scratch_folder() as scratch:
+        return runtime.perform(job, Workplace(scratch, sweep.jobs)).output.rows
 
 
 def probe(sweep: Sweep, questions: Sequence[Question], positions: Positions, most: int | None) -> list[ProbeRow]:
     """Runs the sweep on these positions, or on a seeded choice of `most` of them."""
-    names = [question.name for question in questions]
-    for name in {name for name in names if names.count(name) > 1}:
-        raise UserError(f"two of the concepts and targets are called {name}; give one another name")
+    _check_names(questions)
     if most is None:
         return sweep.run(questions, positions)
 

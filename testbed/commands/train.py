@@ -17,7 +17,11 @@ from testbed.engine.nets import load_net, weights_file
 from testbed.files.paths import other_than, user_path
 from testbed.generation.stand_in import write_stand_in
 from testbed.jobs.generated_data import generated_data
+from testbed.jobs.official_net import official_file
+from testbed.jobs.training_in_place import TrainInPlace
 from testbed.nnue.netfile import check_net_output
+from testbed.runtime.choice import RuntimeChoice
+from testbed.runtime.job import Workplace
 from testbed.runtime.local import Runtime
 from testbed.study.profile_files import load_profile, read_profile
 from testbed.training import trainer
@@ -64,7 +68,21 @@ def _file_names(data: Sequence[str | Path]) -> list[str] | None:
     return [str(user_path(name)) for name in data] or None
 
 
-def train(request: TrainRequest, jobs: int | None) -> Trained:
+def train(request: TrainRequest, where: RuntimeChoice) -> Trained:
+    with where.opened() as runtime:
+        job, out = _training(request, runtime), request.out
+        place = Workplace(out.parent, runtime.slots(1))
+        if where.is_in_containers:
+            record = runtime.perform(TrainInPlace.of(job, out.name), place).output
+        else:
+            # In a thread of its own, Ctrl-C stops it between two steps, with a checkpoint.
+            (record,) = run_all(lambda _: trainer.train(job, out, cores=place.cores, keep_state=True), [0], 1)
+    steps = log_spaced_steps(job.recipe.steps, job.snapshots)
+    return Trained(record, [snapshot_file(NetFiles(out).snapshots, step) for step in steps])
+
+
+def _training(request: TrainRequest, runtime: Runtime) -> trainer.Training:
+    """Checks the request, and then gets its data."""
     source, out = read_profile(request.profile), request.out
     changes = {
         "data": _file_names(request.data),
@@ -81,8 +99,8 @@ def train(request: TrainRequest, jobs: int | None) -> Trained:
     removal = Removal(concept, request.remove, request.is_control, profile.seed) if concept else None
     check_net_output(out)
     NetFiles(out).refuse_foreign_files()
-    check_device(profile.device)
-    init = weights_file(request.init) if request.init is not None else None
+    runtime.check_device(profile.device)
+    init = weights_file(request.init, lambda: official_file(runtime)) if request.init is not None else None
     other_than(out, init)
     recipe = recipe_from(init, profile.training, request.recipe.keys()) if init else profile.training
     log_spaced_steps(recipe.steps, request.snapshots)  # refuses too many before the data is generated
@@ -92,16 +110,13 @@ def train(request: TrainRequest, jobs: int | None) -> Trained:
             "away, so the earliest snapshots will show probes less than the floats hold"
         )
 
-    data = as_binpacks(profile.data_files or [generated_data(Runtime(jobs), profile.generation)])
+    data = as_binpacks(profile.data_files or [generated_data(runtime, profile.generation)])
     job = trainer.Training(data, recipe, profile.seed, removal, profile.device, init, request.snapshots)
     as_first_released = replace(job, recipe=source.applied_to(source.first_defaults(), changes).training)
     if as_first_released.recipe != recipe and NetFiles(out).has_started(as_first_released.identity):
         progress.note(f"{out} keeps the defaults that it was started with; another --out would start afresh")
-        job = as_first_released
-    # In a thread of its own, Ctrl-C stops it between two steps, with a checkpoint.
-    (record,) = run_all(lambda _: trainer.train(job, out, cores=machine.workers(jobs), keep_state=True), [0], 1)
-    steps = log_spaced_steps(job.recipe.steps, job.snapshots)
-    return Trained(record, [snapshot_file(NetFiles(out).snapshots, step) for step in steps])
+        return as_first_released
+    return job
 
 
 def check_gpu(data: Sequence[str | Path], profile: str | Path, device: str, jobs: int | None) -> "GpuFindings":

@@ -32,8 +32,8 @@ def find_net(given: str | Path, official: Callable[[], Path] = official_net) -> 
     return path
 
 
-def weights_file(name: str | Path) -> Path:
-    if not (path := find_net(name)):
+def weights_file(name: str | Path, official: Callable[[], Path] = official_net) -> Path:
+    if not (path := find_net(name, official)):
         raise UserError("`classical` can play, but it has no weights to read")
     return path
 

@@ -153,7 +153,11 @@ def run_match(
     """Plays or resumes a match. The first of `nets` is the baseline. None stands for the hand-written evaluation."""
     folder = MatchFolder(out.absolute())
     check_writable(folder.pgn_file)
-    with locked(out / ".lock", busy=f"{out} is in use by another process; wait, or choose another --out"):
+    busy = (
+        f"{out} is in use by another process; wait, or choose another --out. "
+        "The container of a run that was killed lets go within 10 seconds"
+    )
+    with locked(out / ".lock", busy):
         shutil.rmtree(folder.scratch, ignore_errors=True)
         try:
             players = _prepare_players(nets, folder.scratch)

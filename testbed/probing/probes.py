@@ -66,6 +66,14 @@ def _fit_lightgbm(features: Features, labels: Labels, seed: int) -> Predictor:
     return predict
 
 
+class _CancellableShuffling(np.random.RandomState):
+    """scikit-learn has no hook between epochs, but it shuffles before each."""
+
+    def shuffle(self, x: Any) -> None:
+        stop_if_cancelled()
+        super().shuffle(x)
+
+
 def _fit_mlp(features: Features, labels: Labels, seed: int) -> Predictor:
     """Large batches and a falling learning rate get as far as the default 200 epochs, in far fewer."""
     features = features.astype(np.float32, copy=False)
@@ -80,10 +88,9 @@ def _fit_mlp(features: Features, labels: Labels, seed: int) -> Predictor:
         batch_size=batch,
         warm_start=True,
         n_iter_no_change=epochs,
-        random_state=np.random.RandomState(seed),
+        random_state=_CancellableShuffling(seed),
     )
     for rate, share in SCHEDULE:
-        stop_if_cancelled()
         net.set_params(learning_rate_init=rate, max_iter=round(share * epochs)).fit(features, labels)
     return lambda unseen: np.asarray(net.predict((unseen.astype(np.float32) - mean) * scale))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -35,6 +36,7 @@ class Subject:
     name: str
     load: Callable[[], Net | Untrained]
     snapshot: Snapshot | None = None
+    file: Path | None = None
 
 
 @dataclass(frozen=True)

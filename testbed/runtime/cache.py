@@ -1,5 +1,8 @@
 """Where a job's result is kept: in a folder named after the job's kind, settings and input files."""
 
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic
@@ -16,9 +19,18 @@ from testbed.runtime.job import Job, Output
 RESULT = "result.json"
 
 
+class ImageSource(Record):
+    """What a container image was built from, and where it can be had."""
+
+    tag: str
+    base: str | None = None  # with its digest
+    digests: list[str] | None = None  # its names in registries
+
+
 class RuntimeFacts(Record):
     runtime: str
-    images: dict[str, str] | None = None  # the id of each container image
+    images: dict[str, str] | None = None  # the id of each kind of container image
+    image_sources: dict[str, ImageSource] | None = None  # not in the first release
 
 
 class MadeWith(RuntimeFacts):
@@ -63,3 +75,12 @@ def store(finished: Finished[Output]) -> None:
     hashes = {path.name: remembered_sha256(path) for path in files}
     stored = _StoredResult(files=hashes, made_with=finished.made_with, result=finished.output.plain())
     stored.write(finished.folder / RESULT)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """For a job that is performed and not cached. It is in the cache, which a Docker engine can be expected to see."""
+    parent = machine.cache_folder() / "scratch"
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=parent) as folder:
+        yield Path(folder)

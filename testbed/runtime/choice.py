@@ -15,12 +15,16 @@ class RuntimeChoice:
     cluster: str | None = None
     jobs: int | None = None
 
-    def opened(self) -> AbstractContextManager[Runtime]:
+    @property
+    def is_in_containers(self) -> bool:
         if self.runtime not in RUNTIMES:
             raise UserError(f"{quoted(self.runtime)} is not a runtime. {suggestion(self.runtime, RUNTIMES)}")
-        if self.cluster and self.runtime != "local":
+        return self.runtime == "docker"
+
+    def opened(self) -> AbstractContextManager[Runtime]:
+        if self.is_in_containers and self.cluster:
             raise UserError("choose containers or a cluster; to have both, start the cluster's workers in containers")
-        if self.runtime == "docker":
+        if self.is_in_containers:
             from testbed.runtime.docker.containers import Containers
 
             return closing(Containers(self.jobs))

@@ -68,7 +68,7 @@ class WithFiles:
 class Job(WithFiles, ABC, Generic[Output]):
     """A piece of work whose result is cached. Subclasses add their inputs as fields, and implement `run`."""
 
-    CACHE_NAME: ClassVar[str]  # the job's folder in the cache; never change it
+    CACHE_NAME: ClassVar[str]  # the job's folder in the cache, unless it is only performed; never change it
     VERSION: ClassVar[int] = 1  # raise it when the same inputs would give another result
     IMAGE: ClassVar[Image] = "engine"
     READS_FILES_IN_PART: ClassVar[bool] = False  # so that hashing or sending them could take longer than the job
@@ -82,6 +82,11 @@ class Job(WithFiles, ABC, Generic[Output]):
     @property
     def memory_mb(self) -> int:
         return 1000
+
+    @property
+    def own_name(self) -> str:
+        """For a job that shares its folder with others: the file there that is its own."""
+        return ""
 
     @property
     def needs_gpu(self) -> bool:

@@ -1,5 +1,6 @@
 """The runtime: it runs jobs that the cache lacks, and plays matches. This one uses threads of this process."""
 
+import os
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -11,10 +12,10 @@ from testbed.files.locks import locked
 from testbed.matches.pairs import engine_pair_mb
 from testbed.matches.ratings import MatchResult
 from testbed.runtime import cache
-from testbed.runtime.cache import Finished, MadeWith, RuntimeFacts
+from testbed.runtime.cache import Finished, ImageSource, MadeWith, RuntimeFacts
 from testbed.runtime.job import Job, Output, Workplace
 from testbed.runtime.match_request import MatchRequest
-from testbed.training.devices import Device, card_count
+from testbed.training.devices import Device, card_count, check_device
 
 WORKER_MB = 300  # for each core of a job
 MOST_NAMED = 3  # of the cached jobs, in a message
@@ -23,7 +24,6 @@ MOST_NAMED = 3  # of the cached jobs, in a message
 class Runtime:
     """Subclasses run the same work elsewhere, by overriding `perform` and `play`."""
 
-    trains_here = True
     needs_own_engine = True
 
     def __init__(self, jobs: int | None = None) -> None:
@@ -32,7 +32,16 @@ class Runtime:
 
     @property
     def facts(self) -> RuntimeFacts:
-        return RuntimeFacts(runtime="local")
+        """The full image says its tag, and docker/run adds its id."""
+        tag, image = os.environ.get("TESTBED_IMAGE_TAG"), os.environ.get("TESTBED_IMAGE_ID")
+        facts = RuntimeFacts(runtime="local")
+        if tag:
+            facts = RuntimeFacts(**facts.given(), image_sources={"full": ImageSource(tag=tag)})
+        return RuntimeFacts(**facts.given(), images={"full": image}) if image else facts
+
+    def check_device(self, device: Device) -> None:
+        """Refuses a device that training could not use, before any long step."""
+        check_device(device)
 
     def run(self, jobs: Sequence[Job[Output]], title: str = "") -> list[Finished[Output]]:
         """The jobs' results in order. With a title, the jobs are shown as one step."""
@@ -43,10 +52,13 @@ class Runtime:
         if missing := [job for folder, job in by_folder.items() if folder not in done]:
             done |= {finished.folder: finished for finished in self._run_side_by_side(missing, title)}
         for folder, job in by_folder.items():
-            known = self.made_with.setdefault(job.CACHE_NAME, [])
-            if done[folder].made_with not in known:
-                known.append(done[folder].made_with)
+            self.note_made_with(job.CACHE_NAME, done[folder].made_with)
         return [done[folder] for folder in folders]
+
+    def note_made_with(self, kind: str, made_with: MadeWith) -> None:
+        known = self.made_with.setdefault(kind, [])
+        if made_with not in known:
+            known.append(made_with)
 
     def run_one(self, job: Job[Output]) -> Finished[Output]:
         return self.run([job])[0]
@@ -70,13 +82,13 @@ class Runtime:
             if finished := cache.cached(job):
                 return finished
             folder.mkdir(exist_ok=True)
-            output = self.perform(job, Workplace(folder, cores))
-            finished = Finished(output, folder, MadeWith(**self.facts.given(), software=software()))
+            finished = self.perform(job, Workplace(folder, cores))
             cache.store(finished)
             return finished
 
-    def perform(self, job: Job[Output], place: Workplace) -> Output:
-        return job.run(place)
+    def perform(self, job: Job[Output], place: Workplace) -> Finished[Output]:
+        """Runs the job in that folder, without the cache."""
+        return Finished(job.run(place), place.folder, MadeWith(**self.facts.given(), software=software()))
 
     def play(self, match: MatchRequest, folder: Path) -> MatchResult:
         """Plays from the calling thread, so that Ctrl-C reaches the match."""

@@ -12,19 +12,19 @@ from testbed.runtime.local import Runtime
 from testbed.study.method import Inputs
 from testbed.study.plan import Plan
 from testbed.study.records import Sample
-from testbed.training.devices import check_device
 from testbed.training.inputs import as_binpacks
 
 
-def check_inputs(plan: Plan, *, trains_here: bool) -> None:
-    """Finds what is wrong with the plan or with the user's files, before a folder is made or any long step begins."""
+def check_inputs(plan: Plan, runtime: Runtime | None) -> None:
+    """Finds what is wrong with the plan or with the user's files, before a folder is made or any long step begins.
+
+    A dry run has no runtime.
+    """
     profile = plan.profile
     profile.require(*plan.method.input_files)
     has_control = any(arm.is_control for arm in plan.arms)
     if profile.controls and not has_control:
         progress.warn("there is no control, because the profile's `controls` names none of these concepts")
-    if trains_here:
-        check_device(profile.device)
     if profile.book_file:
         check_book(profile.book_file, profile.match.games, profile.seeds)
     if profile.positions_file:
@@ -34,6 +34,8 @@ def check_inputs(plan: Plan, *, trains_here: bool) -> None:
     plan.method.check(profile, plan.nets)
     if profile.positions_file and any(map(profile.positions_file.samefile, profile.data_files)):
         progress.warn(f"{profile.positions_file} is training data too, so the nets are probed on games that they know")
+    if runtime:  # last, because it may have to build an image
+        runtime.check_device(profile.device)
 
 
 def gather_inputs(plan: Plan, runtime: Runtime) -> tuple[Inputs, Sample]:

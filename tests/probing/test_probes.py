@@ -9,7 +9,7 @@ from testbed import api
 from testbed.board.positions import buckets
 from testbed.concepts.catalogue import built_in
 from testbed.nnue.netfile import read_net
-from testbed.probing import ridge
+from testbed.probing import probes, ridge
 from testbed.probing.autoencoder import Autoencoder, run_autoencoder
 from testbed.probing.piece_values import material_differences, piece_values
 from testbed.probing.probes import fold_accuracies
@@ -76,6 +76,14 @@ def test_folds_share_no_game_and_classes_are_equal(positions, balance):
     )
     groups = dataset.folds * 8 + (buckets(dataset.positions) if balance == "buckets" else 0)
     assert np.array_equal(2 * np.bincount(groups, dataset.labels), np.bincount(groups))
+
+
+def test_the_neural_probe_can_be_stopped_before_each_of_its_epochs(monkeypatch):
+    chances = []
+    monkeypatch.setattr(probes, "stop_if_cancelled", lambda: chances.append(1))
+    features = np.random.default_rng(0).normal(size=(60, 3))
+    fold_accuracies("mlp", features, features[:, 0] > 0, np.arange(60) % 2, 1)
+    assert len(chances) == 2 * 30
 
 
 def test_the_baselines_show_what_needs_no_net(official, positions):

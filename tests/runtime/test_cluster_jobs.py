@@ -128,7 +128,7 @@ def test_an_interrupted_job_stops_on_its_worker_and_the_next_command_resumes_it(
 
 def test_a_gpu_job_has_all_its_workers_cores_and_any_other_job_one(runtime, tmp_path, monkeypatch):
     def cores_of(device):
-        return runtime.perform(Count(device=device), Workplace(tmp_path, 1)).cores
+        return runtime.perform(Count(device=device), Workplace(tmp_path, 1)).output.cores
 
     monkeypatch.delenv("SLURM_CPUS_PER_TASK", raising=False)
     monkeypatch.setattr(machine, "cores", lambda: 16)
@@ -137,6 +137,12 @@ def test_a_gpu_job_has_all_its_workers_cores_and_any_other_job_one(runtime, tmp_
     assert cores_of("cuda") == 8
     monkeypatch.setattr(machine, "cores", lambda: 2)
     assert cores_of("cuda") == 3
+
+
+def test_a_job_records_its_workers_software(runtime, monkeypatch):
+    monkeypatch.setattr(worker_jobs, "software", lambda: {"torch": "2.6"})
+    assert runtime.run_one(Count()).made_with.software == {"torch": "2.6"}
+    assert cache.cached(Count()).made_with == runtime.made_with["counted"][0]
 
 
 def test_two_gpu_jobs_never_share_a_worker(runtime):

@@ -1,7 +1,6 @@
 """A stand-in for the Docker Engine API. It checks both sides against the specification, and runs jobs as processes."""
 
 import contextlib
-import io
 import json
 import os
 import pkgutil
@@ -11,8 +10,8 @@ import socketserver
 import struct
 import subprocess
 import sys
-import tarfile
 import threading
+import time
 import uuid
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
@@ -21,6 +20,8 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import jsonschema
 import yaml
 from pydantic import TypeAdapter
+
+from tests.stand_ins.docker_images import ImageStore
 
 SPECIFICATION = Path(
     os.environ.get("DOCKER_SWAGGER", "/usr/share/gocode/src/github.com/docker/docker/api/swagger.yaml")
@@ -84,8 +85,10 @@ class Handler(BaseHTTPRequestHandler):
                 {each["name"]: each for each in operation.get("parameters", ())},
                 dict(parse_qsl(url.query)),
             )
-            # The SDK always sends this one, which the API has dropped.
-            assert query.keys() - {"trunc_cmd"} <= parameters.keys(), f"{query} is not in the API"
+            if "names" in query:
+                query["names"] = [value for name, value in parse_qsl(url.query) if name == "names"]
+            # The SDK always sends these, which the API has dropped.
+            assert query.keys() - {"trunc_cmd", "only_ids", "force"} <= parameters.keys(), f"{query} is not in the API"
             if self.headers.get("Content-Type") == "application/json" and body:
                 engine.specification.check(body := json.loads(body), parameters["body"]["schema"], "request")
             status, reply = getattr(engine, operation["operationId"])(*names, query=query, body=body)
@@ -116,22 +119,24 @@ class Handler(BaseHTTPRequestHandler):
     do_GET = do_POST = do_DELETE = answer
 
 
-class DockerEngine(socketserver.ThreadingUnixStreamServer):
-    """Its methods are named after the specification's operations."""
+class DockerEngine(ImageStore, socketserver.ThreadingUnixStreamServer):
+    """Its methods are named after the specification's operations. Its refusals are worded as Docker 20.10's."""
 
     daemon_threads = True
 
     def __init__(self, folder, specification, environment):
-        super().__init__(str(folder / "docker.sock"), Handler)
-        self.specification, self.environment = specification, environment
-        self.images, self.containers, self.created, self.contexts, self.complaints = {}, {}, [], [], []
-        self.is_rootless = self.kills_for_memory = False
-        # The engine image has none of these.
-        self._lacking = folder / "lacking"
-        self._lacking.mkdir()
-        for name in ("torch", "numba", "scipy", "sklearn", "lightgbm", "matplotlib", "docker", "chess", "jinja2"):
-            (self._lacking / f"{name}.py").write_text("raise ImportError")
+        socketserver.ThreadingUnixStreamServer.__init__(self, str(folder / "docker.sock"), Handler)
+        ImageStore.__init__(self)
+        self._folder, self.specification, self.environment = folder, specification, environment
+        self.containers, self.created, self.complaints = {}, [], []
+        self.security, self.limits_cpu, self.sees_our_files = [], True, True
+        self.kills_for_memory = self.notices_memory = False
+        self._engine_packages = _packages(folder / "engine", ("torch", "numba", "sklearn", "lightgbm", "docker"))
+        self._trainer_packages = _packages(folder / "trainer", ("docker",))
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def handle_error(self, *_):
+        """A client that was killed leaves a broken connection. Other faults are among the complaints."""
 
     def SystemVersion(self, **_):
         return 200, {"Version": "stand-in", "ApiVersion": self.specification.version}
@@ -140,65 +145,70 @@ class DockerEngine(socketserver.ThreadingUnixStreamServer):
         return 200, "OK"
 
     def SystemInfo(self, **_):
-        return 200, {"NCPU": 2, "MemTotal": 16 << 30, "SecurityOptions": ["name=rootless"] * self.is_rootless}
-
-    def ImageBuild(self, query, body):
-        with tarfile.open(fileobj=io.BytesIO(body)) as context:
-            self.contexts.append(context.getnames())
-            recipe = context.extractfile(query["dockerfile"]).read().decode()
-        assert f" AS {query.get('target', '')}" in recipe
-        self.images[query["t"]] = f"sha256:{uuid.uuid4().hex * 2}"
-        return 200, iter([b'{"stream": "Step 1/1 : FROM"}\r\n'])
-
-    def ImageInspect(self, name, **_):
-        if name not in self.images:
-            return 404, {"message": f"No such image: {name}"}
-        blank = dict.fromkeys(
-            ("Parent", "Comment", "Created", "Container", "DockerVersion", "Author", "Architecture", "Os"), ""
-        )
-        layers = {"GraphDriver": {"Name": "", "Data": {}}, "RootFS": {"Type": "layers"}, "Size": 0, "VirtualSize": 0}
-        return 200, {"Id": self.images[name], **blank, **layers}
+        limits = {"CpuCfsQuota": self.limits_cpu, "MemoryLimit": True}
+        return 200, {"NCPU": 2, "MemTotal": 16 << 30, "SecurityOptions": self.security, **limits}
 
     def ContainerCreate(self, body, **_):
-        request, mounts = json.loads(body["Cmd"][-1]), {m["Target"]: m for m in body["HostConfig"]["Mounts"]}
-        work = TypeAdapter(pkgutil.resolve_name(request["kind"])).validate_python(request["fields"])
-        for path in map(str, work.files.values()):
-            assert mounts[path]["ReadOnly"] and Path(mounts[path]["Source"]).samefile(path)
-        assert not mounts[request["folder"]]["ReadOnly"] and body["Image"] in self.images.values()
-        self.containers[name := uuid.uuid4().hex] = {"config": body, "process": None}
+        limits = body["HostConfig"]
+        mounts = {m["Target"]: (m["Source"], m["ReadOnly"]) for m in limits.get("Mounts") or ()}
+        for source, target, options in (bind.split(":") for bind in limits.get("Binds") or ()):
+            mounts[target] = (source, "ro" in options.split(","))
+        if limits.get("NanoCpus") and not self.limits_cpu:
+            cause = "your kernel does not support CPU CFS scheduler or the cgroup is not mounted"
+            return 400, {"message": f"NanoCPUs can not be set, as {cause}"}
+        if limits["Memory"] < 6 << 20:
+            return 400, {"message": "Minimum memory limit allowed is 6MB"}
+        for source, _ in mounts.values():
+            if not self.sees_our_files or not Path(source).exists():
+                cause = f"bind source path does not exist: {source}"
+                return 400, {"message": f'invalid mount config for type "bind": {cause}'}
+        _check_mounts(body, mounts)
+        assert body["Image"] in self.images
+        self.containers[name := uuid.uuid4().hex] = {"config": body, "process": None, "is_going": False}
         self.created.append(body)
         return 201, {"Id": name, "Warnings": []}
 
     def ContainerInspect(self, name, **_):
+        if name not in self.containers:
+            return 404, {"message": f"No such container: {name}"}
         process = self.containers[name]["process"]
-        state = {
-            "ExitCode": process.wait() % 256 if process and process.stdout.closed else 0,
-            "OOMKilled": self.kills_for_memory,
-        }
+        status = (process and process.poll()) or 0
+        state = {"ExitCode": status if status >= 0 else 128 - status, "OOMKilled": self.notices_memory}
         return 200, {"Id": name, "Config": {"Tty": False}, "State": state}
 
     def ContainerStart(self, name, **_):
         config = self.containers[name]["config"]
         if config["HostConfig"].get("DeviceRequests"):
             return 500, {"message": 'could not select device driver "" with capabilities: [[gpu]]'}
-        is_engine = any("engine" in tag and config["Image"] == image for tag, image in self.images.items())
-        self.containers[name]["process"] = subprocess.Popen(
-            ["sh", "-c", "kill -9 $$"] if self.kills_for_memory else [sys.executable, *config["Cmd"][1:]],
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            cwd="/",
-            env=self.environment | ({"PYTHONPATH": str(self._lacking)} if is_engine else {"STOCKFISH": "/absent"}),
-            start_new_session=True,
-        )
+        (program,) = config["Entrypoint"]
+        command = {"python": [sys.executable], "testbed": [sys.executable, "-m", "testbed"]}[program] + config["Cmd"]
+        environment = self.environment | dict(setting.split("=", 1) for setting in config["Env"])
+        if "trainer" in self.labels_of(config["Image"])["nnue-testbed.tag"]:
+            environment |= {"PYTHONPATH": str(self._trainer_packages), "STOCKFISH": "/absent"}
+        else:
+            environment |= {"PYTHONPATH": str(self._engine_packages)}
+        with (self._folder / name).open("wb") as log:  # which takes its output whether or not a client listens
+            self.containers[name]["process"] = subprocess.Popen(
+                ["sh", "-c", "kill -9 $$"] if self.kills_for_memory else command,
+                stdout=log,
+                stderr=log,
+                cwd="/",
+                env=environment,
+                start_new_session=True,
+            )
         return 204, ""
 
     def ContainerLogs(self, name, **_):
-        def frames(output):
-            with output:
-                while piece := output.read1(61):  # cuts lines in the middle
-                    yield struct.pack(">BxxxI", 2, len(piece)) + piece
+        def frames(process):
+            with (self._folder / name).open("rb") as log:
+                has_ended = False
+                while not has_ended:
+                    time.sleep(0.02)
+                    has_ended = process.poll() is not None
+                    while piece := log.read(61):  # cuts lines in the middle
+                        yield struct.pack(">BxxxI", 2, len(piece)) + piece
 
-        return 200, frames(self.containers[name]["process"].stdout)
+        return 200, frames(self.containers[name]["process"])
 
     def ContainerKill(self, name, query, **_):
         self.containers[name]["process"].send_signal(signal.Signals[query["signal"]])
@@ -211,7 +221,42 @@ class DockerEngine(socketserver.ThreadingUnixStreamServer):
         ]
 
     def ContainerDelete(self, name, **_):
+        if self.containers[name]["is_going"]:
+            return 409, {"message": f"removal of container {name} is already in progress"}
         if process := self.containers.pop(name)["process"]:
             process.kill()
             process.wait()
         return 204, ""
+
+    def is_in_use(self, image):
+        return any(container["config"]["Image"] == image for container in self.containers.values())
+
+    def begin_removing(self):
+        """As `docker rm -f` from another terminal, caught halfway."""
+        (container,) = self.containers.values()
+        container["is_going"] = True
+        container["process"].kill()
+
+
+def _packages(folder, lacking):
+    """A folder that hides these packages, and gives concept-erasure another version than the host's."""
+    (folder / "concept_erasure-0.0.1.dist-info").mkdir(parents=True)
+    (folder / "concept_erasure-0.0.1.dist-info/METADATA").write_text("Name: concept-erasure\nVersion: 0.0.1\n")
+    for name in lacking:
+        (folder / f"{name}.py").write_text("raise ImportError")
+    return folder
+
+
+def _check_mounts(config, mounts):
+    """A process sees every file, so this checks that a container would see those that it needs."""
+    inputs = [setting.partition("=")[2] for setting in config["Env"] if setting.startswith("TESTBED_OWNER=")]
+    if config["Entrypoint"] == ["python"]:
+        request = json.loads(config["Cmd"][-1])
+        work = TypeAdapter(pkgutil.resolve_name(request["kind"])).validate_python(request["fields"])
+        inputs += map(str, work.files.values())
+        assert mounts[request["folder"]] == (request["folder"], False)
+    else:
+        inputs.append(config["Cmd"][1])
+    for path in inputs:
+        source, is_read_only = mounts[path]
+        assert is_read_only and Path(source).samefile(path)

@@ -20,7 +20,7 @@ from testbed.files.hashes import remembered_sha256
 from testbed.formats.openings import Opening
 from testbed.matches.pairs import Lineup, Pair, Pairing
 from testbed.matches.ratings import MatchResult
-from testbed.runtime.cache import RuntimeFacts
+from testbed.runtime.cache import Finished, MadeWith, RuntimeFacts
 from testbed.runtime.dask import worker, worker_jobs
 from testbed.runtime.dask.checkpoints import CheckpointCarrier
 from testbed.runtime.dask.schedulers import connect
@@ -48,8 +48,6 @@ def _count_loss(losses: Counter[object], work: object, lost: WorkerLost) -> None
 
 
 class Cluster(Runtime):
-    trains_here = False
-
     def __init__(self, where: str, jobs: int | None = None) -> None:
         super().__init__(jobs)
         with ExitStack() as stack:
@@ -59,6 +57,9 @@ class Cluster(Runtime):
     @property
     def facts(self) -> RuntimeFacts:
         return RuntimeFacts(runtime="cluster")
+
+    def check_device(self, device: Device) -> None:
+        """The workers may not have started yet, so the first training finds out."""
 
     def slots(self, memory_mb: int) -> int:
         return max(1, sum(self._workers.present().values()))
@@ -79,7 +80,9 @@ class Cluster(Runtime):
             return 1
         return self._workers.call(slot, worker_jobs.own_cores, self._workers.workers_on_machine(slot))
 
-    def _perform_at(self, slot: Slot, job: Job[Output], folder: Path, checkpoints: CheckpointCarrier) -> Output:
+    def _perform_at(
+        self, slot: Slot, job: Job[Output], folder: Path, checkpoints: CheckpointCarrier
+    ) -> Finished[Output]:
         workers = self._workers
         sent = job.relocated(lambda path: workers.send(slot, path, remembered_sha256(path)))
         remote = Workplace(workers.call(slot, worker_jobs.make_folder), self._cores_for(job, slot))
@@ -87,15 +90,15 @@ class Cluster(Runtime):
             progress.note(f"Resuming {job} from its checkpoint")
         checkpoints.send(slot, remote.folder)
         keep_checkpoints = partial(checkpoints.fetch_if_due, slot, remote.folder)
-        returned: tuple[Output, dict[Path, int]]
+        returned: tuple[Output, dict[Path, int], dict[str, str]]
         returned = workers.call(slot, worker_jobs.perform, sent, remote, meanwhile=keep_checkpoints)
-        output, files = returned
+        output, files, workers_software = returned
         for remote_path, file_size in files.items():
             workers.fetch(slot, remote_path, file_size, folder / remote_path.name)
         with suppress(WorkerLost):  # the result is here by now
             workers.call(slot, worker_jobs.discard, remote.folder)
         checkpoints.remove()
-        return output
+        return Finished(output, folder, MadeWith(**self.facts.given(), software=workers_software))
 
     def _wait_for_slots(self, job: Job[Output]) -> list[Slot]:
         """The slots that the job occupies. It runs in the first."""
@@ -106,9 +109,9 @@ class Cluster(Runtime):
                 return slots
             time.sleep(0.1)
 
-    def perform(self, job: Job[Output], place: Workplace) -> Output:
+    def perform(self, job: Job[Output], place: Workplace) -> Finished[Output]:
         if job.READS_FILES_IN_PART and job.files:  # sending the file would take longer than reading it here
-            return job.run(place)
+            return super().perform(job, place)
         losses = Counter[object]()
         while True:
             slots = self._wait_for_slots(job)

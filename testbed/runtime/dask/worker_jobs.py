@@ -12,6 +12,7 @@ from typing import Any
 from distributed import get_worker
 
 from testbed.base import machine
+from testbed.base.software import software
 from testbed.base.threads import cancellable_pool
 from testbed.runtime.dask.worker import home
 from testbed.runtime.job import Job, Output, Workplace, checkpoints_in
@@ -45,8 +46,8 @@ def _is_wanted(worker: Any, key: str) -> bool:
     return task is not None and task.state != "cancelled" and worker.status.name not in ("closing", "closed")
 
 
-def perform(job: Job[Output], place: Workplace) -> tuple[Output, dict[Path, int]]:
-    """Runs a job, and returns its output and the sizes of the files that it left.
+def perform(job: Job[Output], place: Workplace) -> tuple[Output, dict[Path, int], dict[str, str]]:
+    """Runs a job, and returns its output, the sizes of the files that it left, and this worker's software.
 
     The job stops if its coordinator does. A training would otherwise keep the worker busy for days.
     """
@@ -63,7 +64,8 @@ def perform(job: Job[Output], place: Workplace) -> tuple[Output, dict[Path, int]
     except BaseException:
         discard(place.folder)
         raise
-    return output, {path: path.stat().st_size for path in place.folder.iterdir() if path.name[0] != "."}
+    sizes = {path: path.stat().st_size for path in place.folder.iterdir() if path.name[0] != "."}
+    return output, sizes, software()
 
 
 def _version_of(status: os.stat_result) -> str:

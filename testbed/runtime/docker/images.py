@@ -1,77 +1,154 @@
-"""The Docker engine, and the two images. A tag names the source that its image was built from."""
+"""Our images in a Docker engine: finding them, building them, and removing outdated ones."""
 
-import os
+import re
 from collections import deque
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
-
-import requests
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from http import HTTPStatus
 
 import docker
 from testbed.base import machine, progress
 from testbed.base.errors import UserError
-from testbed.base.software import source_hash
-from testbed.runtime.job import Image
+from testbed.base.software import software
+from testbed.runtime.cache import ImageSource
+from testbed.runtime.docker.client import Client, explained
+from testbed.runtime.docker.recipes import ImageRecipe, Kind, kind_of_tag, repository_of
+
+OCI = "org.opencontainers.image"
+TAG_LABEL = "nnue-testbed.tag"
+ARGUMENTS_LABEL = "nnue-testbed.arguments"
+
+# A second tag, on an image that the user built or brought with other than the default arguments.
+CHOSEN = "chosen"
 
 
-@contextmanager
-def explained(doing: str) -> Iterator[None]:
-    """Turns the SDK's failures into messages."""
-    try:
-        yield
-    except (docker.errors.DockerException, requests.RequestException) as error:
-        cause = str(getattr(error, "explanation", None) or error)
-        if "could not select device driver" in cause or "nvidia" in cause.lower() or "CDI" in cause:
-            cause = f"Docker has no GPU to give. Install NVIDIA's Container Toolkit, or use DEVICE=cpu ({cause})"
-        raise UserError(f"{doing}: {cause}") from error
+@dataclass(frozen=True)
+class FoundImage:
+    id: str
+    labels: Mapping[str, str]
+    digests: list[str]  # its names in registries
+
+    @property
+    def tag(self) -> str:
+        """The one that it was built under. The first release's images do not say."""
+        return self.labels.get(TAG_LABEL, "")
+
+    @property
+    def recipe(self) -> ImageRecipe | None:
+        """Today's recipe with this image's arguments."""
+        kind = kind_of_tag(self.tag)
+        return ImageRecipe.from_text(kind, self.labels.get(ARGUMENTS_LABEL, "")) if kind else None
+
+    @property
+    def is_current(self) -> bool:
+        return self.recipe is not None and self.recipe.tag == self.tag
+
+    @property
+    def source(self) -> ImageSource:
+        base = "@".join(filter(None, (self.labels.get(f"{OCI}.base.{part}") for part in ("name", "digest"))))
+        return ImageSource(tag=self.tag, base=base, digests=self.digests)
 
 
-def connect() -> Any:
-    address = os.environ.get("DOCKER_HOST") or "its default socket"
-    try:
-        client = docker.from_env(max_pool_size=4 * machine.cores() + 8)
-        client.ping()
-    except (docker.errors.DockerException, requests.RequestException) as error:
-        if "Permission denied" in str(error):
-            raise UserError(
-                f"you may not use the Docker engine at {address}; join the group `docker`, or use rootless Docker"
-            ) from error
-        raise UserError(
-            f"no Docker engine answers at {address}; start one, or leave out RUNTIME=docker to use plain processes"
-        ) from error
-    return client
+def find_image(client: Client, name: str) -> FoundImage | None:
+    """By tag, id or digest. No registry is asked."""
+    with explained(f"the image {name} could not be inspected"):
+        try:
+            found = client.api.inspect_image(name)
+        except docker.errors.NotFound:
+            return None
+    return FoundImage(found["Id"], (found.get("Config") or {}).get("Labels") or {}, found.get("RepoDigests") or [])
 
 
-def tag_of(image: Image) -> str:
-    """The image's tag. It holds the hash of the source, so that changed code never runs in an old image."""
-    return f"nnue-testbed-{image}:{source_hash()}"
-
-
-def build_image(
-    client: Any, image: Image, target: str | None = None, arguments: Mapping[str, str] | None = None
-) -> str:
-    """Builds the image from the checkout, and returns its id."""
-    if not (root := machine.checkout()):
-        raise UserError(f"the image {tag_of(image)} is missing; run `make images` in a checkout of this version")
-    progress.note(f"Building the image {tag_of(image)}")
-    last_lines: deque[str] = deque(maxlen=10)
-    with explained(f"the {image} image could not be built"):
-        recipe = {"dockerfile": f"docker/{image}.Dockerfile", "target": target, "buildargs": dict(arguments or {})}
-        for event in client.api.build(str(root), tag_of(image), rm=True, forcerm=True, decode=True, **recipe):
+def pull_image(client: Client, name: str) -> FoundImage:
+    progress.note(f"Pulling {name}")
+    with explained(f"{name} could not be pulled"):
+        for event in client.api.pull(name, stream=True, decode=True):
             if "error" in event:
-                raise UserError("\n  ".join([f"the {image} image could not be built: {event['error']}", *last_lines]))
+                raise UserError(f"{name} could not be pulled: {event['error']}")
+    return _surely(client, name)
+
+
+def _surely(client: Client, name: str) -> FoundImage:
+    if found := find_image(client, name):
+        return found
+    raise UserError(f"the Docker engine reported no failure, but does not have {name}")
+
+
+def build_image(client: Client, recipe: ImageRecipe) -> FoundImage:
+    if not (root := machine.checkout()):
+        raise UserError(
+            f"the image {recipe.tag} is missing, and only a checkout can build it. Run `make images` in one of this "
+            "version, or get it with `testbed images --load` or `--pull`"
+        )
+    base = find_image(client, recipe.base) or pull_image(client, recipe.base)
+    labels = {
+        TAG_LABEL: recipe.tag,
+        ARGUMENTS_LABEL: recipe.arguments_as_text,
+        f"{OCI}.version": software().get("nnue-concept-testbed", ""),
+        f"{OCI}.revision": recipe.tag.partition(":")[2],
+        f"{OCI}.created": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        f"{OCI}.base.name": recipe.base.partition("@")[0],
+        f"{OCI}.base.digest": next(iter(base.digests), base.id).rpartition("@")[2],
+    }
+    arguments = recipe.arguments | ({"TAG": recipe.tag} if recipe.kind == "full" else {})
+    target = arguments.pop("ENGINE") if recipe.kind == "engine" else None
+    request = {"dockerfile": recipe.dockerfile, "target": target, "buildargs": arguments, "labels": labels}
+
+    progress.note(f"Building the image {recipe.tag}")
+    failure, last_lines = f"the {recipe.kind} image could not be built", deque[str](maxlen=10)
+    with explained(failure):
+        for event in client.api.build(str(root), recipe.tag, rm=True, forcerm=True, decode=True, **request):
+            if "error" in event:
+                raise UserError("\n  ".join([f"{failure}: {event['error']}", *last_lines]))
             if line := event.get("stream", "").strip():
                 last_lines.append(line)
                 if line.startswith("Step "):
                     progress.note(line)
-        return str(client.api.inspect_image(tag_of(image))["Id"])
+    return _surely(client, recipe.tag)
 
 
-def image_id(client: Any, image: Image) -> str:
-    """The image's id. A missing image is built, and never looked for in a registry."""
-    with explained(f"the {image} image could not be inspected"):
+def image_of(client: Client, recipe: ImageRecipe) -> FoundImage:
+    """An image that is there is never built again, because that would give it another id."""
+    return find_image(client, recipe.tag) or build_image(client, recipe)
+
+
+def choose(client: Client, image: FoundImage) -> None:
+    """Makes later runs use this current image, and after a change of the source one with the same arguments."""
+    recipe = image.recipe
+    assert recipe
+    repository, _, recipe_hash = recipe.tag.partition(":")
+    with explained(f"the image {recipe.tag} could not be tagged"):
+        client.api.tag(image.id, repository, recipe_hash)
+        if recipe.is_default:
+            with suppress(docker.errors.NotFound):
+                client.api.remove_image(f"{repository}:{CHOSEN}")
+        else:
+            client.api.tag(image.id, repository, CHOSEN)
+
+
+def chosen_recipe(client: Client, kind: Kind) -> ImageRecipe:
+    chosen = find_image(client, f"{repository_of(kind)}:{CHOSEN}")
+    return (chosen.recipe if chosen else None) or ImageRecipe(kind)
+
+
+def outdated_tags(client: Client) -> list[str]:
+    """Our tags that today's source would not give, whatever the arguments."""
+    with explained("the images could not be listed"):
+        tags = [tag for image in client.api.images() for tag in image.get("RepoTags") or () if kind_of_tag(tag)]
+    by_recipe = [tag for tag in tags if re.fullmatch(r".*:[0-9a-f]{12}", tag)]
+    return sorted(tag for tag in by_recipe if (image := find_image(client, tag)) and not image.is_current)
+
+
+def remove_tag(client: Client, tag: str) -> bool:
+    """False if a container still needs the image."""
+    with explained(f"the image {tag} could not be removed"):
         try:
-            return str(client.api.inspect_image(tag_of(image))["Id"])
-        except docker.errors.NotFound:
-            return build_image(client, image, "debian" if image == "engine" else None)
+            client.api.remove_image(tag)
+        except docker.errors.APIError as error:
+            if error.status_code != HTTPStatus.CONFLICT:
+                raise
+            progress.warn(f"{tag} stays: {error.explanation}")
+            return False
+    return True

@@ -9,6 +9,8 @@ from pydantic import TypeAdapter
 
 from testbed.base import progress
 from testbed.base.errors import UserError
+from testbed.base.owner import end_with_owner
+from testbed.base.software import software
 from testbed.base.threads import run_all
 from testbed.matches.match import MatchStopped
 from testbed.runtime.docker.messages import Outcome, Request
@@ -38,5 +40,6 @@ if __name__ == "__main__":
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     progress.send_events()
+    end_with_owner()
     outcome = outcome_of(Request.model_validate(json.loads(sys.argv[1])))
-    print(json.dumps(outcome.plain()), file=sys.stderr, flush=True)
+    print(json.dumps(Outcome(**outcome.given(), software=software()).plain()), file=sys.stderr, flush=True)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from testbed.base.records import Record
 
@@ -20,3 +20,4 @@ class Outcome(Record):
     result: JsonValue = None
     error: str | None = None
     was_interrupted: bool = False
+    software: dict[str, str] = Field(default_factory=dict)  # the container's own
