@@ -45,6 +45,8 @@ RUN /build/check-engine.sh discard
 COPY docker/scripts/enter.sh /opt/testbed/
 WORKDIR /work
 RUN touch /work/.not-mounted
+# COPY keeps the mode that the checkout's umask gave it.
+RUN chmod 755 /opt/testbed/enter.sh
 ARG TAG=""
 ENV TESTBED_IMAGE_TAG=$TAG
 LABEL org.opencontainers.image.title="NNUE concept testbed"

@@ -177,9 +177,10 @@ def verify(
 
     found = verify(user_path(run), None if everything else games, RuntimeChoice(runtime, jobs=jobs))
     if as_json or found.ok:
+        place = f" in the image {' and in '.join(found.images)}" if found.images else ""
         sound = (
             f"{run} verifies: {found.files} files are intact, the ratings follow from the games, and "
-            f"{found.games_replayed:,} games replay exactly{f' in the image {found.image}' if found.image else ''}."
+            f"{found.games_replayed:,} games replay exactly{place}."
         )
         show(found.plain(), as_json, lambda: [sound])
     if problems := found.problems:

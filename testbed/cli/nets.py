@@ -73,9 +73,10 @@ def erase(
         out=user_path(out),
         control=optional_path(control),
     )
-    findings = erase_named(request, RuntimeChoice(runtime, jobs=jobs))
-    table = erasure_table([findings])
-    show({"net": out, **findings.plain()}, as_json, lambda: [table.text(), paragraph(table.note), f"Wrote {out}"])
+    finished = erase_named(request, RuntimeChoice(runtime, jobs=jobs))
+    table = erasure_table([finished.output])
+    result = {"net": out, **finished.output.plain(), "made_with": finished.made_with.plain()}
+    show(result, as_json, lambda: [table.text(), paragraph(table.note), f"Wrote {out}"])
 
 
 def export(

@@ -111,12 +111,14 @@ def probe(
                 check_writable(folder / name)
 
         found = sample_file(optional_path(positions), sample, seed, where)
-        rows = probe_sample(sweep, questions, found, where)
+        finished = probe_sample(sweep, questions, found, where)
+    rows = finished.output.rows
     messages = list(dict.fromkeys(row.message for row in rows if row.message))
     if len(messages) == len(questions):
         raise UserError("\n".join(messages))
 
     result = {"positions": found.output.positions, "settings": settings, "rows": [row.plain() for row in rows]}
+    result["made_with"] = finished.made_with.plain()
     blocks = [text for table in sweep_tables(rows) for text in (table.text(), table.note)]
     blocks += map(paragraph, messages)
     if folder:

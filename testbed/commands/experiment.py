@@ -45,7 +45,7 @@ class Verification(Record):
     files: int
     games_replayed: int
     problems: list[str]
-    image: str | None = None  # the id of the one in which it was verified
+    images: list[str] | None = None  # the ids of those in which it was verified
 
 
 def experiment(request: Request, where: RuntimeChoice) -> ReportedExperiment:
@@ -89,12 +89,18 @@ def report(run: Path) -> Path:
 def verify(run: Path, games: int | None, where: RuntimeChoice) -> Verification:
     folder, study, jobs = RunFolder(run), StudyFolder(run), where.jobs
     if where.is_in_containers:
-        from testbed.study.recorded_images import verify_in_recorded_image  # which imports Docker's SDK
+        from testbed.study.recorded_images import verify_in_recorded_images  # which imports Docker's SDK
 
         if study.has_study:
             raise BadFile(run, "is a planned study, whose parts may have many images; leave out --runtime docker")
-        image, found = verify_in_recorded_image(folder, games, jobs)
-        return Verification(**{name: found[name] for name in found.keys() & Verification.model_fields}, image=image)
+        by_image = verify_in_recorded_images(folder, games, jobs)
+        return Verification(
+            ok=all(found["ok"] for found in by_image.values()),
+            files=max(found["files"] for found in by_image.values()),
+            games_replayed=min(found["games_replayed"] for found in by_image.values()),
+            problems=list(dict.fromkeys(problem for found in by_image.values() for problem in found["problems"])),
+            images=list(by_image),
+        )
     if study.has_study:
         audit = audit_study(study, games, jobs)
         audit_study_report(audit, study)

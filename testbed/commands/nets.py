@@ -53,7 +53,7 @@ class EraseRequest:
     control: Path | None
 
 
-def erase_named(request: EraseRequest, where: RuntimeChoice) -> ErasureFindings:
+def erase_named(request: EraseRequest, where: RuntimeChoice) -> Finished[ErasureFindings]:
     with where.opened() as runtime, scratch_folder() as scratch:
         net = weights_file(request.net, lambda: official_file(runtime))
         read_net(net)  # a bad net or output fails before the positions are read
@@ -67,11 +67,11 @@ def erase_named(request: EraseRequest, where: RuntimeChoice) -> ErasureFindings:
             seed=request.seed,
             control="output",
         )
-        findings = runtime.perform(job, Workplace(scratch, runtime.slots(1))).output
+        finished = runtime.perform(job, Workplace(scratch, runtime.slots(1)))
         for made, path in ((ERASED_FILE, request.out), (CONTROL_FILE, request.control)):
             if path:
                 write_net(path, read_net(scratch / made))
-    return findings
+    return finished
 
 
 def erase(

@@ -14,7 +14,7 @@ from testbed.engine.nets import load_net, weights_file
 from testbed.formats.sampling import at_most
 from testbed.jobs.official_net import official_file
 from testbed.jobs.sampling import SAMPLE_FILE, SampleSize
-from testbed.jobs.sweeping import SweepProbes
+from testbed.jobs.sweeping import SweepProbes, SweptRows
 from testbed.nnue.architecture import FULL_WIDTH, Net
 from testbed.probing.own import OwnLabels, OwnProbe
 from testbed.probing.probes import AnyProbe
@@ -112,12 +112,12 @@ def _check_names(questions: Sequence[Question]) -> None:
 
 def probe_sample(
     sweep: Sweep, questions: Sequence[Concept | Target], sample: Finished[SampleSize], runtime: Runtime
-) -> list[ProbeRow]:
+) -> Finished[SweptRows]:
     """Runs a sweep whose nets are files, in any runtime."""
     _check_names(questions)
     job = SweepProbes.of(sweep, questions, sample.folder / SAMPLE_FILE, sample.output.positions)
     with scratch_folder() as scratch:
-        return runtime.perform(job, Workplace(scratch, sweep.jobs)).output.rows
+        return runtime.perform(job, Workplace(scratch, sweep.jobs))
 
 
 def probe(sweep: Sweep, questions: Sequence[Question], positions: Positions, most: int | None) -> list[ProbeRow]:

@@ -20,6 +20,7 @@ from testbed.jobs.generated_data import generated_data
 from testbed.jobs.official_net import official_file
 from testbed.jobs.training_in_place import TrainInPlace
 from testbed.nnue.netfile import check_net_output
+from testbed.runtime.cache import MadeWith
 from testbed.runtime.choice import RuntimeChoice
 from testbed.runtime.job import Workplace
 from testbed.runtime.local import Runtime
@@ -58,10 +59,12 @@ class TrainRequest:
 class Trained:
     record: TrainingRecord
     snapshots: list[Path]  # in the order of their steps
+    made_with: MadeWith | None = None  # if that was a container
 
     def plain(self) -> Plain:
         paths = {"snapshots": list(map(str, self.snapshots))} if self.snapshots else {}
-        return self.record.plain() | paths
+        made_with = {"made_with": self.made_with.plain()} if self.made_with else {}
+        return self.record.plain() | paths | made_with
 
 
 def _file_names(data: Sequence[str | Path]) -> list[str] | None:
@@ -73,12 +76,14 @@ def train(request: TrainRequest, where: RuntimeChoice) -> Trained:
         job, out = _training(request, runtime), request.out
         place = Workplace(out.parent, runtime.slots(1))
         if where.is_in_containers:
-            record = runtime.perform(TrainInPlace.of(job, out.name), place).output
+            finished = runtime.perform(TrainInPlace.of(job, out.name), place)
+            record, made_with = finished.output, finished.made_with
         else:
             # In a thread of its own, Ctrl-C stops it between two steps, with a checkpoint.
             (record,) = run_all(lambda _: trainer.train(job, out, cores=place.cores, keep_state=True), [0], 1)
+            made_with = None
     steps = log_spaced_steps(job.recipe.steps, job.snapshots)
-    return Trained(record, [snapshot_file(NetFiles(out).snapshots, step) for step in steps])
+    return Trained(record, [snapshot_file(NetFiles(out).snapshots, step) for step in steps], made_with)
 
 
 def _training(request: TrainRequest, runtime: Runtime) -> trainer.Training:

@@ -9,6 +9,7 @@ from testbed.base.records import Record
 from testbed.engine.install import EngineBuild
 from testbed.files.versioned import StoredRecord
 from testbed.probing.settings import Probe
+from testbed.runtime.cache import MadeWith
 from testbed.stats.decomposition import Floats
 from testbed.stats.elo import FEW_OPENINGS
 from testbed.stats.sample_mean import SampleMean
@@ -75,7 +76,8 @@ class PartResult(StoredRecord):
     name: str
     design: str  # its key
     engine: EngineBuild
-    software: dict[str, str]
+    software: dict[str, str]  # that of the process which put the part together
+    made_with: dict[str, list[MadeWith]] | None = None  # by kind of job, if they ran in containers or on a cluster
     removed_shares: list[Annotated[float, Field(ge=0, lt=1)]]  # of the training data, for each seed
     matches: list[Played]
     predictors: Predictors | None = None

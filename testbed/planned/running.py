@@ -11,7 +11,9 @@ from testbed.planned.folder import StudyFolder
 from testbed.planned.measuring import ConceptNets, measure_predictors
 from testbed.planned.playing import play_seeds
 from testbed.planned.records import PartResult
+from testbed.runtime.cache import RuntimeFacts
 from testbed.runtime.local import Runtime
+from testbed.runtime.played_with import GAMES, played_with_any
 from testbed.study.inputs import gather_inputs
 from testbed.study.method import Inputs, WantedNet
 from testbed.study.methods.retraining import METHOD as RETRAINING
@@ -28,6 +30,7 @@ def make_parts(design: Design, plan: Plan, parts: Sequence[Part], runtime: Runti
             if is_ours and not out.part_file(part).exists():
                 progress.note(f"Part {design.parts.index(part) + 1} of {len(design.parts)}: {part.name}")
                 runtime.clear_leftovers(out.games / part.name)
+                runtime.made_with.clear()
                 _make_part(design, part, inputs, out).write(out.part_file(part))
 
 
@@ -47,7 +50,7 @@ def _make_part(design: Design, part: Part, inputs: Inputs, out: StudyFolder) -> 
     players = {seed: {RETRAINING.baseline: nets.regular[seed], arm.name: nets.restricted[seed]} for seed in seeds}
     judged_on = [design.concept(name) for name in part.judged_on]
     matches = play_seeds(part.name, players, part.match, judged_on, inputs, out)
-    return PartResult(
+    result = PartResult(
         name=part.name,
         design=design.key,
         engine=out.match(part.name, seeds[0]).terms().engine,
@@ -56,3 +59,7 @@ def _make_part(design: Design, part: Part, inputs: Inputs, out: StudyFolder) -> 
         matches=matches,
         predictors=measure_predictors(design, nets, inputs, out) if part.has_predictors else None,
     )
+    if inputs.runtime.facts == RuntimeFacts(runtime="local"):
+        return result
+    of_games = played_with_any([out.match(part.name, seed).path for seed in seeds])
+    return PartResult(**result.given(), made_with=inputs.runtime.made_with | {GAMES: of_games})

@@ -32,11 +32,12 @@ class Runtime:
 
     @property
     def facts(self) -> RuntimeFacts:
-        """The full image says its tag, and docker/run adds its id."""
-        tag, image = os.environ.get("TESTBED_IMAGE_TAG"), os.environ.get("TESTBED_IMAGE_ID")
+        """The full image says its tag, and docker/run adds the rest."""
+        tag, image, base, digest = (os.environ.get(f"TESTBED_IMAGE_{part}") for part in ("TAG", "ID", "BASE", "DIGEST"))
         facts = RuntimeFacts(runtime="local")
         if tag:
-            facts = RuntimeFacts(**facts.given(), image_sources={"full": ImageSource(tag=tag)})
+            source = ImageSource(tag=tag, base=base, digests=[digest] if digest else [])
+            facts = RuntimeFacts(**facts.given(), image_sources={"full": source})
         return RuntimeFacts(**facts.given(), images={"full": image}) if image else facts
 
     def check_device(self, device: Device) -> None:
@@ -52,13 +53,10 @@ class Runtime:
         if missing := [job for folder, job in by_folder.items() if folder not in done]:
             done |= {finished.folder: finished for finished in self._run_side_by_side(missing, title)}
         for folder, job in by_folder.items():
-            self.note_made_with(job.CACHE_NAME, done[folder].made_with)
+            known = self.made_with.setdefault(job.CACHE_NAME, [])
+            if done[folder].made_with not in known:
+                known.append(done[folder].made_with)
         return [done[folder] for folder in folders]
-
-    def note_made_with(self, kind: str, made_with: MadeWith) -> None:
-        known = self.made_with.setdefault(kind, [])
-        if made_with not in known:
-            known.append(made_with)
 
     def run_one(self, job: Job[Output]) -> Finished[Output]:
         return self.run([job])[0]
@@ -92,7 +90,7 @@ class Runtime:
 
     def play(self, match: MatchRequest, folder: Path) -> MatchResult:
         """Plays from the calling thread, so that Ctrl-C reaches the match."""
-        return match.play(folder, self.slots(engine_pair_mb(match.settings)))
+        return match.play(folder, self.slots(engine_pair_mb(match.settings)), self.facts)
 
     def slots(self, memory_mb: int) -> int:
         """How many pieces of work of that size can run at once."""

@@ -2,15 +2,20 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from testbed.base.software import software
 from testbed.engine.install import get_engine
 from testbed.formats.openings import openings_for
 from testbed.generation.book import generated_openings
+from testbed.matches.folder import MatchFolder
 from testbed.matches.match import PairRunner, run_match
 from testbed.matches.pairs import play_locally
 from testbed.matches.ratings import MatchResult
 from testbed.matches.settings import MatchSettings
+from testbed.runtime.cache import MadeWith, RuntimeFacts
 from testbed.runtime.job import WithFiles
+from testbed.runtime.played_with import note_playing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,9 +25,15 @@ class MatchRequest(WithFiles):
     book: Path | None = None  # without one the openings are generated
     part: int = 0  # each part of a study has openings of its own
 
-    def play(self, folder: Path, workers: int, runner: PairRunner = play_locally) -> MatchResult:
+    def play(self, folder: Path, workers: int, where: RuntimeFacts, runner: PairRunner = play_locally) -> MatchResult:
+        def run_noted(*arguments: Any) -> int:
+            """A match calls its runner only if there are games to play."""
+            made_with = MadeWith(**where.given(), software=software())
+            note_playing(folder, made_with, has_games=MatchFolder(folder).has_games)
+            return runner(*arguments)
+
         games = self.settings.games
         from_book = openings_for(self.book, games, self.part) if self.book else None
         stockfish = get_engine()
         openings = from_book or generated_openings(games // 2, self.part)
-        return run_match(stockfish, self.nets, openings, self.settings, folder, workers, runner)
+        return run_match(stockfish, self.nets, openings, self.settings, folder, workers, run_noted)

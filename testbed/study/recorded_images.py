@@ -1,20 +1,22 @@
 """The container images that a run recorded, and its verification in them."""
 
 import shlex
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 
-from testbed.base import machine
+from testbed.base import machine, progress
 from testbed.base.errors import BadFile, UserError
 from testbed.base.records import Plain
 from testbed.matches.pairs import engine_pair_mb
-from testbed.matches.settings import MatchSettings
-from testbed.runtime.cache import ImageSource
+from testbed.runtime.cache import ImageSource, RuntimeFacts
 from testbed.runtime.docker.client import Client, connect
 from testbed.runtime.docker.containers import FILE_MB, SPARE_MB
 from testbed.runtime.docker.images import FoundImage, find_image
 from testbed.runtime.docker.life_cycle import Errand, Launcher
 from testbed.runtime.docker.sandbox import Sandbox
+from testbed.runtime.played_with import GAMES
 from testbed.study.run_folder import RunFolder
 
 AUDIT_MB = 4000  # for explaining the games again
@@ -40,46 +42,60 @@ class RecordedImage:
         )
 
 
+def _images_in(records: Iterable[RuntimeFacts]) -> list[RecordedImage]:
+    by_id = {
+        image: RecordedImage(kind, image, (facts.image_sources or {}).get(kind))
+        for facts in records
+        for kind, image in (facts.images or {}).items()
+    }
+    return list(by_id.values())
+
+
+def _without_images(folder: RunFolder, records: Iterable[RuntimeFacts], cause: str) -> BadFile:
+    for facts in records:
+        if source := (facts.image_sources or {}).get("full"):
+            cause = f"was made in an image tagged {source.tag}, but its id is not known; run `verify` inside that image"
+    return BadFile(folder.path, cause)
+
+
 def recorded_images(folder: RunFolder) -> list[RecordedImage]:
-    """Those of the last command come first, and then those that made what it took from the cache."""
+    """All that made any part of the run."""
     manifest = folder.manifest()
-    by_id: dict[str, RecordedImage] = {}
-    for facts in (manifest, *(each for of_kind in manifest.made_with.values() for each in of_kind)):
-        for kind, image in (facts.images or {}).items():
-            by_id.setdefault(image, RecordedImage(kind, image, (facts.image_sources or {}).get(kind)))
-    if by_id:
-        return list(by_id.values())
-    if source := (manifest.image_sources or {}).get("full"):
-        cause = f"was made in an image tagged {source.tag}, but its id is not known; run `verify` inside that image"
-        raise BadFile(folder.path, cause)
-    raise BadFile(folder.path, "was not made in containers, so it has no images")
+    records = [manifest, *(each for of_kind in manifest.made_with.values() for each in of_kind)]
+    if not (images := _images_in(records)):
+        raise _without_images(folder, records, "was not made in containers, so it has no images")
+    return images
 
 
-def verify_in_recorded_image(folder: RunFolder, games: int | None, jobs: int | None) -> tuple[str, Plain]:
-    """The image's id, and what its own `verify --json` prints. Every release has that command."""
+def _images_of_the_games(folder: RunFolder) -> list[RecordedImage]:
+    """The first release recorded only the images of its last command."""
     manifest = folder.manifest()
-    last_used = (manifest.images or {}).values()
-    playing = [image for image in recorded_images(folder) if image.id in last_used and image.kind != "trainer"]
-    if not playing:
-        raise BadFile(folder.path, "has no games that were played in a container; leave out --runtime docker")
+    players: Sequence[RuntimeFacts] = manifest.made_with.get(GAMES, []) if manifest.seal else [manifest]
+    images = [image for image in _images_in(players) if image.kind != "trainer"]
+    if not images:
+        cause = "has no games that are known to have been played in a container; leave out --runtime docker"
+        raise _without_images(folder, players, cause)
+    if not all(player.images for player in players):
+        progress.warn(f"some games of {folder.path} were played outside these images, and are replayed in them too")
+    return images
 
-    path = folder.path.resolve()
-    settings = folder.match().ratings().settings if manifest.matches else MatchSettings()
-    nets = len(folder.match().terms().nets) if manifest.matches else 0
+
+def verify_in_recorded_images(folder: RunFolder, games: int | None, jobs: int | None) -> dict[str, Plain]:
+    """What each image's own `verify --json` prints, by its id. Every release has that command."""
+    recorded, path, match = _images_of_the_games(folder), folder.path.resolve(), folder.match()
+    each_mb = engine_pair_mb(match.ratings().settings)
     with closing(connect()) as client:
-        image, launcher = playing[0].find(client), Launcher(client)
-        workers = jobs or min(machine.workers(None, engine_pair_mb(settings)), launcher.engine.cores)
-        memory_mb = SPARE_MB + AUDIT_MB + nets * FILE_MB + workers * engine_pair_mb(settings)
+        images, launcher = [image.find(client) for image in recorded], Launcher(client)
+        workers = jobs or min(machine.workers(None, each_mb), launcher.engine.cores)
+        memory_mb = SPARE_MB + AUDIT_MB + len(match.terms().nets) * FILE_MB + workers * each_mb
         sample = ["--all"] if games is None else ["--games", str(games)]
-        answer = launcher.run(
-            Errand(
-                "the verification",
-                image.id,
-                ["testbed", "verify", str(path), "--json", "--jobs", str(workers), *sample],
-                Sandbox(workers, memory_mb, readable={path: path}),
-                claim=folder.manifest_file,
-                is_answer=lambda event: "problems" in event,
-                speaks_plainly=True,
-            )
+        errand = partial(
+            Errand,
+            "the verification",
+            command=["testbed", "verify", str(path), "--json", "--jobs", str(workers), *sample],
+            sandbox=Sandbox(workers, memory_mb, readable={path: path}),
+            claim=folder.manifest_file,
+            is_answer=lambda event: "problems" in event,
+            speaks_plainly=True,
         )
-    return image.id, answer.event
+        return {image.id: launcher.run(errand(image.id)).event for image in images}

@@ -17,6 +17,7 @@ from testbed.files.locks import locked
 from testbed.files.paths import check_writable
 from testbed.matches.folder import MatchFolder, MatchTerms
 from testbed.runtime.local import Runtime
+from testbed.runtime.played_with import GAMES, played_with_any
 from testbed.study.manifest import (
     AutoencoderManifest,
     ExperimentManifest,
@@ -270,22 +271,25 @@ class RunFolder:
         links = {self.name_of(link): target for match in matches for link, target in _link_nets(match).items()}
         files = [self.plan_file, self.net_records_file, self.searches_file, self.results_file]
         files += [file for match in matches for file in match.result_files()]
-        facts = self._facts(runtime, files, links)
+        facts = self._facts(runtime, matches, files, links)
         ExperimentManifest(**results.provenance.given(), **facts.given()).write(self.manifest_file)
 
     def store_autoencoder(self, results: AutoencoderResults, runtime: Runtime) -> None:
         results.write(self.results_file)
-        facts = self._facts(runtime, [self.results_file], {})
+        facts = self._facts(runtime, [], [self.results_file], {})
         AutoencoderManifest(**results.provenance.given(), **facts.given()).write(self.manifest_file)
 
     def store_match(self, provenance: MatchProvenance, runtime: Runtime) -> None:
-        facts = self._facts(runtime, self.match().result_files(), {})
+        facts = self._facts(runtime, [self.match()], self.match().result_files(), {})
         MatchManifest(**provenance.given(), **facts.given()).write(self.manifest_file)
 
-    def _facts(self, runtime: Runtime, files: Sequence[Path], links: dict[str, str]) -> ManifestFacts:
+    def _facts(
+        self, runtime: Runtime, matches: Sequence[MatchFolder], files: Sequence[Path], links: dict[str, str]
+    ) -> ManifestFacts:
+        players = played_with_any([match.path for match in matches if match.has_games])
         return ManifestFacts(
             **runtime.facts.given(),
-            made_with=runtime.made_with,
+            made_with=runtime.made_with | ({GAMES: players} if players else {}),
             software=software(),
             machine=machine.description(),
             files={self.name_of(path): sha256_of(path) for path in sorted(files) if path.is_file()},

@@ -50,13 +50,14 @@ def test_a_gauntlet_in_containers_equals_one_in_plain_processes_and_verifies_in_
         limits = config["HostConfig"]
         assert limits["NetworkMode"] == "none" and limits["ReadonlyRootfs"] and limits["Memory"] and limits["NanoCpus"]
         assert config["User"] == f"{os.getuid()}:{os.getgid()}"
-    assert run("verify", "inside", *IN_DOCKER, env=host)["image"] == manifest["images"]["engine"]
+    assert run("verify", "inside", *IN_DOCKER, env=host)["images"] == [manifest["images"]["engine"]]
     assert run("explain", "inside", "--concept", "passed_pawn", *IN_DOCKER, env=host)["rows"]
 
 
 def test_train_and_probe_give_in_a_container_what_they_give_outside(engine, data, tiny_profile):
     train = ["train", "--profile", tiny_profile, "--data", data, "--without", "queen", "--snapshots", 2, "--out"]
     inside, outside = run(*train, "in/a.npz", *IN_DOCKER), run(*train, "b.npz")
+    assert inside["made_with"]["software"]["concept-erasure"] == "0.0.1"
     assert inside["sha256"] == outside["sha256"] and all(Path(file).exists() for file in inside["snapshots"])
 
     probe = ["probe", "in/a.npz.snapshots", "untrained", "--positions", data, "--sample", 3000, "--baselines", "none"]
@@ -80,7 +81,7 @@ def test_ctrl_c_or_a_closed_terminal_gives_a_rating_and_removes_the_container(en
     process.send_signal(stop)
     status, out, err = finish(process)
     assert status == 130 and "Against classical" in out and "Playing: 400 games" in err and not engine.containers
-    (made_with,) = read_json(Path("out/manifest.json"))["made_with"]["match"]
+    (made_with,) = read_json(Path("out/manifest.json"))["made_with"]["games"]
     assert made_with["software"]["concept-erasure"] == "0.0.1"
 
 
@@ -99,6 +100,19 @@ def test_a_container_outlasts_a_hangup_under_nohup_and_a_pause_but_not_its_owner
     with Path("out/.lock").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     assert run(*match, 2)["games_reused"] == 2 and not engine.containers
+
+
+def test_a_command_whose_owner_holds_its_input_saves_and_ends_when_that_closes(match):
+    local = [word for word in match if word not in IN_DOCKER]
+    process = playing(*local, 400, stdin=subprocess.PIPE, env=os.environ | {"TESTBED_OWNER": "-"})
+    status, out, _ = finish(process)  # which closes it
+    assert status == 130 and "Against classical" in out
+
+
+def test_a_folder_that_is_mounted_at_tmp_is_not_hidden_by_the_containers_own():
+    facts = EngineFacts(2, 1000, False, False, True, True)
+    assert not Sandbox(1, 100, Path("/tmp")).host_config(facts)["tmpfs"]
+    assert Sandbox(1, 100, Path("/tmp/out")).host_config(facts)["tmpfs"]
 
 
 def test_a_container_that_is_removed_from_outside_is_reported_as_that(engine, match):

@@ -122,14 +122,15 @@ def test_a_run_verifies_on_another_machine_only_in_its_own_image(new_engine):
 
     elsewhere = new_engine()
     assert images.build([ImageRecipe("engine")]).images["engine"] != recorded  # though it has the same tag
+    assert run(*MATCH, "out")["games_reused"] == 2  # an image that played no game must not pass for the run's
     err = refusal("verify", "out", "--runtime", "docker")
-    assert recorded in err and "--save FILE --of DIR" in err and not elsewhere.created
+    assert recorded in err and "--save FILE --of DIR" in err and len(elsewhere.created) == 1
 
     Path("images.tar.gz").write_bytes(gzip.compress(Path("images.tar").read_bytes()))
     assert run("images", "--load", "images.tar.gz")["images"] == {"engine": recorded}
     verified = run("verify", "out", "--runtime", "docker", "--all", env=os.environ | {"STOCKFISH": "/absent"})
     assert verified["ok"] and verified["games_replayed"] == 2
-    assert verified["image"] == recorded == elsewhere.created[-1]["Image"]
+    assert verified["images"] == [recorded] == [elsewhere.created[-1]["Image"]]
 
     edit_json(Path("out/ratings.json"), lambda ratings: ratings["rows"][0].update(wins=9))
     status, _, err = finish(start("verify", "out", "--runtime", "docker"))
@@ -138,7 +139,9 @@ def test_a_run_verifies_on_another_machine_only_in_its_own_image(new_engine):
 
 def test_a_run_without_an_image_is_not_verified_in_one(engine):
     run(*MATCH[:-3], "--out", "out")
-    assert "was not made in containers" in refusal("verify", "out", "--runtime", "docker")
+    assert "no games that are known to have been played in a container" in refusal(
+        "verify", "out", "--runtime", "docker"
+    )
 
 
 @pytest.mark.parametrize("is_oci", [False, True])
@@ -213,7 +216,9 @@ def test_the_script_for_a_host_without_python_builds_the_same_tag_once_and_runs_
     recipe, built = ImageRecipe("full", torch=torch), Path("docker.build").read_text().splitlines()
     assert {recipe.tag, f"nnue-testbed.arguments={recipe.arguments_as_text}", f"TORCH={torch}"} <= set(built)
     ran = Path("docker.run").read_text().splitlines()
-    assert ran[-6:] == ["sha256:0123", *arguments] and ("--gpus" in ran) == (torch == "cuda")
+    assert (
+        "TESTBED_OWNER=-" in ran and ran[-6:] == ["sha256:0123", *arguments] and ("--gpus" in ran) == (torch == "cuda")
+    )
     assert f'type=bind,"source={tmp_path}",target=/work' in ran and "TESTBED_IMAGE_ID=sha256:0123" in ran
 
     Path("docker.build").write_text("")

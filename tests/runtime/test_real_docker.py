@@ -56,7 +56,16 @@ def test_docker_alone_runs_a_gauntlet_in_the_current_folder(client, stockfish, t
     assert all(net["shipped"] for net in results["training"]) and Path(".cache/probed").is_dir()
     assert {path.lstat().st_uid for path in tmp_path.rglob("*")} == {os.getuid()}
     recorded = read_json(Path("out/manifest.json"))["images"]["full"]
-    assert run("verify", "out", "--runtime", "docker")["image"] == recorded and run("verify", "out", "--all")["ok"]
+    assert run("verify", "out", "--runtime", "docker")["images"] == [recorded] and run("verify", "out", "--all")["ok"]
+
+
+def test_the_full_image_saves_and_ends_when_its_client_is_killed(client):
+    image, match = image_id(client, "full"), [word for word in MATCH if word not in ("--runtime", "docker")]
+    with subprocess.Popen([ROOT / "docker/run", *map(str, match), "40000"]) as process:
+        wait_until(lambda: lines_in(Path("out/pairs.log")) > 3)
+        process.kill()
+    wait_until(lambda: not client.containers.list(filters={"ancestor": image}), 10)
+    assert 0 < read_json(Path("out/ratings.json"))["rows"][0]["games"] < 40_000
 
 
 def test_a_run_verifies_in_its_image_once_that_has_been_saved_removed_and_loaded(client):

@@ -163,6 +163,7 @@ class DockerEngine(ImageStore, socketserver.ThreadingUnixStreamServer):
                 cause = f"bind source path does not exist: {source}"
                 return 400, {"message": f'invalid mount config for type "bind": {cause}'}
         _check_mounts(body, mounts)
+        assert not mounts.keys() & (limits.get("Tmpfs") or {})  # a real engine would drop the mount without a word
         assert body["Image"] in self.images
         self.containers[name := uuid.uuid4().hex] = {"config": body, "process": None, "is_going": False}
         self.created.append(body)

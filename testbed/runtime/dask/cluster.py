@@ -72,7 +72,7 @@ class Cluster(Runtime):
         return min(len(jobs), 512), 1
 
     def play(self, match: MatchRequest, folder: Path) -> MatchResult:
-        return match.play(folder, MOST_SLOTS, self._play_pairs)
+        return match.play(folder, MOST_SLOTS, self.facts, self._play_pairs)
 
     def _cores_for(self, job: Job[Output], slot: Slot) -> int:
         """A GPU job has its worker to itself, and loads its data with all the worker's cores."""

@@ -69,6 +69,7 @@ def load_images(client: Client, path: Path) -> list[FoundImage]:
             raise BadFile(path, f"holds {foreign[0]}, which is not an image of the testbed; `docker load` can load it")
         file.seek(0)
         progress.note(f"Loading {path}")
+        client.api.timeout = None  # the engine says nothing while it unpacks gigabytes
         with explained(f"{path} could not be loaded"):
             for event in client.api.load_image(file):
                 if "error" in event:

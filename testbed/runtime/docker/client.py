@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import requests
+import urllib3
 
 import docker
 from testbed.base import machine
@@ -33,7 +34,7 @@ def explained(doing: str) -> Iterator[None]:
     """Turns the SDK's failures into messages."""
     try:
         yield
-    except (docker.errors.DockerException, requests.RequestException) as error:
+    except (docker.errors.DockerException, requests.RequestException, urllib3.exceptions.HTTPError) as error:
         reply = str(getattr(error, "explanation", None) or error)
         remedy = next((remedy for sign, remedy in _REMEDIES.items() if sign in reply), None)
         raise UserError(f"{doing}: {remedy} ({reply})" if remedy else f"{doing}: {reply}") from error

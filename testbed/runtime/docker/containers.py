@@ -54,9 +54,6 @@ class Containers(Runtime):
             image_sources={kind: self._images[kind].source for kind in kinds},
         )
 
-    def _made_with(self, image: Image, outcome: Outcome) -> MadeWith:
-        return MadeWith(**self._facts_of(image).given(), software=outcome.software)
-
     def check_device(self, device: Device) -> None:
         if device != "cpu":
             self.perform(CheckDevice(device=device), Workplace(machine.cache_folder() / "cards", 1))
@@ -68,7 +65,8 @@ class Containers(Runtime):
         outcome = self._run_container(str(job), inside, job.IMAGE, sandbox, place.folder / job.own_name)
         if outcome.error:
             raise UserError(outcome.error)
-        return Finished(job.output_from(outcome.result), place.folder, self._made_with(job.IMAGE, outcome))
+        made_with = MadeWith(**self._facts_of(job.IMAGE).given(), software=outcome.software)
+        return Finished(job.output_from(outcome.result), place.folder, made_with)
 
     def play(self, match: MatchRequest, folder: Path) -> MatchResult:
         each_mb = engine_pair_mb(match.settings)
@@ -77,7 +75,6 @@ class Containers(Runtime):
         outcome = self._run_container("the match", match, "engine", sandbox, folder)
         if outcome.result is None:
             raise UserError(outcome.error)
-        self.note_made_with("match", self._made_with("engine", outcome))
         result = MatchResult.model_validate(outcome.result).model_copy(update={"folder": str(folder)})
         if outcome.error:
             raise MatchStopped(outcome.error, result, outcome.was_interrupted)
@@ -118,12 +115,13 @@ class Containers(Runtime):
             return inside
 
         kind = f"{type(work).__module__}:{type(work).__name__}"
-        request = Request(kind=kind, fields=work.relocated(mounted).plain(), folder=folder, cores=sandbox.cores)
+        fields, image_id = work.relocated(mounted).plain(), self._image(image).id
+        request = Request(kind=kind, fields=fields, folder=folder, cores=sandbox.cores, where=self._facts_of(image))
         memory_mb = SPARE_MB + sandbox.memory_mb + FILE_MB * len(work.files)
         answer = self._launcher.run(
             Errand(
                 name,
-                self._image(image).id,
+                image_id,
                 ["python", "-m", "testbed.runtime.docker.inside", json.dumps(request.plain())],
                 replace(sandbox, writable=folder, readable=sources, memory_mb=memory_mb),
                 claim,

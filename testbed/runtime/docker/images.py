@@ -48,7 +48,8 @@ class FoundImage:
     @property
     def source(self) -> ImageSource:
         base = "@".join(filter(None, (self.labels.get(f"{OCI}.base.{part}") for part in ("name", "digest"))))
-        return ImageSource(tag=self.tag, base=base, digests=self.digests)
+        # Some engines give a digest even to an image that is in no registry.
+        return ImageSource(tag=self.tag, base=base, digests=[name for name in self.digests if not kind_of_tag(name)])
 
 
 def find_image(client: Client, name: str) -> FoundImage | None:

@@ -24,7 +24,7 @@ def outcome_of(request: Request) -> Outcome:
     work = TypeAdapter(pkgutil.resolve_name(request.kind)).validate_python(request.fields)
     try:
         if isinstance(work, MatchRequest):  # which handles Ctrl-C itself
-            return Outcome(result=work.play(request.folder, request.cores).plain())
+            return Outcome(result=work.play(request.folder, request.cores, request.where).plain())
         # In a thread of its own, Ctrl-C stops a job between two steps, with a checkpoint.
         (output,) = run_all(work.run, [Workplace(request.folder, request.cores)], 1)
         return Outcome(result=output.plain())

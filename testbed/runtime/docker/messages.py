@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import Field, JsonValue
 
 from testbed.base.records import Record
+from testbed.runtime.cache import RuntimeFacts
 
 
 class Request(Record):
@@ -12,6 +13,7 @@ class Request(Record):
     fields: JsonValue
     folder: Path
     cores: int
+    where: RuntimeFacts  # a container cannot know its own image
 
 
 class Outcome(Record):

@@ -30,8 +30,8 @@ def repository_of(kind: Kind) -> str:
 
 
 def kind_of_tag(tag: str) -> Kind | None:
-    """None for an image that is not ours. Podman puts `localhost/` before a name."""
-    repository = tag.removeprefix("localhost/").partition(":")[0]
+    """None for an image that is not ours. Podman puts a host before a name that has none."""
+    repository = re.split("[:@]", tag.removeprefix("localhost/").removeprefix("docker.io/library/"))[0]
     return next((kind for kind in KINDS if repository == repository_of(kind)), None)
 
 

@@ -32,7 +32,8 @@ class Sandbox:
             **(limits if engine.limits_memory else {}),
             "nano_cpus": min(self.cores, engine.cores) * 10**9 if engine.limits_cpu else None,
             "device_requests": None if self.device == "cpu" else [_cards(self.device)],
-            "tmpfs": {"/tmp": "mode=1777,exec"},  # Triton loads what it compiles from there
+            # It would hide a folder that is mounted there. Triton needs to load what it compiles in it.
+            "tmpfs": {} if self.writable == Path("/tmp") else {"/tmp": "mode=1777,exec"},
             "read_only": True,
             "network_mode": "none",
             "cap_drop": ["ALL"],
