@@ -9,8 +9,9 @@ from testbed.planned.design import read_plan
 from testbed.planned.findings import Findings, findings_of
 from testbed.planned.folder import StudyFolder
 from testbed.planned.prediction import PAPERS_BEST
+from testbed.planned.verify import audit_study
 from testbed.report.planned.words import answers
-from tests.helpers import ROOT, edit_json, refusal, run
+from tests.helpers import ROOT, edit_json, run
 from tests.planned.simulated import PER_HALVING, simulate
 
 pytestmark = pytest.mark.xdist_group("simulated study")
@@ -84,4 +85,4 @@ def test_no_question_is_answered_before_all_its_parts_are_there(analysed):
 def test_a_changed_part_does_not_verify(analysed, tmp_path, change, complaint):
     copy = shutil.copytree(analysed.path, tmp_path / "copy")
     edit_json(copy / "parts/without_queen.json", change)
-    assert complaint in refusal("verify", copy)
+    assert complaint in audit_study(StudyFolder(copy), 0, 1).problems[0]

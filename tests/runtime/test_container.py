@@ -15,7 +15,7 @@ from testbed.base.errors import UserError
 from testbed.runtime.docker import client
 from testbed.runtime.docker.client import EngineFacts
 from testbed.runtime.docker.sandbox import Sandbox
-from tests.helpers import finish, lines_in, read_json, refusal, run, slow, start, wait_until
+from tests.helpers import finish, read_json, refusal, run, slow, start, wait_until
 
 IN_DOCKER = ("--runtime", "docker")
 JOURNAL = Path("out/pairs.log")
@@ -29,8 +29,9 @@ def match(rival, book):
 
 
 def playing(*command, **options):
-    played, process = lines_in(JOURNAL), start(*command, **options)
-    wait_until(lambda: lines_in(JOURNAL) > played)
+    """Returns once the first opening has been played, which a rating needs."""
+    process = start(*command, **options)
+    wait_until(lambda: JOURNAL.exists() and b'"depth 5",0,' in JOURNAL.read_bytes())
     return process
 
 
@@ -54,6 +55,7 @@ def test_a_gauntlet_in_containers_equals_one_in_plain_processes_and_verifies_in_
     assert run("explain", "inside", "--concept", "passed_pawn", *IN_DOCKER, env=host)["rows"]
 
 
+@slow
 def test_train_and_probe_give_in_a_container_what_they_give_outside(engine, data, tiny_profile):
     train = ["train", "--profile", tiny_profile, "--data", data, "--without", "queen", "--snapshots", 2, "--out"]
     inside, outside = run(*train, "in/a.npz", *IN_DOCKER), run(*train, "b.npz")
@@ -80,7 +82,8 @@ def test_ctrl_c_or_a_closed_terminal_gives_a_rating_and_removes_the_container(en
     process = playing(*match, 400, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
     process.send_signal(stop)
     status, out, err = finish(process)
-    assert status == 130 and "Against classical" in out and "Playing: 400 games" in err and not engine.containers
+    assert status == 130 and "Against classical" in out, err
+    assert "Playing: 400 games" in err and not engine.containers
     (made_with,) = read_json(Path("out/manifest.json"))["made_with"]["games"]
     assert made_with["software"]["concept-erasure"] == "0.0.1"
 

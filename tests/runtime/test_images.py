@@ -14,7 +14,7 @@ from testbed.base import machine
 from testbed.base.errors import BadFile, UserError
 from testbed.commands import images
 from testbed.runtime.docker.recipes import KINDS, ImageRecipe
-from tests.helpers import ROOT, edit_json, finish, read_json, refusal, run, start
+from tests.helpers import ROOT, edit_json, finish, read_json, refusal, run, slow, start
 from tests.stand_ins.docker_images import BASE_DIGEST
 from tests.stand_ins.dockerfile import stages_of
 
@@ -97,6 +97,7 @@ def test_images_are_built_once_with_their_labels_and_nothing_of_the_users(engine
     assert run("images") == built and len(engine.builds) == 3
 
 
+@slow
 def test_runs_use_the_engine_that_was_built_last_and_the_other_keeps_its_tag(engine):
     def engine_of(*arguments):
         built = images.build(images.recipes(["engine"], *arguments, None, "cpu")).images["engine"]

@@ -79,6 +79,7 @@ def test_a_study_has_seeds_controls_a_noise_floor_and_the_link(study):
     assert str(study.parent) not in (study / "results.json").read_text() + (study / "manifest.json").read_text()
 
 
+@slow
 def test_doses_and_targeted_openings_are_measures_of_their_own(stockfish, tiny_profile):
     Path("out/nets").mkdir(parents=True)
     Path("out/nets/regular.npz").write_text("the user's")
@@ -122,6 +123,7 @@ def test_a_targeted_opening_comes_just_before_a_lasting_trade():
     assert opening("e4 e5 d4 d5 Bg5 Be7 Bxe7 Qxe7 Nc3 c6 Nf3 Nf6") == []
 
 
+@slow
 def test_erasure_is_a_method_and_predicts_retraining(stockfish, tiny_profile):
     results = api.gauntlet("bishop_pair", profile=tiny_profile, method="erase", match={"depths": [1], "games": 4})
     assert (results["baseline"], [row["name"] for row in results["rows"]]) == (

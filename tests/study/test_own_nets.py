@@ -8,7 +8,7 @@ from testbed.base.errors import UserError
 from testbed.report.about import about_files
 from testbed.study.profile_files import load_profile
 from testbed.study.run_folder import RunFolder
-from tests.helpers import ROOT
+from tests.helpers import ROOT, slow
 
 pytestmark = pytest.mark.usefixtures("without_the_slow_last_steps")
 
@@ -25,6 +25,7 @@ def profile_with(text):
     return "mine/own.toml"
 
 
+@slow
 def test_own_nets_play_by_role_and_seed_and_a_swapped_one_is_refused():
     profile = profile_with('regular = ["a.npz", "c.npz"]\nWithout_Queen = ["b.npz", "d.npz"]')
     results = api.gauntlet(profile=profile)

@@ -19,7 +19,7 @@ from testbed.training.cuda import choice
 from testbed.training.model import Parameters
 from testbed.training.optimiser import State
 from testbed.training.torch_backend import TorchBackend
-from tests.helpers import ROOT
+from tests.helpers import ROOT, slow
 
 needs_triton = pytest.mark.skipif(not importlib.util.find_spec("triton"), reason="Triton is not installed")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU is visible to torch")
@@ -38,6 +38,7 @@ def test_interpreted_kernels_agree_with_the_cpus_in_loss_gradients_and_step():
 
 
 @needs_triton
+@slow
 def test_every_kernel_compiles_for_sm_80_and_sm_90():
     source = "".join(path.read_text() for path in (ROOT / "testbed/training/cuda").glob("*.py"))
     launched = set(re.findall(r"^ +(_\w+)\[.*\]\(", source, re.MULTILINE))
