@@ -12,7 +12,7 @@ import pytest
 from docker.utils.build import exclude_paths
 
 from testbed.nnue.netfile import nnue_parts, read_net
-from tests.helpers import ROOT, run
+from tests.helpers import COMMAND, ROOT, run
 from tests.stand_ins.dockerfile import stages_of
 
 pytestmark = pytest.mark.skipif(
@@ -156,7 +156,8 @@ def test_the_full_image_plays_the_default_gauntlet_offline_for_a_user_with_no_na
     work.mkdir(0o700)
     os.chown(work, 4321, 4321)
     inside = json.loads(root.run_offline(work, "gauntlet", "bishop_pair", "--json"))
-    outside = run("gauntlet", "bishop_pair")
+    # Without the time limit of `run`, which a slow machine would pass.
+    outside = json.loads(subprocess.check_output([*COMMAND, "gauntlet", "bishop_pair", "--json"]))
     assert inside["verdict"] == outside["verdict"] and all(net["shipped"] for net in inside["training"])
     assert len(inside["provenance"]["matches"]) == 3
     for match in inside["provenance"]["matches"]:
