@@ -21,7 +21,7 @@ from testbed.stats.elo import FEW_OPENINGS
 from testbed.study.arms import Arm
 from testbed.study.method import InputHashes
 from testbed.study.plan import Plan
-from testbed.study.profile import DEEP, Profile, StudySettings
+from testbed.study.profile import DEEP, Profile, StudySettings, check_whole_hundredths
 from testbed.study.profile_files import load_profile, shipped_profiles
 
 # A control for this concept loses its share of the games, whatever happens in them.
@@ -49,8 +49,7 @@ class Terms(Settings):
     @field_validator("doses")
     @classmethod
     def _enough_for_a_line(cls, doses: tuple[float, ...]) -> tuple[float, ...]:
-        if any(abs(100 * dose - round(100 * dose)) > 1e-6 for dose in doses):
-            raise ValueError("must be whole hundredths")
+        check_whole_hundredths(doses)
         if len(set(doses)) < 2:
             raise ValueError("must list at least two different shares")
         return tuple(sorted(set(doses)))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,11 @@ class Estimate:
     high: float
     p: float
     training_share: float | None = None  # of the variance; the games have the rest
+
+    @staticmethod
+    def normal(mean: float, error: float) -> "Estimate":
+        """For a standard error that is known."""
+        return Estimate(mean, mean - Z95 * error, mean + Z95 * error, 2 * NormalDist().cdf(-abs(mean) / error))
 
 
 def _freedom(arms: int, seeds: int, correlation: float) -> float:

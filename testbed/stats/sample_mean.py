@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import NormalDist, fmean, variance
+from statistics import fmean, variance
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,5 +61,4 @@ def pooled(by_seed: Sequence[SampleMean], training_noise: float | None = None) -
     observed = variance(values) if freedom else 0.0
     blended = (WEIGHT_OF_KNOWN_NOISE * expected + freedom * observed) / (WEIGHT_OF_KNOWN_NOISE + freedom)
     error = math.sqrt(max(expected, blended) / len(values))
-    mean = fmean(values)
-    return Estimate(mean, mean - Z95 * error, mean + Z95 * error, 2 * NormalDist().cdf(-abs(mean) / error))
+    return Estimate.normal(fmean(values), error)

@@ -1,18 +1,15 @@
 """Means and slopes of independent figures whose standard errors are known."""
 
-from statistics import NormalDist
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from testbed.stats.elo import Z95
 from testbed.stats.importance import Estimate
 
 
 def weighted_sum(values: ArrayLike, errors: ArrayLike, weights: ArrayLike) -> Estimate:
     total = float(np.dot(weights, values))
     error = float(np.linalg.norm(np.multiply(weights, errors)))
-    return Estimate(total, total - Z95 * error, total + Z95 * error, 2 * NormalDist().cdf(-abs(total) / error))
+    return Estimate.normal(total, error)
 
 
 def weighted_slope(x: ArrayLike, values: ArrayLike, errors: ArrayLike) -> Estimate:

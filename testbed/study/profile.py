@@ -27,6 +27,12 @@ _PUBLIC_FILES = {
 }
 
 
+def check_whole_hundredths(shares: Sequence[float]) -> None:
+    """Nets are named after their share in per cent."""
+    if any(abs(100 * share - round(100 * share)) > 1e-6 for share in shares):
+        raise ValueError("must be whole hundredths")
+
+
 class DeepMatch(Settings):
     """Replaces a shallow profile's match settings for deep games, unless the user has set them."""
 
@@ -70,8 +76,7 @@ class StudySettings(Settings):
     @field_validator("remove")
     @classmethod
     def _largest_first(cls, shares: tuple[float, ...]) -> tuple[float, ...]:
-        if any(abs(100 * share - round(100 * share)) > 1e-6 for share in shares):
-            raise ValueError("must be whole hundredths")
+        check_whole_hundredths(shares)
         return tuple(sorted(set(shares), reverse=True))
 
     def label(self, net: str, seed: int) -> str:
