@@ -6,7 +6,7 @@ FLAGS := PROFILE DEPTHS GAMES ADJUDICATE DATA BOOK POSITIONS SEEDS SEED JOBS RUN
 AUTOENCODER_FLAGS := PROFILE POSITIONS JOBS RUNTIME CLUSTER OUT
 PLANNED_FLAGS := ONLY JOBS RUNTIME CLUSTER OUT
 GPU_CHECK_FLAGS := PROFILE DATA DEVICE JOBS
-unexport CONCEPT PLAN RETRAIN CONTROLS DRY_RUN FASTCHESS NNUE_PYTORCH LOADER ONLY ENGINE ARCH BASE $(FLAGS)
+unexport CONCEPT PLAN RETRAIN CONTROLS DRY_RUN FASTCHESS NNUE_PYTORCH LOADER DOCKER_SOCKET ONLY ENGINE ARCH BASE $(FLAGS)
 
 # The install compiles nothing ahead, so with this set every command would compile its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -111,7 +111,7 @@ lint: setup ## Run ruff and mypy
 	$(BIN)/mypy
 
 bench: setup ## Measure speed; FASTCHESS, NNUE_PYTORCH and LOADER name the peers, ONLY picks benchmarks
-	@$(BIN)/python -m benchmarks $(call given,FASTCHESS NNUE_PYTORCH LOADER DATA POSITIONS ONLY)
+	@$(BIN)/python -m benchmarks $(call given,FASTCHESS NNUE_PYTORCH LOADER DOCKER_SOCKET DATA POSITIONS ONLY)
 
 images: light ## Build the container images; ENGINE=source builds Stockfish from its tag, for ARCH
 	@$(BIN)/testbed images $(call given,ONLY ENGINE ARCH BASE DEVICE) $(call switch,DRY_RUN,--dry-run)

@@ -7,7 +7,19 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as the command sets it
 
-from benchmarks import concepts, coordinator, games, generation, loading, noise, probing, reading, training, whole
+from benchmarks import (
+    concepts,
+    containers,
+    coordinator,
+    games,
+    generation,
+    loading,
+    noise,
+    probing,
+    reading,
+    training,
+    whole,
+)
 from benchmarks.bench import Bench
 from testbed.base import machine
 from testbed.base.errors import UserError
@@ -22,6 +34,7 @@ BENCHMARKS = {
     "runner": games.runner_share,
     "estimate": games.printed_estimate,
     "cluster": games.on_a_cluster,
+    "containers": containers.added_time,
     "adjudication": games.adjudication,
     "workers": coordinator.many_workers,
     "resume": coordinator.long_runs,
@@ -46,6 +59,7 @@ def main() -> None:
         "--loader": "libtraining_data_loader.so of nnue-pytorch from December 2022",
         "--data": "a .binpack of real games",
         "--positions": "a PGN file",
+        "--docker-socket": "the socket of a Docker engine",
     }.items():
         parser.add_argument(flag, type=lambda name: Path(name).expanduser().absolute(), help=meaning)
     parser.add_argument("--only", default=",".join(BENCHMARKS), help="any of %(default)s")

@@ -27,6 +27,7 @@ class Bench:
     loader: Path | None
     data: Path | None
     positions: Path | None
+    docker_socket: Path | None
 
     def rival(self) -> Path:
         """The official net with a few output weights halved, so that the two games of a pair differ."""
