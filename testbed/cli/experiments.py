@@ -173,15 +173,20 @@ def verify(
 ) -> None:
     """Check a run's hashes and ratings, and replay its games."""
     from testbed.commands.experiment import verify
+    from testbed.planned.folder import StudyFolder
     from testbed.runtime.choice import RuntimeChoice
 
     found = verify(user_path(run), None if everything else games, RuntimeChoice(runtime, jobs=jobs))
     if as_json or found.ok:
+        if StudyFolder(user_path(run)).has_study:
+            checked = f"the findings follow from the parts, and {found.games_replayed:,} games replay to their results"
+        else:
+            checked = (
+                f"{found.files} files are intact, the ratings follow from the games, and "
+                f"{found.games_replayed:,} games replay exactly"
+            )
         place = f" in the image {' and in '.join(found.images)}" if found.images else ""
-        sound = (
-            f"{run} verifies: {found.files} files are intact, the ratings follow from the games, and "
-            f"{found.games_replayed:,} games replay exactly{place}."
-        )
+        sound = f"{run} verifies: {checked}{place}."
         show(found.plain(), as_json, lambda: [sound])
     if problems := found.problems:
         more = [f"and {len(problems) - 10:,} more"] if len(problems) > 10 else []
