@@ -22,6 +22,8 @@ def _compare(bench: Bench, what: str, command: Sequence[object], target_seconds:
         folder = bench.folder / f"{command[0]}-{runtime}-{turn}"
         folder.mkdir()
         environment = {"DOCKER_HOST": f"unix://{bench.docker_socket}", "TESTBED_CACHE": str(folder / "cache")}
+        # An image checks its engine when it is built, so plain processes do not pay for that here either.
+        cost_of([*TESTBED, "doctor"], folder, environment)
         return cost_of([*TESTBED, *command, "--runtime", runtime, "--out", "out"], folder, environment).seconds
 
     # The first turn builds the images and compiles the trainer, so it is not counted.
