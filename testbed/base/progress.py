@@ -55,15 +55,21 @@ class Task:
         with _display.lock:
             self.done += amount
             if time.monotonic() - self._shown >= _display.interval and self.done != self.total:
-                self.status = self.running_status()
-                self._shown = time.monotonic()
-                _display.update(self)
+                self.show()
+
+    def show(self) -> None:
+        self.status = self.running_status()
+        self._shown = time.monotonic()
+        _display.update(self)
 
     def running_status(self) -> str:
         rate = (self.done - self._done_before) / max(time.monotonic() - self._started, 1e-9)
         share = f" of {self.total:,}" if self.total else ""
-        left = f", {duration((self.total - self.done) / rate)} left" if rate and self.total > self.done else ""
-        return f"{self.done:,}{share} {self.unit}, {rate:,.{0 if rate >= 100 else 2}f}/s{left}"
+        count = f"{self.done:,}{share} {self.unit}"
+        if not rate:
+            return count
+        left = f", {duration((self.total - self.done) / rate)} left" if self.total > self.done else ""
+        return f"{count}, {rate:,.{0 if rate >= 100 else 2}f}/s{left}"
 
     def final_status(self) -> str:
         return f"{self.done:,} {self.unit}, took {duration(time.monotonic() - self._started)}"
@@ -185,12 +191,24 @@ def warn(text: str) -> None:
 def task(label: str, total: int, unit: str, done: int = 0, *, brief: bool = False) -> Iterator[Task]:
     """A step of `total` units (0 if unknown). A brief one says nothing unless it turns out long."""
     current = Task(label, total, unit, done)
-    if not brief:
+
+    def break_silence() -> None:
+        """A single unit can take minutes, and the command would seem to hang."""
+        with _display.lock:
+            if not current.status and not patience.finished.is_set():
+                current.show()
+
+    patience = threading.Timer(SECONDS_BETWEEN_LINES, break_silence)
+    patience.daemon = True
+    if brief:
+        patience.start()
+    else:
         note(f"{label}: {total:,} {unit}" + (f", {done:,} already done" if done else ""))
     try:
         yield current
     finally:
         with _display.lock:
+            patience.cancel()
             _display.remove(current)
     if not brief:
         note(f"{label}: {current.final_status()}")
