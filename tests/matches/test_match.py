@@ -53,6 +53,7 @@ def test_a_compact_net_is_kept_byte_for_byte_so_that_a_rerun_finds_its_cached_pr
     assert sha256_of(packed_with_lzma) in map(sha256_of, Path("out/nets").glob("*.npz"))
 
 
+@slow
 def test_kills_at_any_moment_lose_and_repeat_nothing(rival, narrow, book, tmp_path):
     command = ["match", "official", rival, narrow, "--book", book, "--depths", "1,2", "--games", 30, "--out"]
     run(*command, "calm", "--jobs", 1)

@@ -7,7 +7,7 @@ import pytest
 
 from testbed.planned.design import read_plan
 from testbed.planned.folder import StudyFolder
-from tests.helpers import ROOT, edit_json, finish, refusal, run, start
+from tests.helpers import ROOT, edit_json, finish, refusal, run, slow, start
 
 PLAN, RESULTS = ROOT / "docs/study/plan.toml", ROOT / "docs/study/results"
 
@@ -23,6 +23,7 @@ def test_its_plan_is_still_the_one_that_made_its_parts_and_they_give_its_finding
     assert status == 0 and "the findings follow from the parts" in out, err
 
 
+@slow
 def test_the_shipped_nets_replay_its_results_and_expose_false_ones(ours, stockfish):
     design = ours.design()
     kept = ours.part_file(design.concept_part("bishop_pair"))

@@ -34,6 +34,7 @@ def write_plan(plan=PLAN, profile=PROFILE):
     return Path("plan.toml")
 
 
+@slow
 def test_a_part_that_another_process_has_taken_is_left_to_it(stockfish):
     folder, (design, _) = StudyFolder(Path("out")), read_plan(write_plan())
     with locked(folder.lock_file(design.dose_parts[0])):

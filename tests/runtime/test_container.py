@@ -88,6 +88,7 @@ def test_ctrl_c_or_a_closed_terminal_gives_a_rating_and_removes_the_container(en
     assert made_with["software"]["concept-erasure"] == "0.0.1"
 
 
+@slow
 def test_a_container_outlasts_a_hangup_under_nohup_and_a_pause_but_not_its_owner(engine, match):
     process = playing(*match, 400, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
     (container,) = engine.containers.values()

@@ -113,6 +113,7 @@ def test_runs_use_the_engine_that_was_built_last_and_the_other_keeps_its_tag(eng
     ]
 
 
+@slow
 def test_a_run_verifies_on_another_machine_only_in_its_own_image(new_engine):
     new_engine()
     run(*MATCH, "out")
@@ -168,6 +169,7 @@ def test_a_damaged_or_foreign_archive_loads_nothing(new_engine, is_oci):
     assert not elsewhere.images and images.load(Path("good.tar")) == built
 
 
+@slow
 def test_an_image_from_a_registry_is_named_by_digest_and_recorded_with_it(new_engine):
     first, name = new_engine(), f"registry.test/me/engine@sha256:{'a' * 64}"
     pushed = images.build([ImageRecipe("engine")]).images["engine"]

@@ -175,6 +175,7 @@ def test_settings_may_be_written_as_people_write_them():
     )
 
 
+@slow
 def test_an_unfit_concept_is_named_before_training_and_in_the_conclusion(stockfish, tiny_profile, capsys):
     never = api.define("never", "kings == 3")
     results = api.gauntlet(never, profile=tiny_profile, controls=False, match={"depths": [1], "games": 2})

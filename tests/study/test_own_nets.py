@@ -44,6 +44,7 @@ def test_own_nets_play_by_role_and_seed_and_a_swapped_one_is_refused():
     assert api.gauntlet(profile=resolved, out="again")["rows"] == results["rows"]
 
 
+@slow
 def test_different_nets_against_one_regular_net_are_not_taken_for_one_seed():
     for name in "bc":
         api.gauntlet(profile=profile_with(f'regular = "a.npz"\nwithout_queen = "{name}.npz"'), out=name)

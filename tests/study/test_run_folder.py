@@ -16,7 +16,7 @@ from testbed.study import experiment, profile_files
 from testbed.study.request import Request
 from testbed.study.run_folder import RunFolder
 from testbed.training import trainer
-from tests.helpers import ROOT, edit_json, read_json
+from tests.helpers import ROOT, edit_json, read_json, slow
 
 STORED = ROOT / "tests/stored/v1"
 PROFILE = STORED / "profile.toml"
@@ -110,6 +110,7 @@ def test_a_file_that_a_run_was_started_with_must_be_named_again(book):
         api.gauntlet(out="out")
 
 
+@slow
 def test_a_concept_cannot_change_its_meaning_while_any_seed_has_games():
     gauntlet(api.define("mine", "pieces == 20"), seeds=2, out="out")
     Path("out/pairs.log").unlink()

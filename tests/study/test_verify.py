@@ -10,7 +10,7 @@ from testbed.files.hashes import sha256_of
 from testbed.matches.folder import MatchFolder
 from testbed.nnue.netfile import read_net, write_net
 from testbed.study.run_folder import RunFolder
-from tests.helpers import ROOT, edit_json, nudged, refusal, run
+from tests.helpers import ROOT, edit_json, nudged, refusal, run, slow
 
 
 def edit(path, old, new):
@@ -30,6 +30,7 @@ def problems(folder):
     return "\n".join(api.verify(folder, 0)["problems"])
 
 
+@slow
 def test_a_moved_run_verifies(moved):
     assert run("verify", moved, "--games", 4) | {"files": 0} == {
         "ok": True,

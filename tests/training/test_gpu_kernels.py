@@ -33,6 +33,7 @@ def without_a_gpu(*arguments):
 
 
 @needs_triton
+@slow
 def test_interpreted_kernels_agree_with_the_cpus_in_loss_gradients_and_step():
     assert without_a_gpu("interpret") == ["True"] * 4 * len(Parameters._fields)  # each array did change
 
