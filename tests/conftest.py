@@ -2,6 +2,8 @@ import os
 import shutil
 import signal
 import threading
+from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -10,7 +12,7 @@ from testbed import api
 from testbed.engine.install import get_engine, official_net
 from testbed.files.locks import locked
 from testbed.nnue.netfile import read_net, write_net
-from tests.helpers import kill_started_processes, nudged, random_positions, run
+from tests.helpers import finish, kill_started_processes, nudged, random_positions, run, start
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -41,11 +43,12 @@ def pytest_sessionfinish():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One worker takes all the tests of the study, first, so that no other waits for it."""
+    """One worker takes all the tests of a costly run, first, so that no other waits for it or repeats it."""
+    costly = {"first_run", "study"}
     for item in items:
-        if "study" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("study"))
-    items.sort(key=lambda item: "study" not in item.fixturenames)
+        for fixture in costly.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(fixture))
+    items.sort(key=lambda item: costly.isdisjoint(item.fixturenames))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -129,36 +132,39 @@ def tiny_profile(common):
     return _once(path, lambda path: path.write_text(text))
 
 
-STUDY_CONCEPTS = ["bishop_pair", "knight_pair", "rook_pair", "five_dark_pawns"]
+class FirstRun(NamedTuple):
+    home: Path  # where the command was typed
+    profile: Path
+    said: str
+
+
+@pytest.fixture(scope="session")
+def first_run(tmp_path_factory, stockfish, tiny_profile):
+    """A tiny gauntlet as a user starts it. Its profile has a name that must stay text."""
+    home = tmp_path_factory.mktemp("home")
+    profile = shutil.copy(tiny_profile, home / "<img src=x onerror=alert(1)>.toml")
+    status, out, err = finish(start("gauntlet", "bishop_pair", "--profile", profile, cwd=home))
+    assert status == 0, err
+    return FirstRun(home, profile, " ".join(out.split()))
+
+
+@pytest.fixture(scope="session")
+def gauntlet_folder(first_run):
+    (page,) = first_run.home.rglob("report.html")
+    return page.parent
+
+
+@pytest.fixture
+def moved(gauntlet_folder, tmp_path):
+    return shutil.copytree(gauntlet_folder, tmp_path / "else where", symlinks=True)
 
 
 @pytest.fixture(scope="session")
 def study(common, stockfish, tiny_profile):
-    """The folder of a tiny study with two seeds. Its profile has a name that must stay text."""
-    folder, profile = common / "study", common / "<img src=x onerror=alert(1)>.toml"
-    with locked(common / "study.lock"):
-        if not (folder / "report.html").exists():
-            profile.write_text(tiny_profile.read_text())
-            run(
-                "study",
-                *STUDY_CONCEPTS,
-                "--profile",
-                profile,
-                "--seeds",
-                2,
-                "--depths",
-                1,
-                "--games",
-                20,
-                "--out",
-                folder,
-            )
-    return folder
-
-
-@pytest.fixture
-def moved(study, tmp_path):
-    return shutil.copytree(study, tmp_path / "else where", symlinks=True)
+    """The folder of a tiny study with two seeds. It takes minutes, so only slow tests use it."""
+    concepts = ("bishop_pair", "knight_pair", "rook_pair", "five_dark_pawns")
+    size = ("--profile", tiny_profile, "--seeds", 2, "--depths", 1, "--games", 20)
+    return _once(common / "study", lambda path: run("study", *concepts, *size, "--out", path))
 
 
 @pytest.fixture

@@ -107,6 +107,7 @@ def test_the_documented_arguments_have_those_names():
         assert set(re.findall(r"\w+", arguments)) <= inspect.signature(getattr(api, function)).parameters.keys()
 
 
+@slow
 def test_doctor_says_what_is_there_and_how_to_get_the_rest(stockfish, no_docker):
     rows = {row["name"]: row for row in run("doctor")["rows"]}
     assert (

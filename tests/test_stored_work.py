@@ -19,7 +19,7 @@ from testbed.study.profile_files import load_profile
 from testbed.study.run_folder import RunFolder
 from testbed.study.searches import RecordedSearches
 from testbed.training.cpu_backend import CpuBackend
-from tests.helpers import ROOT, read_json
+from tests.helpers import ROOT, read_json, slow
 
 
 @pytest.fixture
@@ -29,7 +29,9 @@ def stored(request, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("stored", "name", "games"), [("v1", "gauntlet", 8), ("v1", "study", 36), ("v2", "study", 36)], indirect=["stored"]
+    ("stored", "name", "games"),
+    [("v1", "gauntlet", 8), ("v1", "study", 36), pytest.param("v2", "study", 36, marks=slow)],
+    indirect=["stored"],
 )
 def test_a_run_verifies_redraws_and_is_still_its_profiles(stored, stockfish, name, games):
     """The study has two seeds, a control, targeted openings and the autoencoder."""

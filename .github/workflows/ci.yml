@@ -14,6 +14,16 @@ jobs:
       - uses: actions/checkout@v4
       - run: .ci/run
 
+  slow-tests:
+    runs-on: ubuntu-24.04
+    container: debian:12
+    steps:
+      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git python3 python3-venv
+      - uses: actions/checkout@v4
+      - run: .ci/run
+        env:
+          TESTBED_TEST_SLOW: "1"
+
   images:
     runs-on: ubuntu-24.04
     strategy:

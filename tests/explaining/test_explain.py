@@ -13,7 +13,7 @@ from testbed import api
 from testbed.base.errors import UserError
 from testbed.explaining.searching import DECIDED, REFEREE, search_with_engine
 from testbed.files.hashes import sha256_of
-from tests.helpers import ROOT, edit_json, pgn_games, read_json
+from tests.helpers import ROOT, edit_json, pgn_games, read_json, slow
 
 pytestmark = pytest.mark.xdist_group("explained")
 
@@ -89,6 +89,7 @@ def renew_hash(folder, name):
     edit_json(folder / "report.json", lambda file: file["files"].update({name: sha256_of(folder / name)}))
 
 
+@slow
 def test_verify_derives_the_explanation_again_and_repeats_its_searches(copied):
     assert api.verify(copied, 2)["problems"] == []
     folder = copied / "explained/bishop_pair"

@@ -87,6 +87,7 @@ def test_ctrl_c_prints_a_rating_that_is_balanced(rival, narrow, book, tmp_path):
     assert api.verify("out", 2)["ok"]
 
 
+@slow
 def test_a_full_disk_stops_the_run_and_the_same_command_carries_on(book, tmp_path):
     command = ["match", "classical", "classical", "--book", book, "--depths", 1, "--games", 40, "--out"]
     run(*command, "calm")

@@ -91,6 +91,7 @@ def test_a_plan_that_cannot_be_followed_is_refused_with_its_cause(old, new, caus
         read_plan(plan)
 
 
+@slow
 def test_an_unknown_part_and_a_folder_of_other_files_are_refused():
     assert "without_bishop_pair" in refusal("planned-study", write_plan(), "--only", "without_bishop_pear")
     assert "holds other files" in refusal("planned-study", "plan.toml", "--out", ".")

@@ -11,7 +11,7 @@ from testbed.base.errors import UserError
 from testbed.report.page import REPORT_FILES, write_report
 from testbed.report.table import tabulate
 from testbed.study.run_folder import RunFolder
-from tests.helpers import ROOT, edit_json, read_json, refusal, run
+from tests.helpers import ROOT, edit_json, read_json, refusal, run, slow
 
 INSPECTION = """<script>addEventListener("load", () => document.title = JSON.stringify({
   drawn: [...document.images].filter(image => image.naturalWidth > 100).length,
@@ -22,7 +22,8 @@ INSPECTION = """<script>addEventListener("load", () => document.title = JSON.str
 }))</script>"""
 
 
-def test_every_table_and_figure_is_exported_and_redrawn_the_same(study, moved):
+@slow
+def test_a_study_exports_each_of_the_papers_tables_and_figures(study):
     for number in range(2, 7):
         (figure,) = study.glob(f"figures/figure{number}_*.svg")
         assert figure.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
@@ -31,17 +32,21 @@ def test_every_table_and_figure_is_exported_and_redrawn_the_same(study, moved):
     rows = list(csv.DictReader((study / "tables/table4_elo_drop.csv").read_text().splitlines()))
     assert [float(row["drop"]) for row in rows] == [-row["elo"] for row in read_json(study / "results.json")["rows"]]
     assert [row["paper_drop"] for row in rows[:2]] == ["21.7", ""]
+    assert set(read_json(study / "report.json")["files"]) <= set(REPORT_FILES)
+
+
+def test_a_moved_run_is_redrawn_the_same(gauntlet_folder, moved):
     (moved / "report.html").unlink()
     run("report", moved)
-    assert (moved / "report.html").read_bytes() == (study / "report.html").read_bytes()
+    assert (moved / "report.html").read_bytes() == (gauntlet_folder / "report.html").read_bytes()
     assert "results.json: cannot be read" in refusal("report", moved / "tables")
 
 
 @pytest.mark.parametrize("width", [500, 1200])
-def test_the_page_opens_offline_in_a_real_browser_with_the_verdict_first(study, tmp_path, width):
+def test_the_page_opens_offline_in_a_real_browser_with_the_verdict_first(gauntlet_folder, tmp_path, width):
     if not (browser := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("Chromium is not installed")
-    page = (study / "report.html").read_text()
+    page = (gauntlet_folder / "report.html").read_text()
     (tmp_path / "page.html").write_text(page.replace("default-src 'none';", "script-src 'unsafe-inline';") + INSPECTION)
     flags = (
         "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update "
@@ -65,8 +70,8 @@ def test_text_stays_text_in_csv_and_latex():
     assert r"Name \% \\" in table.latex() and r"\&\_\textbackslash{}" in table.latex()
 
 
-def test_the_sections_declare_every_file_that_they_write(study):
-    written = set(read_json(study / "report.json")["files"])
+def test_the_sections_declare_every_file_that_they_write(gauntlet_folder):
+    written = set(read_json(gauntlet_folder / "report.json")["files"])
     assert len(written) > 30 and written <= set(REPORT_FILES)
 
 

@@ -77,6 +77,7 @@ def test_erase_gives_in_a_container_what_it_gives_outside(engine, narrow, data):
     assert Path("a.nnue").read_bytes() == Path("b.nnue").read_bytes() and "Erase" in engine.created[-1]["Cmd"][-1]
 
 
+@slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGHUP])
 def test_ctrl_c_or_a_closed_terminal_gives_a_rating_and_removes_the_container(engine, match, stop):
     process = playing(*match, 400, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
@@ -119,6 +120,7 @@ def test_a_folder_that_is_mounted_at_tmp_is_not_hidden_by_the_containers_own():
     assert Sandbox(1, 100, Path("/tmp/out")).host_config(facts)["tmpfs"]
 
 
+@slow
 def test_a_container_that_is_removed_from_outside_is_reported_as_that(engine, match):
     process = playing(*match, 400)
     engine.begin_removing()
@@ -127,6 +129,7 @@ def test_a_container_that_is_removed_from_outside_is_reported_as_that(engine, ma
     engine.containers.clear()
 
 
+@slow
 @pytest.mark.parametrize(("is_noticed", "words"), [(True, "ran out of memory"), (False, "probably run out of memory")])
 def test_engines_that_the_memory_limit_kills_are_reported_with_that_limit(engine, match, is_noticed, words):
     process = playing(*match, 400, "--jobs", 1)
@@ -145,6 +148,7 @@ def test_engines_that_the_memory_limit_kills_are_reported_with_that_limit(engine
     assert words in err and "TESTBED_CONTAINER_MB" in err and "(Killed)" in err
 
 
+@slow
 def test_each_refusal_names_its_cause(engine):
     Path("bad.nnue").write_text("<html>")
     err = refusal("match", "classical", "bad.nnue", *IN_DOCKER, env=os.environ | {"STOCKFISH": "/mine"})
@@ -190,6 +194,7 @@ def test_a_trainer_gets_only_the_cards_that_are_named(monkeypatch, device, visib
     assert (request.count, request.device_ids) == ((-1, []) if cards == "all" else (0, cards))
 
 
+@slow
 def test_a_rootless_engine_under_selinux_gets_labelled_mounts_and_no_cpu_limit(engine):
     engine.security, engine.limits_cpu = ["name=seccomp,profile=default", "name=selinux", "name=rootless"], False
     status, _, err = finish(start(*SHORT_MATCH, "--out", "out"))

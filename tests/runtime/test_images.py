@@ -139,6 +139,7 @@ def test_a_run_verifies_on_another_machine_only_in_its_own_image(new_engine):
     assert status == 1 and "ratings.json: has changed since it was written" in err
 
 
+@slow
 def test_a_run_without_an_image_is_not_verified_in_one(engine):
     run(*MATCH[:-3], "--out", "out")
     assert "no games that are known to have been played in a container" in refusal(

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import chess
@@ -13,13 +14,11 @@ from testbed.nnue.architecture import zero_net
 from testbed.nnue.inference import Evaluator
 from testbed.study.plan import Plan
 from testbed.study.profile_files import load_profile, shipped_profiles
-from tests.helpers import finish, pgn_games, read_json, refusal, run, slow, start
+from tests.helpers import ROOT, finish, pgn_games, read_json, refusal, run, slow, start
 
 
-def test_the_main_job_says_all_it_should_and_a_second_run_reuses_what_exists(stockfish, tiny_profile):
-    status, out, _ = finish(start("gauntlet", "bishop_pair", "--profile", tiny_profile))
-    said = " ".join(out.split())
-    assert status == 0
+def test_the_main_job_says_all_it_should_and_a_second_run_reuses_what_exists(first_run):
+    said = first_run.said
     for words in (
         "W/D/L",
         "depth 2",
@@ -27,12 +26,13 @@ def test_the_main_job_says_all_it_should_and_a_second_run_reuses_what_exists(sto
         "21.7 ± 3.6",
         "This is a smoke run, and so no finding",
         "At stake",
-        "profile tiny",
+        f"profile {first_run.profile.stem}",
         "protocol would take",
         "Ridge",
     ):
         assert words in said
-    status, again, err = finish(start("gauntlet", "Bishop-Pair", "--profile", tiny_profile, "--games", 24, "--json"))
+    shutil.copytree(first_run.home / "runs", "runs", symlinks=True)
+    _, again, err = finish(start("gauntlet", "Bishop-Pair", "--profile", first_run.profile, "--games", 24, "--json"))
     assert "Reusing regular" in err and not any(step in err for step in ("Training", "Generating", "Probing"))
     longer = json.loads(again)
     row, control = longer["rows"]
@@ -50,9 +50,11 @@ def test_the_smoke_profile_runs_all_three_probes(stockfish):
     assert {row["probe"] for row in results["probes"] if row["accuracy"]} == {"ridge", "lightgbm", "mlp"}
 
 
-def test_a_study_has_seeds_controls_a_noise_floor_and_the_link(study):
-    results, manifest = read_json(study / "results.json"), read_json(study / "manifest.json")
-    assert [row["games"] for row in results["rows"]] == [40] * 8
+def test_two_seeds_have_their_own_openings_controls_and_a_noise_floor(without_the_slow_last_steps):
+    folder, profile = Path("out"), ROOT / "tests/stored/v2/profile.toml"
+    api.gauntlet("bishop_pair", "rook_pair", profile=profile, seeds=2, match={"depths": [1], "games": 20}, out=folder)
+    results, manifest = read_json(folder / "results.json"), read_json(folder / "manifest.json")
+    assert [row["games"] for row in results["rows"]] == [40] * 4
     assert all(row["elo"] == pytest.approx(np.mean(row["elo_by_seed"])) for row in results["rows"])
     for contrast, (concept, control) in zip(
         results["contrasts"], zip(results["rows"][::2], results["rows"][1::2], strict=True), strict=True
@@ -65,10 +67,15 @@ def test_a_study_has_seeds_controls_a_noise_floor_and_the_link(study):
         len(results["noise_floor"]) == 1 and manifest["nets"][0]["regular_other_seed"] == manifest["nets"][1]["regular"]
     )
     openings = [
-        {game.headers["FEN"] for game in pgn_games((study / part / "games.pgn").read_text())}
+        {game.headers["FEN"] for game in pgn_games((folder / part / "games.pgn").read_text())}
         for part in manifest["matches"]
     ]
     assert not openings[0] & openings[1]
+
+
+@slow
+def test_a_study_links_its_probes_to_its_drops(study):
+    results = read_json(study / "results.json")
     accuracy = {(row["concept"], row["net"]): row["accuracy"] for row in results["probes"]}
     amnesic = results["link"][1]
     assert amnesic["by_concept"]["rook_pair"] == [

@@ -32,6 +32,7 @@ def test_a_dry_run_writes_nothing_and_knows_what_is_shipped(monkeypatch):
     assert own["seconds"] > 900 and own["disk_mb"] > 1500 and not list(Path().iterdir())
 
 
+@slow
 def test_a_dry_run_and_the_status_follow_a_run_from_start_to_end():
     before = gauntlet("bishop_pair", out="out", dry_run=True)
     gauntlet("bishop_pair", out="out")
@@ -74,6 +75,7 @@ def test_runs_pool_by_seed_and_concept_and_a_seed_counts_once():
     assert deeper["differences"] == ["settings.match.depths was [1] and is now [2]"] and len(found["runs"]) == 6
 
 
+@slow
 def test_a_study_by_itself_pools_to_its_own_results(study):
     results, (pooled,) = read_json(study / "results.json"), api.compare(study)["studies"]
     assert [row | {"seeds": 2, "runs": [str(study)]} for row in results["rows"]] == pooled["rows"]

@@ -182,6 +182,7 @@ def test_a_flag_of_an_earlier_command_is_not_taken_for_a_default():
     assert placed(match={"adjudicate": "early"})[0].profile.match.games == 3000
 
 
+@slow
 @pytest.mark.parametrize("has_records", [True, False])
 def test_later_shipped_nets_do_not_stop_a_run(monkeypatch, has_records):
     quick = {"match": {"games": 2}, "probing": {"sample": 6000, "probes": ["ridge"], "baselines": []}, "out": "out"}

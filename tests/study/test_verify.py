@@ -31,8 +31,8 @@ def problems(folder):
 
 
 @slow
-def test_a_moved_run_verifies(moved):
-    assert run("verify", moved, "--games", 4) | {"files": 0} == {
+def test_a_moved_study_verifies(study):
+    assert run("verify", shutil.copytree(study, "else where", symlinks=True), "--games", 4) | {"files": 0} == {
         "ok": True,
         "files": 0,
         "games_replayed": 8,
@@ -44,7 +44,7 @@ def test_a_moved_run_verifies(moved):
     ("name", "old", "new", "complaint"),
     [
         ("games.pgn", r'Result "1-0"', 'Result "0-1"', r"games\.pgn, game \d+: differs"),
-        ("part-2/ratings.json", r'"wins": \d+', '"wins": 99', r"rows\[0\]\.wins is 99"),
+        ("ratings.json", r'"wins": \d+', '"wins": 99', r"rows\[0\]\.wins is 99"),
         ("results.json", r'"elo": \S+,', '"elo": -21.7,', r"rows\[0\]\.elo is -21\.7"),
     ],
 )

@@ -13,7 +13,7 @@ from testbed.nnue.netfile import read_net
 from testbed.training import loop, model
 from testbed.training.cpu_backend import CpuBackend
 from testbed.training.recipe import Recipe
-from tests.helpers import refusal, run
+from tests.helpers import refusal, run, slow
 
 SMALL = {"profile": "smoke", "width": 8, "samples": 20_000, "batch": 512, "epochs": 4, "average_last": 0.5}
 
@@ -69,6 +69,7 @@ def test_fine_tuning_starts_from_the_net_and_stays_near_it(data, positions):
     assert 0 < np.abs(after - before).mean() < before.std() / 20
 
 
+@slow
 def test_a_net_that_cannot_be_started_from_is_refused(data, narrow):
     command = ["train", "--data", data, "--out", "a.npz", "--init"]
     assert "has width 32, so a net of width 64" in refusal(*command, narrow, "--width", 64)
