@@ -8,6 +8,7 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
+from testbed.concepts.catalogue import built_in
 from testbed.explaining.records import Measured
 from testbed.probing.records import AutoencoderRun, PieceValue
 from testbed.probing.settings import Probe
@@ -138,6 +139,16 @@ def drops_are_alike(results: Results) -> bool:
     rows = main_arms(results.rows).values()
     measured = [(row.elo, row.error_of_games / Z95) for row in rows if row.elo is not None and row.error_of_games]
     return len(measured) > 1 and not differ([elo for elo, _ in measured], [error for _, error in measured])
+
+
+def is_comparable(results: Results, row: ArmRow) -> bool:
+    """Whether a published drop of that name is of the same thing: a net retrained without all of the concept.
+
+    A user may have given a built-in name another definition.
+    """
+    definition = next(concept.definition for concept in results.concepts if concept.name == row.concept)
+    is_built_in = row.concept in built_in() and built_in()[row.concept].definition == definition
+    return is_built_in and results.method.is_the_papers and not row.is_control and row.share == 1
 
 
 def with_published_noise(row: ArmRow, study: PublishedStudy) -> tuple[float, float] | None:

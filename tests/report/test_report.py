@@ -9,7 +9,9 @@ import pytest
 
 from testbed.base.errors import UserError
 from testbed.report.page import REPORT_FILES, write_report
+from testbed.report.sections.importance import papers_drop
 from testbed.report.table import tabulate
+from testbed.study.results import Results
 from testbed.study.run_folder import RunFolder
 from tests.helpers import ROOT, edit_json, read_json, refusal, run, slow
 
@@ -88,3 +90,11 @@ def test_damaged_results_are_named_with_the_field_that_is_wrong(tmp_path, change
     edit_json(run / "results.json", change)
     with pytest.raises(UserError, match=re.escape(f"results.json: is damaged: {complaint}")):
         write_report(RunFolder(run))
+
+
+def test_a_built_in_name_with_another_definition_gets_no_published_drop():
+    results = Results.read(ROOT / "docs/study/default_run.json")
+    restricted, control = results.rows
+    assert (papers_drop(results, restricted).drop, papers_drop(results, control)) == (21.7, None)
+    redefined = results.concepts[0].model_copy(update={"definition": "one_side(count(own.bishops) > 0)"})
+    assert papers_drop(results.model_copy(update={"concepts": [redefined]}), restricted) is None

@@ -83,7 +83,7 @@ def _with_published_noise(results: Results, study: PublishedStudy) -> str:
     widened = []
     for concept, row in main_arms(results.rows).items():
         if ends := findings.with_published_noise(row, study):
-            theirs = study.drops.get(concept) if papers_drop(results, row) else None
+            theirs = study.drops.get(concept) if findings.is_comparable(results, row) else None
             found = f", where our study found {number(theirs[0])} ({interval(*theirs[1:])})" if theirs else ""
             widened.append(f"{interval(*ends)} for {concept}{found}")
     noise = study.training_noise
@@ -96,9 +96,7 @@ def _with_published_noise(results: Results, study: PublishedStudy) -> str:
 
 
 def papers_drop(results: Results, row: ArmRow) -> paper.Drop | None:
-    """Only for what the paper measured: a net retrained without the whole concept."""
-    is_comparable = results.method.is_the_papers and not row.is_control and row.share == 1
-    return paper.DROPS.get(row.concept) if is_comparable else None
+    return paper.DROPS.get(row.concept) if findings.is_comparable(results, row) else None
 
 
 def _exporter(rows: Sequence[Row], extra: Callable[[Line], Exported]) -> Callable[[Line], Exported]:
