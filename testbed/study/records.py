@@ -72,6 +72,13 @@ class NetTraining(Record):
     curve: list[CurvePoint]
 
 
+class DoseLine(Record):
+    """The Elo that a net drops by when it loses games at random."""
+
+    at_no_dose: float
+    per_halving: float  # of its data
+
+
 class PublishedStudy(Record):
     """What the study that made the shipped nets found."""
 
@@ -82,6 +89,8 @@ class PublishedStudy(Record):
     explanation_noise: TrainingNoise | None = None
     # What the restricted nets' probes lost, as a mean over the probes: by the probes' labels, and then by concept.
     probe_losses: dict[str, dict[str, float]] | None = None
+    removed_shares: dict[str, float] | None = None  # of the training data, by concept
+    dose_line: DoseLine | None = None
 
 
 class Origins(Record):

@@ -7,18 +7,25 @@ import pytest
 from testbed.base.records import first_difference
 from testbed.files.hashes import sha256_of
 from testbed.matches.folder import MatchFolder
+from testbed.planned.folder import StudyFolder
 from testbed.report.verdict import verdict
 from testbed.study.profile_files import load_profile
 from testbed.study.results import Matches, Results
 from testbed.study.run_folder import RunFolder
+from testbed.study.shipped import ShippedNets
 from tests.helpers import ROOT
 
-STUDY = ROOT / "docs/study/retraining"
+STUDY = ROOT / "docs/study"
 
 
-@pytest.mark.parametrize("part", ["retraining", "depth", "erasure"])
-def test_the_kept_results_are_intact_and_follow_from_the_kept_ratings(part):
-    kept = RunFolder(STUDY.with_name(part))
+@pytest.fixture
+def script(monkeypatch):
+    monkeypatch.syspath_prepend(STUDY)
+    return lambda name: runpy.run_path(STUDY / name)
+
+
+def test_the_kept_erasures_are_intact_and_follow_from_the_kept_ratings():
+    kept = RunFolder(STUDY / "erasure")
     results, manifest = kept.results(), kept.manifest()
     matches = [MatchFolder(kept.path / name) for name in manifest.matches]
     for path in (kept.results_file, *(match.ratings_file for match in matches)):
@@ -28,9 +35,16 @@ def test_the_kept_results_are_intact_and_follow_from_the_kept_ratings(part):
     assert first_difference(stored, derived.plain(), "the ratings give") is None
 
 
-def test_the_results_page_has_the_kept_results():
-    page = (ROOT / "docs/results.md").read_text()
-    assert runpy.run_path(ROOT / "docs/study/redraw.py")["with_tables"](page) == page
+def test_the_results_pages_have_the_kept_results(script):
+    pages = script("redraw.py")["pages"]()
+    assert len(pages) == 2
+    for path, text in pages.items():
+        assert path.read_text() == text
+
+
+def test_the_figures_that_come_with_the_nets_follow_from_the_parts(script):
+    derived = script("published.py")["published_study"](StudyFolder(STUDY / "results"))
+    assert first_difference(ShippedNets().study.plain(), derived.plain(), "the parts give") is None
 
 
 def test_the_readme_shows_the_verdict_of_the_default_run():

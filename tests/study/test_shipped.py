@@ -1,6 +1,7 @@
 """The shipped nets, and the published study that they come from."""
 
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -10,15 +11,17 @@ from testbed.base import machine
 from testbed.concepts.catalogue import PAPER_CONCEPTS, built_in
 from testbed.files.hashes import sha256_of
 from testbed.formats.sampling import write_sample
+from testbed.planned.records import PartResult
 from testbed.runtime.local import Runtime
 from testbed.study.method import Inputs
 from testbed.study.plan import Plan
 from testbed.study.profile_files import load_profile
 from testbed.study.results import Results
+from testbed.study.shipped import ShippedNets
 from testbed.study.spreading import spread_games
 from tests.helpers import ROOT, pgn_games, read_json
 
-STUDY = ROOT / "docs/study/retraining"
+DEFAULT_RUN = ROOT / "docs/study/default_run.json"
 
 
 class WorkNeeded(Exception):
@@ -53,9 +56,8 @@ def test_the_default_profile_needs_no_data_and_no_training_for_the_papers_concep
     }
     assert set(controls.values()) == {"control_rook_pair", "control_bishop_pair"}
     assert sum(path.stat().st_size for path in (ROOT / "nets").iterdir()) < 20_000_000
-    published = Results.read(STUDY / "results.json")
-    assert method.data_files(inputs, nets) == published.provenance.data
-    assert method.origins(inputs, nets).published_study.training_noise == published.training_noise
+    assert method.data_files(inputs, nets) == Results.read(DEFAULT_RUN).provenance.data
+    assert method.origins(inputs, nets).published_study == ShippedNets().study is not None
 
 
 @pytest.mark.parametrize(
@@ -95,15 +97,21 @@ def test_games_are_spread_only_over_shipped_seeds_that_were_not_asked_for(concep
     assert plan.games == (2 * seeds + between_baselines) * games
 
 
-def test_the_shipped_nets_are_those_of_the_published_study():
-    published, catalogue = (
-        read_json(STUDY / "results.json")["provenance"]["nets"],
-        read_json(ROOT / "nets/manifest.json"),
-    )
+def part_of_our_study(name):
+    return PartResult.read(ROOT / f"docs/study/results/parts/{name}.json")
+
+
+def test_the_shipped_nets_are_those_of_the_published_study_and_the_readmes_run():
+    catalogue = read_json(ROOT / "nets/manifest.json")
+    by_seed = Results.read(DEFAULT_RUN).provenance.nets
+    for name in (f"without_{concept}" for concept in PAPER_CONCEPTS):
+        for nets, match in zip(by_seed, part_of_our_study(name).matches, strict=True):
+            assert nets["regular"] == match.baseline
+            assert nets.setdefault(name, match.challenger) == match.challenger
     for name, net in catalogue["nets"].items():
         assert sha256_of(ROOT / f"nets/{name}.npz") == net["sha256"]
-        if name != "control_rook_pair":  # which the study did not have
-            assert net["nnue_sha256"] == published[net["identity"]["seed"] - 1][name.partition("-")[0]]
+        if name != "control_rook_pair":  # which neither had
+            assert net["nnue_sha256"] == by_seed[net["identity"]["seed"] - 1][name.partition("-")[0]]
 
 
 def test_other_data_is_trained_on(data):
@@ -120,20 +128,24 @@ def test_a_swapped_net_is_not_taken_for_the_shipped_one(monkeypatch, capsys):
     assert "without_queen.npz is missing or is not the net" in capsys.readouterr().err
 
 
-def test_the_first_run_plays_the_published_nets_and_quotes_their_training_noise(stockfish):
+def test_the_first_run_repeats_games_of_our_study_and_is_placed_among_its_concepts(stockfish):
     probing = {"sample": 12_000, "probes": ["ridge"], "baselines": []}
-    results = api.gauntlet("bishop_pair", match={"games": 20, "adjudicate": "early"}, controls=False, probing=probing)
-    published = read_json(STUDY / "results.json")
-    assert results["provenance"]["nets"][0].items() < published["provenance"]["nets"][0].items()
-    noise = published["training_noise"]["of_training"]
-    assert f"standard deviation of {noise:.1f} Elo" in Path(results["report"]).read_text()
-    if results["provenance"]["engine"] != published["provenance"]["engine"]:
+    results = api.gauntlet("bishop_pair", match={"games": 40}, controls=False, probing=probing)
+    folder, study = Path(results["folder"]), ShippedNets().study
+    page = Path(results["report"]).read_text()
+    assert f"standard deviation of {study.training_noise.of_training:.1f} Elo" in page
+    assert f"where our study found {study.drops['bishop_pair'][0]:.1f}" in page
+    assert {"among_our_doses", "among_our_study"} <= {path.stem for path in folder.glob("figures/*.svg")}
+
+    part = part_of_our_study("without_bishop_pair")
+    if Results.read(folder / "results.json").provenance.engine != part.engine:
         pytest.skip("the published games are from another build of the engine")
-    ours, theirs = (
-        [(game.headers["Result"], list(game.mainline_moves())) for game in pgn_games(path.read_text())]
-        for path in (Path(results["folder"], "games.pgn"), STUDY / "first_games.pgn")
-    )
-    assert ours == theirs and len(ours) == 20
+    points = Counter()
+    for game in pgn_games((folder / "games.pgn").read_text()):
+        of_white = {"1-0": 2, "1/2-1/2": 1, "0-1": 0}[game.headers["Result"]]
+        opening = game.headers["Round"].partition(".")[0]
+        points[opening] += 2 - of_white if game.headers["White"] == "regular" else of_white
+    assert "".join(map(str, points.values())) == part.matches[0].half_points[:20]
 
 
 @pytest.mark.parametrize("text", ['{"version": 1}', '{"version": 1, "data": {}, "nets": {"regular": 3}}', "["])

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from testbed.report.drawing import BLACK, canvas, drop_bars, look, with_legend
+from testbed.report.our_study import among_our_doses
 from testbed.report.parts import Part, Plot, Section
 from testbed.report.ratings import COUNT_COLUMNS, Line, exported_counts, lines_of
 from testbed.report.table import Columns, Exported, Table, interval, number, p_value, plus_minus, tabulate
@@ -37,6 +38,7 @@ def _parts(results: Results) -> list[Part]:
         Plot("elo_drop", "Elo drop by concept", partial(_draw_drops, results)),
         drops_table(results),
         _noise_paragraph(results),
+        *among_our_doses(results),
         contrasts_table(results),
         noise_floor_table(results),
         *doses,
@@ -48,7 +50,7 @@ SECTION = Section(
     "The Elo drop over whole games",
     _parts,
     tables=("table4_elo_drop", "controls", "noise_floor", "targeted_openings"),
-    figures=("elo_drop", "dose_response"),
+    figures=("elo_drop", "among_our_doses", "dose_response"),
 )
 
 
