@@ -7,8 +7,7 @@ from testbed.erasure.records import ErasedNet, ErasureFindings
 from testbed.matches.ratings import Performance
 from testbed.report.planned.words import r_with_interval
 from testbed.report.table import Columns, Table, interval, number, p_value, tabulate
-from testbed.study.importance import drops_of
-from testbed.study.link import ERASURE, Link, erasure_links
+from testbed.study.link import Link
 from testbed.study.results import Results
 
 RESULTS = Path(__file__).parent / "erasure" / "results.json"
@@ -47,7 +46,7 @@ def _links(results: Results) -> Table:
     shifts = {
         f"{net.net}_{found.concept}": net.level_shift for found in results.erasure or () for net in found.rows[1:]
     }
-    (papers,) = erasure_links({ERASURE: drops_of(results.rows)})
+    papers = next(link for link in results.erasure_link if link.against == "the paper")
     links: dict[str, Link] = {
         "Erasure's drop and the paper's": papers,
         "Ridge's loss of accuracy and erasure's drop": next(

@@ -26,15 +26,12 @@ def published_study(folder: StudyFolder) -> PublishedStudy:
     parts = folder.results(design)
     importance = importance_of(design, parts)
     assert importance.curve
+    drops = {row.concept: row.outcomes["drop"].own for row in importance.concepts}
     return PublishedStudy(
         seeds=design.settings.seeds,
         limit=f"depth {design.depth}",
         training_noise=_training_noise(design, parts),
-        drops={
-            row.concept: (_elo(drop.value), _elo(drop.low), _elo(drop.high))
-            for row in importance.concepts
-            for drop in [row.outcomes["drop"].own]
-        },
+        drops={concept: (_elo(drop.value), _elo(drop.low), _elo(drop.high)) for concept, drop in drops.items()},
         explanation_noise=Nulls.read(NULLS).noise,
         probe_losses=_probe_losses(design, parts),
         removed_shares={row.concept: round(row.removed_share, SHARE_DIGITS) for row in importance.concepts},

@@ -1,4 +1,4 @@
-"""Redraws the tables, answers and figures of the results pages from the files kept here.
+"""Redraws the tables and figures of the results pages from the files kept here.
 
 .venv/bin/python docs/study/redraw.py
 """
