@@ -144,6 +144,11 @@ def built_in() -> Mapping[str, Concept]:
     return _built_in()[0]
 
 
+def is_built_in(name: str, definition: str) -> bool:
+    """The name alone does not tell, because a user may give a built-in name another definition."""
+    return name in built_in() and built_in()[name].definition == definition
+
+
 def spelling(name: str) -> str:
     return name.strip().lower().replace("-", "_").replace(" ", "_")
 

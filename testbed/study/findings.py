@@ -8,7 +8,7 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
-from testbed.concepts.catalogue import built_in
+from testbed.concepts.catalogue import is_built_in
 from testbed.explaining.records import Measured
 from testbed.probing.records import AutoencoderRun, PieceValue
 from testbed.probing.settings import Probe
@@ -142,13 +142,10 @@ def drops_are_alike(results: Results) -> bool:
 
 
 def is_comparable(results: Results, row: ArmRow) -> bool:
-    """Whether a published drop of that name is of the same thing: a net retrained without all of the concept.
-
-    A user may have given a built-in name another definition.
-    """
+    """Whether a published drop of that name is of the same thing: a net retrained without all of the concept."""
     definition = next(concept.definition for concept in results.concepts if concept.name == row.concept)
-    is_built_in = row.concept in built_in() and built_in()[row.concept].definition == definition
-    return is_built_in and results.method.is_the_papers and not row.is_control and row.share == 1
+    is_retrained_without_it = results.method.is_the_papers and not row.is_control and row.share == 1
+    return is_built_in(row.concept, definition) and is_retrained_without_it
 
 
 def with_published_noise(row: ArmRow, study: PublishedStudy) -> tuple[float, float] | None:

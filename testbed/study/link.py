@@ -6,10 +6,11 @@ from statistics import fmean
 from typing import Final, Literal
 
 from testbed.base.records import Record
+from testbed.concepts.catalogue import is_built_in
 from testbed.probing.settings import Probe
 from testbed.stats.association import associate
 from testbed.study import paper
-from testbed.study.records import Drops, NetScore
+from testbed.study.records import ConceptSurvey, Drops, NetScore
 
 PREDICTORS = ("regular", "regular - restricted", "regular - untrained")
 MEAN_PROBE: Final = "mean"
@@ -83,12 +84,15 @@ def other_method(method: str) -> str | None:
     return {ERASURE: RETRAINING, RETRAINING: ERASURE}.get(method)
 
 
-def erasure_links(drops_by_method: Mapping[str | None, Drops | None]) -> list[ErasureLink]:
+def erasure_links(
+    drops_by_method: Mapping[str | None, Drops | None], concepts: Sequence[ConceptSurvey]
+) -> list[ErasureLink]:
     """The drop from erasure as a predictor of the drop from retraining: ours where there is one, and the paper's."""
     erased, retrained = drops_by_method.get(ERASURE), drops_by_method.get(RETRAINING)
     if erased is None:
         return []
-    papers = {concept: row.drop for concept, row in paper.DROPS.items()}
+    as_built_in = {concept.name for concept in concepts if is_built_in(concept.name, concept.definition)}
+    papers = {concept: row.drop for concept, row in paper.DROPS.items() if concept in as_built_in}
     links = [ErasureLink(**Link.between(erased, papers).given(), against="the paper")]
     if retrained is not None:
         links.insert(0, ErasureLink(**Link.between(erased, retrained).given(), against="retraining"))

@@ -59,7 +59,7 @@ class Results(Measurements, StoredRecord):
             targeted=targeted,
             link=link.probe_links(measured.probes, drops),
             erasure_link=link.erasure_links(
-                {link.other_method(method.name): measured.other_method_drops, method.name: drops}
+                {link.other_method(method.name): measured.other_method_drops, method.name: drops}, measured.concepts
             ),
         )
 

@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from testbed.concepts.catalogue import PAPER_CONCEPTS, built_in
 from testbed.matches.ratings import ChallengerRow, LimitRow, Ratings
 from testbed.matches.settings import MatchSettings
 from testbed.study import importance, link
@@ -38,6 +39,14 @@ def test_games_saved_is_the_ratio_of_evidence_per_game():
 
 def test_erasure_is_linked_to_our_retraining_and_to_the_papers():
     erased, retrained = dict(zip("abcd", (10, 20, 30, 50), strict=True)), dict(zip("abcd", (1, 2, 3, 5), strict=True))
-    ours, papers = link.erasure_links({"erase": erased, "retrain": retrained})
+    ours, papers = link.erasure_links({"erase": erased, "retrain": retrained}, [])
     assert ours.r == pytest.approx(1) and papers.points == 0
-    assert link.erasure_links({"erase": None, "retrain": retrained}) == []
+    assert link.erasure_links({"erase": None, "retrain": retrained}, []) == []
+
+
+def test_a_redefined_name_is_not_set_against_the_papers_drop():
+    definitions = {name: built_in()[name].definition for name in PAPER_CONCEPTS}
+    definitions["queen"] = "one_side(own.queens >= 2)"
+    concepts = [SimpleNamespace(name=name, definition=definition) for name, definition in definitions.items()]
+    (papers,) = link.erasure_links({"erase": {name: len(name) for name in PAPER_CONCEPTS}}, concepts)
+    assert papers.by_concept.keys() == set(PAPER_CONCEPTS) - {"queen"}
