@@ -12,7 +12,7 @@ from matplotlib.ticker import PercentFormatter
 from testbed.concepts.catalogue import PAPER_CONCEPTS
 from testbed.report.drawing import COLOURS, GREY, canvas, drop_bars, look, with_legend
 from testbed.report.parts import Plot
-from testbed.stats.dose import halvings
+from testbed.stats.dose import cost_of_dose
 from testbed.study import findings
 from testbed.study.importance import main_arms
 from testbed.study.link import MEAN_PROBE
@@ -75,7 +75,7 @@ def _draw_doses(results: Results, own: Places, study: PublishedStudy, theirs: Pl
     figure, (panel,) = canvas(4)
     _draw_ours(panel, study, theirs)
     shares = np.linspace(0, max(theirs.values()))
-    drops = line.at_no_dose + line.per_halving * halvings(shares)
+    drops = cost_of_dose(shares, line.at_no_dose, line.per_halving)
     panel.plot(shares, drops, color="black", linewidth=1, ls="--", label="Its random controls")
     _draw_run(panel, results, own)
     panel.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))

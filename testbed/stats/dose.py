@@ -34,6 +34,11 @@ def halvings(removed_share: ArrayLike) -> Floats:
     return np.asarray(-np.log2(1 - np.asarray(removed_share, float)))
 
 
+def cost_of_dose(removed_share: ArrayLike, at_no_dose: float, per_halving: float) -> Floats:
+    """What a fitted line through the controls gives."""
+    return at_no_dose + per_halving * halvings(removed_share)
+
+
 def on_the_line(controls: Sequence[BySeed], doses: ArrayLike, dose: float) -> BySeed:
     """What each seed's least-squares line through its controls gives at this dose.
 

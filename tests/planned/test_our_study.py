@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from testbed.planned.design import read_plan
+from testbed.planned.findings import Findings
 from testbed.planned.folder import StudyFolder
+from testbed.report.planned.words import answers
 from tests.helpers import ROOT, edit_json, finish, refusal, run, slow, start
 
 PLAN, RESULTS = ROOT / "docs/study/plan.toml", ROOT / "docs/study/results"
@@ -21,6 +23,12 @@ def test_its_plan_is_still_the_one_that_made_its_parts_and_they_give_its_finding
     assert read_plan(PLAN)[0].key == ours.design().key
     status, out, err = finish(start("verify", ours.path, "--games", 0))
     assert status == 0 and "the findings follow from the parts" in out, err
+
+
+def test_its_answers_name_the_one_predictor_of_the_excess_at_stake():
+    text = " ".join(answers(Findings.read(RESULTS / "findings.json")))
+    assert "these predict the excess: none." in text
+    assert "a secondary target: Ridge loses it (as in a gauntlet), r = 0.60 (0.32 to 0.78)." in text
 
 
 @slow

@@ -15,7 +15,7 @@ from testbed.planned.prediction import Prediction, Target, TargetFindings
 from testbed.report.drawing import BLACK, COLOURS, GREY, canvas, look, with_legend
 from testbed.report.planned.tables import by_excess
 from testbed.report.planned.words import LEVEL, MEASURE_TITLES, TARGET_TITLES, predictor_title
-from testbed.stats.dose import halvings
+from testbed.stats.dose import cost_of_dose
 
 
 def _bars(figures: Sequence[Measured]) -> tuple[list[float], list[list[float]]]:
@@ -25,7 +25,7 @@ def _bars(figures: Sequence[Measured]) -> tuple[list[float], list[list[float]]]:
 
 
 def draw_doses(importance: Importance) -> Figure:
-    figure, (total, at_stake) = canvas(5, columns=2, sharex=True)
+    figure, (total, at_stake) = canvas(9, rows=2, sharex=True)
     for place, row in enumerate(by_excess(importance), 1):
         if drop := row.outcomes.get("drop"):
             _numbered_point(total, row.removed_share, drop.own, place, drop.p_holm < LEVEL)
@@ -35,8 +35,9 @@ def draw_doses(importance: Importance) -> Figure:
         _draw_curve(total, importance.curve, max(row.removed_share for row in importance.concepts))
     at_stake.axhline(0, color="black", linewidth=0.8)
     for panel, label in ((total, "Elo drop"), (at_stake, "Excess at stake, in Elo")):
-        panel.set(xlabel="Training data removed", ylabel=label, xlim=(0, None))
-        panel.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        panel.set(ylabel=label, xlim=(0, None))
+    at_stake.set(xlabel="Training data removed")
+    at_stake.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     return with_legend(figure)
 
 
@@ -51,10 +52,10 @@ def _numbered_point(panel: Axes, share: float, figure: Measured, place: int, sta
 def _draw_curve(panel: Axes, curve: DoseCurve, largest_share: float) -> None:
     doses = [control.removed_share for control in curve.controls]
     shares = np.linspace(0, max(largest_share, *doses))
-    line = curve.at_no_dose + curve.per_halving.value * halvings(shares)
-    panel.plot(shares, line, color="black", linewidth=1, label="Their line")
+    line = cost_of_dose(shares, curve.at_no_dose, curve.per_halving.value)
+    panel.plot(shares, line, color="black", linewidth=1, label="Line through the controls")
     drops = _bars([control.drop for control in curve.controls])
-    panel.errorbar(doses, *drops, ls="", label="Random controls", **look(BLACK, marker="D", elinewidth=1))
+    panel.errorbar(doses, *drops, ls="", label="Random controls", zorder=4, **look(BLACK, marker="D", elinewidth=1))
 
 
 def draw_predictors(by_target: Mapping[Target, TargetFindings]) -> Figure:

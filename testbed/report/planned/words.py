@@ -90,6 +90,11 @@ def _r(prediction: Prediction) -> str:
     return f"r = {r_with_interval(prediction.r, prediction.r_low, prediction.r_high)}"
 
 
+def _predicting(predictions: Sequence[Prediction]) -> str:
+    named = [f"{predictor_title(each.predictor)}, {_r(each)}" for each in predictions if _holds(each.p_holm)]
+    return "; ".join(named) or "none"
+
+
 def _what_predicts(by_target: dict[Target, TargetFindings]) -> str:
     of_drop, of_excess = by_target["drop"].predictions, by_target["excess"].predictions
     if all(each.r is None for each in of_excess):
@@ -102,10 +107,11 @@ def _what_predicts(by_target: dict[Target, TargetFindings]) -> str:
                 f"The paper's claim is {outcome}: what the neural probe loses goes with the Elo drop at {_r(each)}, "
                 f"with p {'' if each.p < 0.001 else '= '}{p_value(each.p)}."
             )
-    predicting = [f"{predictor_title(each.predictor)}, {_r(each)}" for each in of_excess if _holds(each.p_holm)]
     adding = [predictor_title(each.predictor) for each in of_drop if _holds(each.beyond_frequency_p_holm)]
+    at_stake = by_target["excess_at_stake"].predictions
     sentences += [
-        f"After Holm's correction, these predict the excess: {'; '.join(predicting) or 'none'}.",
+        f"After Holm's correction, these predict the excess: {_predicting(of_excess)}.",
+        f"These predict the excess at stake, a secondary target: {_predicting(at_stake)}.",
         f"These add to frequency alone: {'; '.join(adding) or 'none'}.",
     ]
     if ceiling := by_target["excess"].ceiling:
