@@ -10,6 +10,7 @@ from testbed.planned.findings import Findings, findings_of
 from testbed.planned.folder import StudyFolder
 from testbed.planned.prediction import PAPERS_BEST
 from testbed.planned.verify import audit_study
+from testbed.report.planned.tables import depth_table
 from testbed.report.planned.words import answers
 from tests.helpers import ROOT, edit_json, run
 from tests.planned.simulated import PER_HALVING, simulate
@@ -53,6 +54,16 @@ def test_the_concept_that_depth_changes_is_found_and_no_other(analysed):
     assert queen.per_ply.low < -5 < queen.per_ply.high and queen.per_ply_p_holm < 0.05 < bishop_pair.per_ply_p_holm
     deep = [queen.by_depth[depth].value for depth in (14, 15, 16)]
     assert queen.change.value == pytest.approx(sum(deep) / 3 - queen.by_depth[4].value)
+
+
+def test_a_depth_whose_games_cannot_be_judged_is_not_listed_beside_their_mean(analysed):
+    design = analysed.design()
+    results = analysed.results(design)
+    for match in results["without_queen-depth-15"].matches:
+        match.judged.clear()
+    rows = depth_table(findings_of(design, results).in_depth).markdown()
+    assert "| queen | Elo drop | 2, 4, 6, 8, 10, 14, 15, 16 |" in rows
+    assert "| queen | Its part at stake | 2, 4, 6, 8, 10, 14, 16 |" in rows
 
 
 def test_the_report_has_the_findings_unrounded(analysed):

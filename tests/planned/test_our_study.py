@@ -28,7 +28,7 @@ def test_its_plan_is_still_the_one_that_made_its_parts_and_they_give_its_finding
 def test_its_answers_name_the_one_predictor_of_the_excess_at_stake():
     text = " ".join(answers(Findings.read(RESULTS / "findings.json")))
     assert "these predict the excess: none." in text
-    assert "a secondary target: Ridge loses it (as in a gauntlet), r = 0.60 (0.32 to 0.78)." in text
+    assert "the excess at stake: Ridge loses it (as in a gauntlet), r = 0.60 (0.32 to 0.78)." in text
 
 
 @slow

@@ -116,10 +116,14 @@ def depth_table(by_measure: Mapping[Measure, list[DepthSeries]]) -> Table:
     columns: Columns[tuple[Measure, DepthSeries]] = {
         "Concept": lambda row: row[1].concept,
         "Measure": lambda row: MEASURE_TITLES[row[0]],
+        "Depths": lambda row: ", ".join(map(str, row[1].by_depth)),
         "For each ply": lambda row: with_interval(row[1].per_ply, ".2f"),
         "Holm's p": lambda row: p_value(row[1].per_ply_p_holm),
-        "At depths 14 to 16": lambda row: with_interval(row[1].at_papers_depths),
+        "At those from 14 to 16": lambda row: with_interval(row[1].at_papers_depths),
         "Minus the study's depth": lambda row: with_interval(row[1].change),
     }
-    note = "The same nets play at every depth, so the 95% intervals cover the games alone."
-    return tabulate("depth", "What depth changes", rows, columns, export, note, labels=2)
+    note = (
+        "The same nets play at every depth, so the 95% intervals cover the games alone. A depth is left out of a row "
+        "if its games are too few to give that measure."
+    )
+    return tabulate("depth", "What depth changes", rows, columns, export, note, labels=3)

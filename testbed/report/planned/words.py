@@ -58,7 +58,8 @@ def answers(findings: Findings) -> Iterator[str]:
     if findings.prediction:
         yield _what_predicts(findings.prediction)
     if findings.in_depth and findings.in_depth["drop"]:
-        yield " ".join(map(_in_depth, findings.in_depth["drop"]))
+        sentences = map(_in_depth, findings.in_depth["drop"])
+        yield " ".join([*sentences, "A slope rests mostly on the depths with the most games."])
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -111,8 +112,8 @@ def _what_predicts(by_target: dict[Target, TargetFindings]) -> str:
     at_stake = by_target["excess_at_stake"].predictions
     sentences += [
         f"After Holm's correction, these predict the excess: {_predicting(of_excess)}.",
-        f"These predict the excess at stake, a secondary target: {_predicting(at_stake)}.",
         f"These add to frequency alone: {'; '.join(adding) or 'none'}.",
+        f"In an exploratory test, these predict the excess at stake: {_predicting(at_stake)}.",
     ]
     if ceiling := by_target["excess"].ceiling:
         reach = r_with_interval(ceiling.r, ceiling.r_low, ceiling.r_high)
@@ -129,4 +130,6 @@ def _in_depth(series: DepthSeries) -> str:
     sentence = f"Depth {outcome} what `{series.concept}` costs: {with_interval(series.per_ply)} Elo for each ply."
     if series.at_papers_depths:
         sentence += f" At the paper's depths it costs {with_interval(series.at_papers_depths)}."
+    if series.change:
+        sentence += f" That differs from its cost at the study's depth by {with_interval(series.change)}."
     return sentence
