@@ -14,8 +14,9 @@ from testbed.planned.measures import Measure
 from testbed.planned.prediction import Prediction, Target, TargetFindings
 from testbed.report.drawing import BLACK, COLOURS, GREY, canvas, look, with_legend
 from testbed.report.planned.tables import by_excess
-from testbed.report.planned.words import LEVEL, MEASURE_TITLES, TARGET_TITLES, predictor_title
+from testbed.report.planned.words import MEASURE_TITLES, TARGET_TITLES, predictor_title
 from testbed.stats.dose import cost_of_dose
+from testbed.study.findings import is_significant
 
 
 def _bars(figures: Sequence[Measured]) -> tuple[list[float], list[list[float]]]:
@@ -28,9 +29,9 @@ def draw_doses(importance: Importance) -> Figure:
     figure, (total, at_stake) = canvas(9, rows=2, sharex=True)
     for place, row in enumerate(by_excess(importance), 1):
         if drop := row.outcomes.get("drop"):
-            _numbered_point(total, row.removed_share, drop.own, place, drop.p_holm < LEVEL)
+            _numbered_point(total, row.removed_share, drop.own, place, is_significant(drop.p_holm))
         if part := row.outcomes.get("at_stake"):
-            _numbered_point(at_stake, row.removed_share, part.excess, place, part.p_holm < LEVEL)
+            _numbered_point(at_stake, row.removed_share, part.excess, place, is_significant(part.p_holm))
     if importance.curve:
         _draw_curve(total, importance.curve, max(row.removed_share for row in importance.concepts))
     at_stake.axhline(0, color="black", linewidth=0.8)
@@ -88,8 +89,10 @@ def _draw_r(
     r, low, high = ends
     if r is None or low is None or high is None or p is None:
         return
-    label = "p below 0.05 after Holm's correction" if p < LEVEL else "Not significant"
-    panel.errorbar(r, place, xerr=[[r - low], [high - r]], ls="", label=label, **look(int(p < LEVEL), elinewidth=1))
+    label = "p below 0.05 after Holm's correction" if is_significant(p) else "Not significant"
+    panel.errorbar(
+        r, place, xerr=[[r - low], [high - r]], ls="", label=label, **look(int(is_significant(p)), elinewidth=1)
+    )
     panel.text(1.5, place, f"{error:.1f}", fontsize=8, ha="right", va="center")
 
 

@@ -8,7 +8,6 @@ from testbed.planned.importance import ConceptRow, Importance
 from testbed.planned.measures import Measure
 from testbed.planned.prediction import Prediction, Target, TargetFindings
 from testbed.report.planned.words import (
-    LEVEL,
     MEASURE_TITLES,
     TARGET_TITLES,
     predictor_title,
@@ -16,6 +15,7 @@ from testbed.report.planned.words import (
     with_interval,
 )
 from testbed.report.table import MISSING, Columns, Exported, Table, number, p_value, plus_minus, tabulate
+from testbed.study.findings import is_significant
 
 
 def by_excess(importance: Importance) -> list[ConceptRow]:
@@ -42,7 +42,7 @@ def concepts_table(importance: Importance) -> Table:
     def excess(measure: Measure) -> Callable[[ConceptRow], str]:
         def cell(row: ConceptRow) -> str:
             outcome = row.outcomes.get(measure)
-            return _plus_minus(outcome.excess) + " *" * (outcome.p_holm < LEVEL) if outcome else MISSING
+            return _plus_minus(outcome.excess) + " *" * is_significant(outcome.p_holm) if outcome else MISSING
 
         return cell
 

@@ -11,8 +11,7 @@ from testbed.planned.measures import Measure
 from testbed.planned.prediction import PAPERS_BEST, Prediction, Predictor, Target, TargetFindings
 from testbed.probing.settings import probe_title
 from testbed.report.table import interval, number, p_value
-
-LEVEL = 0.05
+from testbed.study.findings import is_significant
 
 MEASURE_TITLES: dict[Measure, str] = {
     "drop": "Elo drop",
@@ -72,7 +71,7 @@ def _which_matter(importance: Importance) -> str:
         return [
             f"`{concept}` {with_interval(outcome.excess)}"
             for concept, outcome in sorted(outcomes, key=lambda named: -sign * named[1].excess.value)
-            if outcome.p_holm < LEVEL and sign * outcome.excess.value > 0
+            if is_significant(outcome.p_holm) and sign * outcome.excess.value > 0
         ]
 
     sentences = [
@@ -103,7 +102,7 @@ def _what_predicts(by_target: dict[Target, TargetFindings]) -> str:
     sentences = []
     for each in of_drop:
         if each.predictor == PAPERS_BEST and each.r is not None and each.p is not None:
-            outcome = "confirmed" if each.r > 0 and each.p < LEVEL else "not confirmed"
+            outcome = "confirmed" if each.r > 0 and is_significant(each.p) else "not confirmed"
             sentences.append(
                 f"The paper's claim is {outcome}: what the neural probe loses goes with the Elo drop at {_r(each)}, "
                 f"with p {'' if each.p < 0.001 else '= '}{p_value(each.p)}."
@@ -122,7 +121,7 @@ def _what_predicts(by_target: dict[Target, TargetFindings]) -> str:
 
 
 def _holds(p: float | None) -> bool:
-    return p is not None and p < LEVEL
+    return p is not None and is_significant(p)
 
 
 def _in_depth(series: DepthSeries) -> str:
