@@ -12,6 +12,9 @@ from testbed.base.records import first_difference
 from testbed.concepts.catalogue import built_in
 from testbed.files import hashes
 from testbed.files.hashes import quick_identity
+from testbed.planned.design import read_plan
+from testbed.planned.folder import StudyFolder
+from testbed.planned.verify import audit_study
 from testbed.report.page import write_report
 from testbed.study.explained_folder import ExplainedRun, StoredExplanation
 from testbed.study.plan import Plan
@@ -56,6 +59,16 @@ def test_a_run_with_its_explanation_verifies_and_redraws(stored, stockfish):
 def test_snapshots_are_probed_by_step(stored, positions):
     rows = api.probe(stored / "net.npz.snapshots", "bishop_pair", positions, probes=["ridge"], baselines=[])
     assert [row["step"] for row in rows] == [1, 40]
+
+
+@pytest.mark.parametrize("stored", ["v2"], indirect=True)
+def test_a_planned_study_verifies_and_keeps_its_parts_under_its_plan(stored):
+    """The parts name their design by a hash of every setting, which a new setting must not change."""
+    folder = StudyFolder(stored / "planned/study")
+    assert audit_study(folder, sample=0, jobs=1).problems == []
+    design, _ = read_plan(stored / "planned/plan.toml")
+    folder.claim(design)
+    assert len(folder.results(design)) == len(design.parts) == 4
 
 
 def test_a_match_extends_with_its_compact_net(stored, stockfish):
