@@ -116,5 +116,5 @@ def draw_depths(by_measure: Mapping[Measure, list[DepthSeries]]) -> Figure:
             panel.errorbar(depths, *_bars(list(series.by_depth.values())), label=series.concept, **style)
         panel.axhline(0, color="black", linewidth=0.8)
         panel.set(xlabel="Depth", ylabel=MEASURE_TITLES[measure])
-        panel.locator_params("x", integer=True)
+        panel.locator_params("x", integer=True, steps=[1, 2, 10], nbins=10)
     return with_legend(figure)
