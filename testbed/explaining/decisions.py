@@ -8,7 +8,7 @@ import numpy as np
 
 from testbed.board.positions import to_fens, uci
 from testbed.explaining.games import GameFacts
-from testbed.explaining.searching import DEEPER_REFEREE, REFEREE, SearchAll, Searcher, referee_values
+from testbed.explaining.searching import DEEPER_REFEREE, REFEREE, SearchAll, Searcher, referee_for, referee_values
 from testbed.explaining.stories import Story
 from testbed.stats.decomposition import Floats, expected_score
 
@@ -50,7 +50,7 @@ def costliest_moves(
             if answer.move != choice.move
             for move in (choice.move, answer.move)
         ]
-        valued = _valued(moves, search, DEEPER_REFEREE)
+        valued = _valued(moves, search, referee_for(limit, least=DEEPER_REFEREE))
         for choice, baselines in zip(valued[::2], valued[1::2], strict=True):
             cost = expected_score(baselines.value, scale) - expected_score(choice.value, scale)
             mistakes.append(Mistake(choice, baselines, float(cost)))

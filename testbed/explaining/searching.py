@@ -46,6 +46,22 @@ DEEPER_REFEREE = Searcher("deeper referee", "official", "depth 12", {"hash": "16
 SearchAll = Callable[[Searcher, Sequence[str]], list[Search]]
 
 
+def typical_nodes(limit: str) -> float:
+    """Roughly what the official net searches in a middlegame. It compares limits of either kind."""
+    kind, amount = limit.split()
+    return float(amount) if kind == "nodes" else 600 * 1.9 ** (int(amount) - 6)
+
+
+def referee_for(limit: str, least: Searcher = REFEREE) -> Searcher:
+    """The referee of games at this limit, which searches at least as far as their players.
+
+    A shallower one sees a loss only when the material goes, and so counts earlier mistakes as at stake.
+    """
+    if typical_nodes(limit) <= typical_nodes(least.limit):
+        return least
+    return Searcher(f"referee at {limit}", "official", limit, DEEPER_REFEREE.options)
+
+
 def referee_values(
     search: SearchAll, fens: Sequence[str], turns: Sequence[int], referee: Searcher = REFEREE
 ) -> NDArray[np.float64]:

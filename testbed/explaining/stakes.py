@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from testbed.explaining.searching import SearchAll, referee_values
+from testbed.explaining.games import GameFacts
+from testbed.explaining.searching import SearchAll, referee_for, referee_values
 from testbed.explaining.stories import Story
 from testbed.stats.decomposition import Floats, expected_score, fit_scale, pulls_on_scale, score_per_scale
 
@@ -54,7 +55,7 @@ def measure_stakes(stories: Sequence[Story], search: SearchAll) -> Stakes:
                     numbers.append(number)
 
     games = [stories[number].game for number in numbers]
-    pawns = referee_values(search, fens, [game.challenger_turn for game in games])
+    pawns = _challengers_leads(fens, games, search)
     results = np.array([game.result for game in games])
     scale = fit_scale(pawns, results)
     if scale is None:
@@ -69,3 +70,13 @@ def measure_stakes(stories: Sequence[Story], search: SearchAll) -> Stakes:
     gains += by_story(signs * expected_score(pawns, scale))
     per_scale = by_story(signs * score_per_scale(pawns, scale))
     return Stakes(scale, gains, per_scale, by_story(pulls_on_scale(pawns, results, scale)))
+
+
+def _challengers_leads(fens: Sequence[str], games: Sequence[GameFacts], search: SearchAll) -> Floats:
+    """In pawns. Each position is valued by the referee of its own game."""
+    pawns = np.zeros(len(fens))
+    for limit in dict.fromkeys(game.limit for game in games):
+        places = [place for place, game in enumerate(games) if game.limit == limit]
+        turns = [games[place].challenger_turn for place in places]
+        pawns[places] = referee_values(search, [fens[place] for place in places], turns, referee_for(limit))
+    return pawns

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from testbed.base import seeds
 from testbed.base.errors import BadFile
-from testbed.explaining.searching import Search, Searcher, search_with_engine
+from testbed.explaining.searching import REFEREE, Search, Searcher, search_with_engine, typical_nodes
 from testbed.files.hashes import sha256_of
 from testbed.files.versioned import StoredRecord
 from testbed.jobs.searching import SearchPositions
@@ -16,12 +16,18 @@ from testbed.runtime.local import Runtime
 # Linux limits to 128 kB.
 MOST_IN_A_JOB = 1300
 FEWEST_IN_A_JOB = 200  # fewer do not pay for starting an engine
+FEWEST_DEEP_SEARCHES = 20  # a job has room for so many, however long they take
 
 
 class StoredSearches(StoredRecord):
     """searches.json."""
 
     searches: dict[str, dict[str, Search]]  # by searcher, and then by FEN
+
+
+def _most_in_a_job(searcher: Searcher) -> int:
+    effort = max(1, typical_nodes(searcher.limit) / typical_nodes(REFEREE.limit))
+    return max(FEWEST_DEEP_SEARCHES, round(MOST_IN_A_JOB / effort))
 
 
 class RuntimeSearches:
@@ -34,14 +40,15 @@ class RuntimeSearches:
     def __call__(self, searcher: Searcher, fens: Sequence[str]) -> list[Search]:
         known = self._found.setdefault(searcher.name, {})
         missing = [fen for fen in dict.fromkeys(fens) if fen not in known]
-        size = min(max(math.ceil(len(missing) / self._runtime.slots(1)), FEWEST_IN_A_JOB), MOST_IN_A_JOB)
+        slots = self._runtime.slots(1)
+        size = min(max(math.ceil(len(missing) / slots), FEWEST_IN_A_JOB), _most_in_a_job(searcher))
         jobs = [
             SearchPositions(
                 net=searcher.net, limit=searcher.limit, options=searcher.options, fens=missing[start : start + size]
             )
             for start in range(0, len(missing), size)
         ]
-        title = "Refereeing" if size == MOST_IN_A_JOB else ""
+        title = "Refereeing" if len(jobs) > slots else ""
         for job, finished in zip(jobs, self._runtime.run(jobs, title), strict=True):
             known.update(zip(job.fens, finished.output.searches, strict=True))
         return [known[fen] for fen in fens]

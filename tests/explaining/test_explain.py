@@ -11,7 +11,7 @@ import pytest
 
 from testbed import api
 from testbed.base.errors import UserError
-from testbed.explaining.searching import DECIDED, REFEREE, search_with_engine
+from testbed.explaining.searching import DECIDED, DEEPER_REFEREE, REFEREE, referee_for, search_with_engine
 from testbed.files.hashes import sha256_of
 from tests.helpers import ROOT, edit_json, pgn_games, read_json, slow
 
@@ -21,7 +21,7 @@ pytestmark = pytest.mark.xdist_group("explained")
 @pytest.fixture(scope="module")
 def explained(stockfish, book, tmp_path_factory):
     folder = tmp_path_factory.mktemp("explained") / "match"
-    match = api.match("regular", "without_bishop_pair", out=folder, book=book, depths=[1, 2], games=30, hash=1)
+    match = api.match("regular", "without_bishop_pair", out=folder, book=book, depths=[1, 7], games=30, hash=1)
     return folder, match, api.explain(folder, "bishop_pair")
 
 
@@ -37,7 +37,8 @@ def has_pair(board, colour):
 def test_the_row_is_what_python_chess_finds_in_the_pgn(explained):
     folder, match, found = explained
     (row,), scale = found["rows"], found["explained"][0]["scale"]
-    searches = read_json(folder / "explained/bishop_pair/searches.json")["searches"]["referee"]
+    searches = read_json(folder / "explained/bishop_pair/searches.json")["searches"]
+    referees = {"depth 1": searches["referee"], "depth 7": searches["referee at depth 7"]}
     first, gain = Counter(), 0
     for game in pgn_games((folder / "games.pgn").read_text()):
         own = game.headers["White"] == "without_bishop_pair"
@@ -48,10 +49,10 @@ def test_the_row_is_what_python_chess_finds_in_the_pgn(explained):
         spells = [spell.span() for spell in re.finditer(r"x{4,}|x+$", holds)]
         first["neither" if not spells else "challenger" if has_pair(boards[spells[0][0]], own) else "baseline"] += 1
 
-        def expected(ply, boards=boards, own=own, result=result):
+        def expected(ply, boards=boards, own=own, result=result, values=referees[game.headers["SearchLimit"]]):
             if ply == len(boards) - 1:
                 return result
-            pawns = searches[boards[ply].fen()][1] / (100 if boards[ply].turn == own else -100)
+            pawns = values[boards[ply].fen()][1] / (100 if boards[ply].turn == own else -100)
             return 1 / (1 + np.exp(-pawns / scale))
 
         moves = {ply for start, stop in spells for ply in range(max(start - 4, 0), min(stop, len(boards) - 1))}
@@ -83,6 +84,22 @@ def test_the_referee_does_not_depend_on_the_order_and_knows_a_finished_game(stoc
     mated, stalemated, mating = "R3k3/8/4K3/8/8/8/8/8 b", "k7/2Q5/2K5/8/8/8/8/8 b", "4k3/8/4K3/8/8/8/8/R7 w"
     found = search_with_engine(REFEREE, [f"{fen} - - 0 1" for fen in (mated, stalemated, mating)])
     assert [each.centipawns for each in found] == [-DECIDED, 0, DECIDED]
+
+
+@pytest.mark.parametrize(
+    ("players", "for_stakes", "for_boards"),
+    [
+        ("depth 4", "depth 6", "depth 12"),
+        ("depth 8", "depth 8", "depth 12"),
+        ("depth 16", "depth 16", "depth 16"),
+        ("nodes 600", "depth 6", "depth 12"),
+        ("nodes 5000", "nodes 5000", "depth 12"),
+        ("nodes 100000", "nodes 100000", "nodes 100000"),
+    ],
+)
+def test_the_referee_searches_at_least_as_far_as_the_players(players, for_stakes, for_boards):
+    assert referee_for(players).limit == for_stakes
+    assert referee_for(players, least=DEEPER_REFEREE).limit == for_boards
 
 
 def renew_hash(folder, name):

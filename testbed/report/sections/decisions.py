@@ -16,9 +16,9 @@ OUTCOMES = {0.0: "lost", 0.5: "drew", 1.0: "won"}
 def _parts(explained: Explained) -> list[Part]:
     note = (
         f"Orange is the move played, and blue is the move of {explained.baseline}. The values are those of the "
-        "official net at depth 12 after each move, in pawns for the side that moves. These are picked extremes, not "
-        "typical moves, and every net has some: they are the worst moves just before the concept came or went, in the "
-        "games that lost most at stake."
+        "official net after each move, at depth 12 or as far as the players searched, in pawns for the side that "
+        "moves. These are picked extremes, not typical moves, and every net has some: they are the worst moves just "
+        "before the concept came or went, in the games that lost most at stake."
     )
     parts: list[Part] = []
     for each in explained.explanations:

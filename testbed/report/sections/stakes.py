@@ -14,11 +14,12 @@ from testbed.report.table import Columns, Exported, Table, interval, number, p_v
 def _parts(explained: Explained) -> list[Part]:
     scales = ", ".join(f"{each.scale:.1f} pawns for {each.concept}" for each in explained.explanations)
     method = (
-        "The concept is at stake in its spells, and in the four plies before each. A referee, the official net at "
-        "depth 6, values the positions before and after these moves. A curve that is fitted to the results turns "
-        f"its values into expected scores: a score of 73% takes a lead of {scales}. What a net loses in between is "
-        "its drop at stake. This is a decomposition of the drop, and not a second Elo. A net that is weaker "
-        "everywhere loses here too, so only the difference from a control is a finding."
+        "The concept is at stake in its spells, and in the four plies before each. A referee, the official net, "
+        "values the positions before and after these moves. It searches as far as the players did, and at least to "
+        "depth 6. A curve that is fitted to the results turns its values into expected scores: a score of 73% takes a "
+        f"lead of {scales}. What a net loses in between is its drop at stake. This is a decomposition of the drop, "
+        "and not a second Elo. A net that is weaker everywhere loses here too, so only the difference from a control "
+        "is a finding."
     )
     return [
         Plot("at_stake", "The Elo drop while the concept is at stake, and elsewhere", partial(_draw, explained)),
