@@ -13,6 +13,9 @@ Result = TypeVar("Result")
 
 _local = threading.local()
 
+# Before Python 3.11.8, two threads that build syntax trees at once can end in a SystemError (CPython's gh-106905).
+syntax_tree_lock = threading.Lock()
+
 
 def stop_if_cancelled() -> None:
     """Long jobs call this between steps, so that Ctrl-C or a sibling's failure ends them."""

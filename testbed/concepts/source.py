@@ -5,6 +5,7 @@ import warnings
 from typing import NoReturn
 
 from testbed.base.errors import UserError
+from testbed.base.threads import syntax_tree_lock
 
 # Both limits also hold once the concepts that a definition uses are written out.
 LONGEST_DEFINITION = 10_000
@@ -41,7 +42,7 @@ class Source:
 
     def _parsed(self) -> ast.expr:
         try:
-            with warnings.catch_warnings(action="ignore"):
+            with syntax_tree_lock, warnings.catch_warnings(action="ignore"):
                 return ast.parse(self.text.lower(), mode="eval").body
         except SyntaxError as error:
             column = (error.offset or len(self.text) + 1) - 1

@@ -4,6 +4,7 @@ import ast
 import operator
 from collections.abc import Iterator
 
+from testbed.base.threads import syntax_tree_lock
 from testbed.concepts.squares import REGIONS
 from testbed.concepts.words import OPPONENTS, QUANTIFIERS
 
@@ -59,7 +60,8 @@ def free_sides(node: ast.AST) -> Iterator[ast.Name]:
 
 def said_of(side: str, statement: ast.expr) -> ast.expr:
     """A statement about `own` and `enemy`, as one about this side and its opponent."""
-    copy = ast.parse(ast.unparse(statement), mode="eval").body
+    with syntax_tree_lock:
+        copy = ast.parse(ast.unparse(statement), mode="eval").body
     for name in list(free_sides(copy)):
         name.id = side if name.id == "own" else OPPONENTS[side]
     return copy

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from testbed.base.errors import BadFile
 from testbed.base.records import Plain, Record
+from testbed.base.threads import syntax_tree_lock
 from testbed.files.atomic import atomic_write
 from testbed.files.reading import open_source
 from testbed.files.versioned import Kind, check_version, checked
@@ -63,7 +64,8 @@ def read_header(path: Path, kind: str, header_type: type[Kind]) -> Kind:
 
 
 def _array(archive: NpzFile, name: str) -> NDArray[Any]:
-    member = archive[name]
+    with syntax_tree_lock:  # NumPy reads an array's header with Python's parser
+        member = archive[name]
     if not isinstance(member, np.ndarray):  # NumPy hands over the bytes of any other file
         raise ValueError(f"its {name} is not an array")
     return np.asarray(member, order="C")

@@ -1,10 +1,15 @@
+import gc
 import signal
 import threading
 import time
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 from testbed.base.threads import in_background, run_all, stop_if_cancelled
+from testbed.concepts.catalogue import ConceptText
+from testbed.files.archives import read_arrays, write_arrays
 
 
 def test_a_ctrl_c_that_lands_on_a_worker_thread_stops_the_jobs():
@@ -46,3 +51,29 @@ def test_background_items_come_in_order_with_their_failure_and_stop_when_closed(
     assert [next(items) for _ in range(5)] == [0, 1, 2, 3, 5]
     with pytest.raises(ZeroDivisionError):
         next(items)
+
+
+@pytest.fixture
+def switching_in_every_collection():
+    """A finalizer that lets another thread run does this by chance."""
+
+    def switch(*_):
+        time.sleep(1e-5)
+
+    thresholds = gc.get_threshold()
+    gc.callbacks.append(switch)
+    gc.set_threshold(5, 10**6, 10**6)
+    yield
+    gc.set_threshold(*thresholds)
+    gc.callbacks.remove(switch)
+
+
+def test_threads_read_archives_and_definitions_at_once(switching_in_every_collection):
+    """Both build syntax trees. Before Python 3.11.8, two threads that did so could end in a SystemError."""
+    write_arrays(Path("a.npz"), "net", None, {"a": np.arange(3)})
+
+    def read(_):
+        concept = ConceptText("pair", "one_side(own.bishops >= 2)").parsed()
+        return concept.name, read_arrays(Path("a.npz"), "net")["a"].tolist()
+
+    assert run_all(read, range(12), 4) == 12 * [("pair", [0, 1, 2])]
