@@ -1,4 +1,6 @@
+import ast
 import gc
+import inspect
 import signal
 import threading
 import time
@@ -54,26 +56,25 @@ def test_background_items_come_in_order_with_their_failure_and_stop_when_closed(
 
 
 @pytest.fixture
-def switching_in_every_collection():
-    """A finalizer that lets another thread run does this by chance."""
+def switching_threads_in_the_parser():
+    """By chance the same happens when the parser sets off a garbage collection, and a finalizer releases the GIL."""
 
     def switch(*_):
-        time.sleep(1e-5)
+        interrupted = inspect.currentframe().f_back
+        if interrupted and interrupted.f_code is ast.parse.__code__:
+            time.sleep(0.001)
 
     thresholds = gc.get_threshold()
     gc.callbacks.append(switch)
-    gc.set_threshold(5, 10**6, 10**6)
+    gc.set_threshold(1, 10**6, 10**6)
     yield
     gc.set_threshold(*thresholds)
     gc.callbacks.remove(switch)
 
 
-def test_threads_read_archives_and_definitions_at_once(switching_in_every_collection):
-    """Both build syntax trees. Before Python 3.11.8, two threads that did so could end in a SystemError."""
+def test_threads_read_archives_and_definitions_at_once(switching_threads_in_the_parser):
+    """Both build syntax trees. Before Python 3.11.8, two threads that do so can end in a SystemError."""
     write_arrays(Path("a.npz"), "net", None, {"a": np.arange(3)})
-
-    def read(_):
-        concept = ConceptText("pair", "one_side(own.bishops >= 2)").parsed()
-        return concept.name, read_arrays(Path("a.npz"), "net")["a"].tolist()
-
-    assert run_all(read, range(12), 4) == 12 * [("pair", [0, 1, 2])]
+    assert run_all(lambda _: read_arrays(Path("a.npz"), "net")["a"].tolist(), range(12), 4) == 12 * [[0, 1, 2]]
+    pair = ConceptText("pair", "one_side(own.bishops >= 2)")
+    assert run_all(lambda _: pair.parsed().name, range(12), 4) == 12 * ["pair"]
