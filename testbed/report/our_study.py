@@ -68,6 +68,8 @@ def _note(results: Results, study: PublishedStudy) -> str:
     )
     if not results.published_study:
         note += " This run's nets have another recipe or other data, so the comparison is rough."
+    else:
+        note += " A run of one of its concepts may use the same nets, and is then no independent check."
     return note
 
 

@@ -66,8 +66,8 @@ def _method(design: Design) -> list[str]:
     return [
         f"Nets of width {settings.training.width} were trained on {settings.training.samples:,} samples, with "
         f"{settings.seeds} seeds. Each played the regular net of its seed {settings.match.games:,} times at depth "
-        f"{design.depth}, with the adjudication {settings.match.adjudicate}. The controls lost {doses} of their games "
-        "at random.",
+        f"{design.depth} (adjudication: {settings.match.adjudicate}). The controls lost {doses} of their games at "
+        "random. The total of games also counts those of erased nets and of any further depths.",
         "design.json has every setting and definition, and findings.json every figure. The analysis is the one that "
         "docs/study/plan.md describes.",
     ]

@@ -119,11 +119,12 @@ def depth_table(by_measure: Mapping[Measure, list[DepthSeries]]) -> Table:
         "Depths": lambda row: ", ".join(map(str, row[1].by_depth)),
         "For each ply": lambda row: with_interval(row[1].per_ply, ".2f"),
         "Holm's p": lambda row: p_value(row[1].per_ply_p_holm),
-        "At those from 14 to 16": lambda row: with_interval(row[1].at_papers_depths),
-        "Minus the study's depth": lambda row: with_interval(row[1].change),
+        "Mean at depths 14 to 16": lambda row: with_interval(row[1].at_papers_depths),
+        "Its change from the main depth": lambda row: with_interval(row[1].change),
     }
     note = (
         "The same nets play at every depth, so the 95% intervals cover the games alone. A depth is left out of a row "
-        "if its games are too few to give that measure."
+        "if its games are too few to give that measure. No controls played at the further depths. Holm's correction is "
+        "over the concepts, for each measure by itself, and only the Elo drop has a planned test."
     )
     return tabulate("depth", "What depth changes", rows, columns, export, note, labels=3)
