@@ -21,7 +21,7 @@ pytestmark = pytest.mark.xdist_group("explained")
 @pytest.fixture(scope="module")
 def explained(stockfish, book, tmp_path_factory):
     folder = tmp_path_factory.mktemp("explained") / "match"
-    match = api.match("regular", "without_bishop_pair", out=folder, book=book, depths=[1, 7], games=30, hash=1)
+    match = api.match("regular", "without_bishop_pair", out=folder, book=book, depths=[2, 7], games=30, hash=1)
     return folder, match, api.explain(folder, "bishop_pair")
 
 
@@ -38,7 +38,7 @@ def test_the_row_is_what_python_chess_finds_in_the_pgn(explained):
     folder, match, found = explained
     (row,), scale = found["rows"], found["explained"][0]["scale"]
     searches = read_json(folder / "explained/bishop_pair/searches.json")["searches"]
-    referees = {"depth 1": searches["referee"], "depth 7": searches["referee at depth 7"]}
+    referees = {"depth 2": searches["referee"], "depth 7": searches["referee at depth 7"]}
     first, gain = Counter(), 0
     for game in pgn_games((folder / "games.pgn").read_text()):
         own = game.headers["White"] == "without_bishop_pair"
