@@ -89,10 +89,9 @@ def _draw_r(
     r, low, high = ends
     if r is None or low is None or high is None or p is None:
         return
-    label = "p below 0.05 after Holm's correction" if is_significant(p) else "Not significant"
-    panel.errorbar(
-        r, place, xerr=[[r - low], [high - r]], ls="", label=label, **look(int(is_significant(p)), elinewidth=1)
-    )
+    stands_out = is_significant(p)
+    label = "p below 0.05 after Holm's correction" if stands_out else "Not significant"
+    panel.errorbar(r, place, xerr=[[r - low], [high - r]], ls="", label=label, **look(int(stands_out), elinewidth=1))
     panel.text(1.5, place, f"{error:.1f}", fontsize=8, ha="right", va="center")
 
 
