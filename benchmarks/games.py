@@ -13,6 +13,7 @@ from benchmarks.bench import TESTBED, Bench, cost_of, say
 from testbed import api
 from testbed.base import machine
 from testbed.engine.install import get_engine, official_net
+from testbed.experiment.profile_files import load_profile
 from testbed.files.reading import open_source
 from testbed.formats import pgn
 from testbed.generation.book import generated_openings, write_book
@@ -20,7 +21,6 @@ from testbed.jobs.timing import TimeGames
 from testbed.matches.export import RESULTS
 from testbed.runtime.job import Workplace
 from testbed.stats.elo import Z95
-from testbed.study.profile_files import load_profile
 
 # Each is about a minute.
 GAMES_PER_CORE = {4: 1000, 6: 300, 8: 80}

@@ -4,8 +4,8 @@ import time
 
 from benchmarks.bench import Bench, say
 from testbed.engine.install import get_engine
+from testbed.experiment.profile_files import load_profile
 from testbed.generation.data import generate_data
-from testbed.study.profile_files import load_profile
 
 
 def playouts(bench: Bench) -> None:

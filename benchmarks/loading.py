@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.bench import Bench, rate_of, say
 from testbed.base import machine
-from testbed.study.profile_files import load_profile
+from testbed.experiment.profile_files import load_profile
 from testbed.training import speed
 from testbed.training.recipe import Recipe
 from testbed.training.samples import TrainingData

@@ -15,7 +15,7 @@ import chess
 import pytest
 
 from testbed import api
-from testbed.study.profile import Profile
+from testbed.experiment.profile import Profile
 from tests.helpers import ROOT, refusal, run, slow
 
 # A module imports only from earlier lines, or from its own package.
@@ -31,8 +31,7 @@ matches probing
 generation erasure explaining
 runtime
 jobs
-study
-planned
+experiment
 report
 commands
 api

@@ -10,17 +10,17 @@ import pytest
 from testbed import api
 from testbed.base.records import first_difference
 from testbed.concepts.catalogue import built_in
+from testbed.experiment.explained_folder import ExplainedRun, StoredExplanation
+from testbed.experiment.plan import Plan
+from testbed.experiment.planned.design import read_plan
+from testbed.experiment.planned.folder import StudyFolder
+from testbed.experiment.planned.verify import audit_study
+from testbed.experiment.profile_files import load_profile
+from testbed.experiment.run_folder import RunFolder
+from testbed.experiment.searches import RecordedSearches
 from testbed.files import hashes
 from testbed.files.hashes import quick_identity
-from testbed.planned.design import read_plan
-from testbed.planned.folder import StudyFolder
-from testbed.planned.verify import audit_study
 from testbed.report.page import write_report
-from testbed.study.explained_folder import ExplainedRun, StoredExplanation
-from testbed.study.plan import Plan
-from testbed.study.profile_files import load_profile
-from testbed.study.run_folder import RunFolder
-from testbed.study.searches import RecordedSearches
 from testbed.training.cpu_backend import CpuBackend
 from tests.helpers import ROOT, read_json, slow
 

@@ -10,9 +10,9 @@ from importlib import resources
 import numpy as np
 
 from testbed.concepts.catalogue import PAPER_CONCEPTS, built_in
+from testbed.experiment.profile_files import load_profile
 from testbed.jobs.generated_data import generated_data
 from testbed.runtime.local import Runtime
-from testbed.study.profile_files import load_profile
 from testbed.training.samples import TrainingData
 
 # In proportion to each family's eligible concepts. With the paper's six they make 32, the fewest that bound r to ±0.35.

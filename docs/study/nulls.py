@@ -13,6 +13,11 @@ from statistics import fmean
 
 from testbed.base.records import Record
 from testbed.concepts.catalogue import PAPER_CONCEPTS, built_in
+from testbed.experiment.arms import OTHER_SEED
+from testbed.experiment.inputs import gather_inputs
+from testbed.experiment.plan import Plan
+from testbed.experiment.profile_files import load_profile
+from testbed.experiment.searches import RuntimeSearches
 from testbed.explaining.challengers import Measures, difference
 from testbed.explaining.explain import Question, judged_games, read_stories
 from testbed.explaining.records import TrainingNoise
@@ -22,11 +27,6 @@ from testbed.runtime.local import Runtime
 from testbed.runtime.match_request import MatchRequest
 from testbed.stats.elo import Z95
 from testbed.stats.sample_mean import SampleMean
-from testbed.study.arms import OTHER_SEED
-from testbed.study.inputs import gather_inputs
-from testbed.study.plan import Plan
-from testbed.study.profile_files import load_profile
-from testbed.study.searches import RuntimeSearches
 
 RESULTS = Path(__file__).with_suffix(".json")
 SEEDS = 3

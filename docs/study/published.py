@@ -7,13 +7,13 @@ from statistics import fmean
 from nulls import RESULTS as NULLS
 from nulls import Nulls
 
-from testbed.planned.design import Design
-from testbed.planned.folder import StudyFolder
-from testbed.planned.importance import Results, importance_of
-from testbed.planned.measures import by_seed
-from testbed.planned.records import Predictors, ProbeAccuracies
+from testbed.experiment.planned.design import Design
+from testbed.experiment.planned.folder import StudyFolder
+from testbed.experiment.planned.importance import Results, importance_of
+from testbed.experiment.planned.measures import by_seed
+from testbed.experiment.planned.records import Predictors, ProbeAccuracies
+from testbed.experiment.records import DoseLine, PublishedStudy
 from testbed.stats.importance import SeedNoise, seed_noise
-from testbed.study.records import DoseLine, PublishedStudy
 
 RESULTS = Path(__file__).parent / "results"
 

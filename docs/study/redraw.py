@@ -11,8 +11,8 @@ from pathlib import Path
 
 from erasure_tables import erasure_blocks
 
-from testbed.planned.findings import Findings
-from testbed.planned.folder import StudyFolder
+from testbed.experiment.planned.findings import Findings
+from testbed.experiment.planned.folder import StudyFolder
 from testbed.report.planned.page import write_study_report
 from testbed.report.planned.tables import concepts_table
 

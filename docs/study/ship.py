@@ -11,25 +11,25 @@ from published import RESULTS, published_study
 
 from testbed.base import machine
 from testbed.concepts.catalogue import PAPER_CONCEPTS, built_in
+from testbed.experiment.inputs import gather_inputs
+from testbed.experiment.method import MadeNet, NetSpec
+from testbed.experiment.plan import Plan
+from testbed.experiment.planned.folder import StudyFolder
+from testbed.experiment.profile_files import load_profile
+from testbed.experiment.shipped import CATALOGUE, Catalogue, ShippedData, ShippedNet
 from testbed.files.hashes import sha256_of
 from testbed.nnue.netfile import nnue_sha256, read_net
-from testbed.planned.folder import StudyFolder
 from testbed.runtime.local import Runtime
-from testbed.study.inputs import gather_inputs
-from testbed.study.method import MadeNet, WantedNet
-from testbed.study.plan import Plan
-from testbed.study.profile_files import load_profile
-from testbed.study.shipped import CATALOGUE, Catalogue, ShippedData, ShippedNet
 
 OF_EVERY_SEED = ("regular", "without_bishop_pair", "control_bishop_pair")
 OF_THE_FIRST_SEED = (*(f"without_{concept}" for concept in PAPER_CONCEPTS), "control_rook_pair")
 
 
-def is_shipped(net: WantedNet) -> bool:
+def is_shipped(net: NetSpec) -> bool:
     return net.name in OF_EVERY_SEED or (net.seed == 1 and net.name in OF_THE_FIRST_SEED)
 
 
-def shelved(net: WantedNet, made: MadeNet) -> tuple[str, ShippedNet]:
+def shelved(net: NetSpec, made: MadeNet) -> tuple[str, ShippedNet]:
     """Copies the net to nets/. LZMA saves an eighth, which lets all of them fit."""
     name = net.name if net.seed == 1 else f"{net.name}-{net.seed}"
     file = machine.nets_folder() / f"{name}.npz"

@@ -25,7 +25,7 @@ def _experiment(
     dry_run: bool,
 ) -> Plain:
     from testbed.commands import experiment as commands
-    from testbed.study.request import Request
+    from testbed.experiment.request import Request
 
     names, own = _names_and_definitions(concepts)
     changes = changes | {"define": (changes.get("define") or {}) | own}
@@ -78,15 +78,15 @@ def explain(
 
 def status(run: File) -> Plain:
     """How far a running or stopped run has come."""
-    from testbed.study.run_folder import RunFolder
-    from testbed.study.status import status_of
+    from testbed.experiment.run_folder import RunFolder
+    from testbed.experiment.status import status_of
 
     return status_of(RunFolder(user_path(run))).plain()
 
 
 def compare(*runs: File) -> Plain:
     """Sets runs side by side, and pools those that differ only in seed or concept."""
-    from testbed.study.comparison import compare
+    from testbed.experiment.comparison import compare
 
     return compare([user_path(run) for run in runs]).plain()
 

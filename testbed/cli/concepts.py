@@ -64,7 +64,7 @@ def concepts(
     from testbed.concepts.catalogue import find_concepts, parse_definitions
     from testbed.concepts.examples import find_examples
     from testbed.concepts.frequency import frequency
-    from testbed.study.profile_files import load_profile
+    from testbed.experiment.profile_files import load_profile
 
     definitions = (load_profile(profile).define if profile else {}) | parse_definitions(define or [])
     chosen = find_concepts(names or (definitions if examples else ["all"]), definitions)

@@ -104,9 +104,9 @@ def generate(
     """Generate training data, labelled by the official net."""
     from testbed.base import machine
     from testbed.engine.install import get_engine
+    from testbed.experiment.profile_files import load_profile
     from testbed.formats.files import check_output
     from testbed.generation.data import generate_data
-    from testbed.study.profile_files import load_profile
 
     settings = load_profile(profile, generation={"games": games, "seed": seed}).generation
     check_output(user_path(target))

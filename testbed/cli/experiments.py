@@ -60,10 +60,10 @@ def _experiment(kind: Literal["gauntlet", "study"], summary: str) -> Callable[..
     ) -> None:
         from testbed.commands import experiment as commands
         from testbed.concepts.catalogue import parse_definitions
+        from testbed.experiment.request import Request
         from testbed.report.runs import forecast_summary
         from testbed.report.terminal import experiment_summary
         from testbed.runtime.choice import RuntimeChoice
-        from testbed.study.request import Request
 
         for path in (*(data or ()), book, positions):
             optional_path(path)  # refuses an empty name
@@ -113,9 +113,9 @@ def autoencoder(
 ) -> None:
     """Run the paper's first experiment: probe a board autoencoder as it learns."""
     from testbed.commands.experiment import autoencoder
+    from testbed.experiment.profile_files import load_profile
     from testbed.report.terminal import autoencoder_summary
     from testbed.runtime.choice import RuntimeChoice
-    from testbed.study.profile_files import load_profile
 
     chosen = load_profile(profile, positions=positions, autoencoder={"epochs": epochs})
     results = autoencoder(chosen, optional_path(out or None), RuntimeChoice(runtime, cluster, jobs))
@@ -173,7 +173,7 @@ def verify(
 ) -> None:
     """Check a run's hashes and ratings, and replay its games."""
     from testbed.commands.experiment import verify
-    from testbed.planned.folder import StudyFolder
+    from testbed.experiment.planned.folder import StudyFolder
     from testbed.runtime.choice import RuntimeChoice
 
     found = verify(user_path(run), None if everything else games, RuntimeChoice(runtime, jobs=jobs))

@@ -23,7 +23,7 @@ def planned_study(
 ) -> None:
     """Test many concepts against controls by dose, and find what predicts their importance."""
     from testbed.commands.planned_study import planned_study
-    from testbed.planned.folder import StudyFolder
+    from testbed.experiment.planned.folder import StudyFolder
     from testbed.report.planned.page import study_summary
     from testbed.runtime.choice import RuntimeChoice
 

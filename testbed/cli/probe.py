@@ -31,8 +31,8 @@ def _questions(concepts: str | None, targets: list[str], definitions: Mapping[st
 
 
 def _default_folder(sweep: "Sweep", *deciding: object) -> Path:
+    from testbed.experiment.plan import RUNS
     from testbed.files.hashes import key_of
-    from testbed.study.plan import RUNS
 
     nets = [subject.name for subject in sweep.subjects]
     return RUNS / f"probes-{key_of(nets, sweep.taps, sweep.settings.plain(), *deciding)[:8]}"

@@ -4,26 +4,26 @@ from pathlib import Path
 
 from testbed.base.errors import BadFile
 from testbed.base.records import Record
+from testbed.experiment.autoencoder import run_autoencoder
+from testbed.experiment.forecast import Forecast, forecast
+from testbed.experiment.inputs import check_inputs
+from testbed.experiment.planned.folder import StudyFolder
+from testbed.experiment.planned.verify import audit_study
+from testbed.experiment.profile import Profile
+from testbed.experiment.profile_files import note_deep_settings
+from testbed.experiment.request import Request
+from testbed.experiment.results import AutoencoderResults, Results
+from testbed.experiment.run import run_experiment
+from testbed.experiment.run_folder import RunFolder
+from testbed.experiment.spreading import spread_games
+from testbed.experiment.verify import audit_run
 from testbed.explaining.records import ExplainedRow
-from testbed.planned.folder import StudyFolder
-from testbed.planned.verify import audit_study
 from testbed.report.checking import audit_explained, audit_report, audit_study_report
 from testbed.report.page import REPORT_FILES, write_report
 from testbed.report.planned.page import write_study_report
 from testbed.report.verdict import verdict
 from testbed.runtime.choice import RuntimeChoice
 from testbed.runtime.local import Runtime
-from testbed.study.autoencoder import run_autoencoder
-from testbed.study.experiment import run_experiment
-from testbed.study.forecast import Forecast, forecast
-from testbed.study.inputs import check_inputs
-from testbed.study.profile import Profile
-from testbed.study.profile_files import note_deep_settings
-from testbed.study.request import Request
-from testbed.study.results import AutoencoderResults, Results
-from testbed.study.run_folder import RunFolder
-from testbed.study.spreading import spread_games
-from testbed.study.verify import audit_run
 from testbed.training.inputs import as_binpacks
 
 
@@ -89,7 +89,7 @@ def report(run: Path) -> Path:
 def verify(run: Path, games: int | None, where: RuntimeChoice) -> Verification:
     folder, study, jobs = RunFolder(run), StudyFolder(run), where.jobs
     if where.is_in_containers:
-        from testbed.study.recorded_images import verify_in_recorded_images  # which imports Docker's SDK
+        from testbed.experiment.recorded_images import verify_in_recorded_images  # which imports Docker's SDK
 
         if study.has_study:
             raise BadFile(run, "is a planned study, whose parts may have many images; leave out --runtime docker")

@@ -7,14 +7,14 @@ from testbed.base import progress
 from testbed.base.errors import BadFile, UserError
 from testbed.base.records import Record
 from testbed.concepts.catalogue import Concept, built_in, find_concepts
+from testbed.experiment.explained_folder import EXPLANATION_FILE, ExplainedRun, StoredExplanation
+from testbed.experiment.run_folder import SEARCHES, RunFolder
+from testbed.experiment.searches import RuntimeSearches
 from testbed.explaining.records import ExplainedRow
 from testbed.files.paths import check_writable
 from testbed.report.page import REPORT_FILES, explanation_page, files_of
 from testbed.report.verdict import explanation_verdict
 from testbed.runtime.choice import RuntimeChoice
-from testbed.study.explained_folder import EXPLANATION_FILE, ExplainedRun, StoredExplanation
-from testbed.study.run_folder import SEARCHES, RunFolder
-from testbed.study.searches import RuntimeSearches
 
 
 class Explanations(Record):

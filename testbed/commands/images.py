@@ -9,14 +9,14 @@ from testbed.base import progress
 from testbed.base.errors import UserError, quoted, suggestion
 from testbed.base.records import Record
 from testbed.engine.sources import best_arch
+from testbed.experiment.recorded_images import recorded_images
+from testbed.experiment.run_folder import RunFolder
 from testbed.files.paths import check_writable
 from testbed.runtime.docker import images
 from testbed.runtime.docker.archives import load_images, save_images
 from testbed.runtime.docker.client import Client, connect
 from testbed.runtime.docker.images import FoundImage
 from testbed.runtime.docker.recipes import DEFAULT_BASE, KINDS, ImageRecipe, Kind, kind_of_tag
-from testbed.study.recorded_images import recorded_images
-from testbed.study.run_folder import RunFolder
 
 
 class ImageReport(Record):

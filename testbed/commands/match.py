@@ -8,6 +8,9 @@ from pathlib import Path
 
 from testbed.base.errors import BadFile, UserError
 from testbed.engine.nets import find_net, player_names
+from testbed.experiment.manifest import MatchProvenance, named_file
+from testbed.experiment.plan import RUNS
+from testbed.experiment.run_folder import RunFolder
 from testbed.files.hashes import key_of, remembered_sha256
 from testbed.files.reading import first_bytes
 from testbed.formats.openings import book_format
@@ -19,9 +22,6 @@ from testbed.matches.settings import MatchSettings, with_own_limits
 from testbed.runtime.choice import RuntimeChoice
 from testbed.runtime.local import Runtime
 from testbed.runtime.match_request import MatchRequest
-from testbed.study.manifest import MatchProvenance, named_file
-from testbed.study.plan import RUNS
-from testbed.study.run_folder import RunFolder
 
 
 def match(

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from testbed.base.errors import UserError, quoted, suggestion
+from testbed.experiment.inputs import check_inputs
+from testbed.experiment.plan import RUNS
+from testbed.experiment.planned.design import Design, Part, read_plan
+from testbed.experiment.planned.findings import Findings, findings_of
+from testbed.experiment.planned.folder import StudyFolder
+from testbed.experiment.planned.running import make_parts
 from testbed.files.locks import locked
-from testbed.planned.design import Design, Part, read_plan
-from testbed.planned.findings import Findings, findings_of
-from testbed.planned.folder import StudyFolder
-from testbed.planned.running import make_parts
 from testbed.report.planned.page import write_study_report
 from testbed.runtime.choice import RuntimeChoice
-from testbed.study.inputs import check_inputs
-from testbed.study.plan import RUNS
 
 
 class ReportedStudy(Findings):

@@ -14,6 +14,7 @@ from testbed.base.torch_install import need_torch
 from testbed.concepts.catalogue import Concept
 from testbed.concepts.removal import Removal
 from testbed.engine.nets import load_net, weights_file
+from testbed.experiment.profile_files import load_profile, read_profile
 from testbed.files.paths import other_than, user_path
 from testbed.generation.stand_in import write_stand_in
 from testbed.jobs.generated_data import generated_data
@@ -24,7 +25,6 @@ from testbed.runtime.cache import MadeWith
 from testbed.runtime.choice import RuntimeChoice
 from testbed.runtime.job import Workplace
 from testbed.runtime.local import Runtime
-from testbed.study.profile_files import load_profile, read_profile
 from testbed.training import trainer
 from testbed.training.devices import check_device
 from testbed.training.fine_tuning import recipe_from

@@ -6,10 +6,10 @@ import tomli_w
 
 from testbed.base.records import Plain
 from testbed.concepts.catalogue import AUTOENCODER_CONCEPTS, PAPER_CONCEPTS
-from testbed.study import paper
-from testbed.study.manifest import Manifest
-from testbed.study.results import Results
-from testbed.study.run_folder import RunFolder
+from testbed.experiment import paper
+from testbed.experiment.manifest import Manifest
+from testbed.experiment.results import Results
+from testbed.experiment.run_folder import RunFolder
 
 PROFILE, COMMAND, CITATION = ABOUT_FILES = ("about/profile.toml", "about/repeat.sh", "about/citation.bib")
 

@@ -5,15 +5,15 @@ from functools import partial
 
 from testbed.base import progress
 from testbed.base.software import source_hash
-from testbed.planned.folder import StudyFolder
+from testbed.experiment.explained_folder import EXPLANATION_FILE, ExplainedRun, StoredExplanation
+from testbed.experiment.planned.folder import StudyFolder
+from testbed.experiment.run_folder import PAGE, RunFolder
+from testbed.experiment.run_records import ReportFiles
+from testbed.experiment.searches import RecordedSearches
+from testbed.experiment.verify import Audit
 from testbed.report.page import REPORT_FILES, Page, explanation_page, page_of, text_files
 from testbed.report.parts import Plot
 from testbed.report.planned.page import study_page
-from testbed.study.explained_folder import EXPLANATION_FILE, ExplainedRun, StoredExplanation
-from testbed.study.run_folder import PAGE, RunFolder
-from testbed.study.run_records import ReportFiles
-from testbed.study.searches import RecordedSearches
-from testbed.study.verify import Audit
 
 
 def audit_report(audit: Audit, folder: RunFolder) -> None:

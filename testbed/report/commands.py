@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from testbed.base.defaults import PROFILE
 from testbed.concepts.catalogue import built_in
-from testbed.study.plan import DEFAULT_METHOD
-from testbed.study.profile_files import shipped_profiles
-from testbed.study.results import Results
+from testbed.experiment.plan import DEFAULT_METHOD
+from testbed.experiment.profile_files import shipped_profiles
+from testbed.experiment.results import Results
 
 FEWEST_SEEDS_TO_SETTLE = 3
 

@@ -1,8 +1,8 @@
 """The paragraphs that say how a run was made, and what the paper's protocol would cost."""
 
 from testbed.base.progress import duration
-from testbed.study.paper_cost import PaperCost
-from testbed.study.results import AutoencoderResults, Results
+from testbed.experiment.paper_cost import PaperCost
+from testbed.experiment.results import AutoencoderResults, Results
 
 
 def of_experiment(results: Results) -> list[str]:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, assert_never
 
 from testbed.erasure.records import ErasedNet, ErasureFindings
+from testbed.experiment.records import Role
 from testbed.probing.settings import PAPER_PROBES, Probe, probe_title
 from testbed.report.table import Columns, Exported, Table, number, tabulate
-from testbed.study.records import Role
 
 
 def role_title(role: Role) -> str:

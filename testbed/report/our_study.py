@@ -10,15 +10,15 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from testbed.concepts.catalogue import PAPER_CONCEPTS
+from testbed.experiment import findings
+from testbed.experiment.importance import main_arms
+from testbed.experiment.link import MEAN_PROBE
+from testbed.experiment.records import DoseLine, PublishedStudy
+from testbed.experiment.results import Results
+from testbed.experiment.shipped import ShippedNets
 from testbed.report.drawing import COLOURS, GREY, canvas, drop_bars, look, with_legend
 from testbed.report.parts import Plot
 from testbed.stats.dose import cost_of_dose
-from testbed.study import findings
-from testbed.study.importance import main_arms
-from testbed.study.link import MEAN_PROBE
-from testbed.study.records import DoseLine, PublishedStudy
-from testbed.study.results import Results
-from testbed.study.shipped import ShippedNets
 
 # More concepts than this are a study of their own, and would hide ours.
 MOST_PLACED = 6

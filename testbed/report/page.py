@@ -13,17 +13,17 @@ import matplotlib.style
 
 from testbed.base.errors import BadFile
 from testbed.engine.install import EngineBuild
+from testbed.experiment import paper
+from testbed.experiment.explained_folder import StoredExplanation
+from testbed.experiment.manifest import Manifest
+from testbed.experiment.results import AutoencoderResults, Results
+from testbed.experiment.run_folder import PAGE, RunFolder
 from testbed.report import method
 from testbed.report.about import ABOUT_FILES, about_files
 from testbed.report.parts import Boards, Diagram, Explained, ExplainingSection, Part, Plot
 from testbed.report.sections import SECTIONS, autoencoder
 from testbed.report.table import Table
 from testbed.report.verdict import caveats, explanation_verdict, verdict
-from testbed.study import paper
-from testbed.study.explained_folder import StoredExplanation
-from testbed.study.manifest import Manifest
-from testbed.study.results import AutoencoderResults, Results
-from testbed.study.run_folder import PAGE, RunFolder
 
 # The same results give the same bytes, whatever style the user has set.
 _STYLE = ["default", {"svg.hashsalt": "testbed", "pdf.fonttype": 42, "font.size": 9, "text.parse_math": False}]

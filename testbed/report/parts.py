@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from matplotlib.figure import Figure
 
+from testbed.experiment.results import Results
 from testbed.explaining.records import Explanation
 from testbed.report.table import Table
-from testbed.study.results import Results
 
 
 @dataclass(frozen=True)

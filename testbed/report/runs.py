@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 
 from testbed.base.progress import duration, paragraph
+from testbed.experiment.comparison import Comparison, RunRow
+from testbed.experiment.costs import Step
+from testbed.experiment.forecast import Forecast
+from testbed.experiment.importance import Contrast
+from testbed.experiment.link import ProbeLink
+from testbed.experiment.pooling import PooledRow, PooledStudy
+from testbed.experiment.status import Status
 from testbed.explaining.records import Excess
 from testbed.report.ratings import COUNT_COLUMNS, ELO_COLUMNS, Line
 from testbed.report.sections.link import link_title
 from testbed.report.table import Columns, interval, number, p_value, tabulate
-from testbed.study.comparison import Comparison, RunRow
-from testbed.study.costs import Step
-from testbed.study.forecast import Forecast
-from testbed.study.importance import Contrast
-from testbed.study.link import ProbeLink
-from testbed.study.pooling import PooledRow, PooledStudy
-from testbed.study.status import Status
 
 
 def forecast_summary(forecast: Forecast) -> Iterator[str]:

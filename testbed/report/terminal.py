@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from testbed.base.progress import paragraph
+from testbed.experiment.explained_folder import StoredExplanation
+from testbed.experiment.results import AutoencoderResults, Results
 from testbed.report.method import cost_sentence
 from testbed.report.net_tables import erasure_table
 from testbed.report.parts import Explained
 from testbed.report.sections import autoencoder, conduct, importance, link, misjudging, probes, stakes
 from testbed.report.table import Table
 from testbed.report.verdict import caveats, explanation_verdict, verdict
-from testbed.study.explained_folder import StoredExplanation
-from testbed.study.results import AutoencoderResults, Results
 
 
 def experiment_summary(results: Results) -> Iterator[str]:

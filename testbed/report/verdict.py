@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from testbed.experiment import findings
+from testbed.experiment.explained_folder import StoredExplanation
+from testbed.experiment.importance import main_arms
+from testbed.experiment.link import MEAN_PROBE
+from testbed.experiment.results import Results
 from testbed.explaining.records import Excess, ExplainedRow, Explanation, Measured
 from testbed.report import commands
 from testbed.report.table import interval, number
-from testbed.study import findings
-from testbed.study.explained_folder import StoredExplanation
-from testbed.study.importance import main_arms
-from testbed.study.link import MEAN_PROBE
-from testbed.study.results import Results
 
 _SMOKE = "This is a smoke run, and so no finding: its nets and games are too few and too small to mean anything."
 

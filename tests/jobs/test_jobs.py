@@ -9,6 +9,8 @@ from pydantic import TypeAdapter
 
 from testbed.base import machine
 from testbed.concepts.catalogue import built_in
+from testbed.experiment.profile_files import read_profile
+from testbed.experiment.searches import MOST_IN_A_JOB
 from testbed.jobs.erasing import EraseConcept, KeepUnseenPositions
 from testbed.jobs.generated_data import GenerateData
 from testbed.jobs.measuring import MeasureQuality, SurveyConcept
@@ -19,8 +21,6 @@ from testbed.jobs.targeted_book import FindTargetedOpenings
 from testbed.jobs.training import TrainNet
 from testbed.probing.taps import Untrained
 from testbed.runtime.cache import folder_of
-from testbed.study.profile_files import read_profile
-from testbed.study.searches import MOST_IN_A_JOB
 from tests.helpers import ROOT
 
 FILE = ROOT / "tests/stored/v1/data.binpack"

@@ -2,10 +2,10 @@
 
 import pytest
 
+from testbed.experiment.results import Results
+from testbed.experiment.shipped import ShippedNets
 from testbed.report.our_study import among_our_doses
 from testbed.stats.dose import halvings
-from testbed.study.results import Results
-from testbed.study.shipped import ShippedNets
 from tests.helpers import ROOT
 
 

@@ -8,11 +8,11 @@ import subprocess
 import pytest
 
 from testbed.base.errors import UserError
+from testbed.experiment.results import Results
+from testbed.experiment.run_folder import RunFolder
 from testbed.report.page import REPORT_FILES, write_report
 from testbed.report.sections.importance import papers_drop
 from testbed.report.table import tabulate
-from testbed.study.results import Results
-from testbed.study.run_folder import RunFolder
 from tests.helpers import ROOT, edit_json, read_json, refusal, run, slow
 
 INSPECTION = """<script>addEventListener("load", () => document.title = JSON.stringify({

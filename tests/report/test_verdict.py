@@ -2,10 +2,10 @@ import re
 
 import pytest
 
+from testbed.experiment.explained_folder import StoredExplanation
+from testbed.experiment.results import Results
 from testbed.explaining.records import Conduct, Excess, ExplainedRow, Explanation, FirstHeld, Measured
 from testbed.report.verdict import explanation_verdict, verdict
-from testbed.study.explained_folder import StoredExplanation
-from testbed.study.results import Results
 from tests.helpers import ROOT
 
 CONDUCT = Conduct(entered=1, given_up=1, mean_plies=5, score_with=0.5, score_against=0.5)

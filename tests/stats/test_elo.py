@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
+from testbed.experiment import paper
 from testbed.stats import elo, sprt
-from testbed.study import paper
 from tests.helpers import shared
 
 

@@ -8,9 +8,9 @@ from scipy import stats
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
+from testbed.experiment import paper
 from testbed.stats.association import associate
 from testbed.stats.importance import differ, holm, narrowing, over_seeds, seed_noise
-from testbed.study import paper
 
 DROPS = [drop for _, drop, _ in paper.DROPS.values()]
 

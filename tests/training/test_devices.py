@@ -10,11 +10,11 @@ import torch
 from testbed import api
 from testbed.base.errors import UserError
 from testbed.base.records import Record
+from testbed.experiment.paper_cost import training_seconds
+from testbed.experiment.profile_files import load_profile
 from testbed.jobs.timing import TrainingSpeed
 from testbed.runtime.job import Job
 from testbed.runtime.local import Runtime
-from testbed.study.paper_cost import training_seconds
-from testbed.study.profile_files import load_profile
 from testbed.training.cuda import cards
 from testbed.training.devices import check_device
 from tests.helpers import refusal

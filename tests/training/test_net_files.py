@@ -6,9 +6,9 @@ import pytest
 
 from testbed import api
 from testbed.base.errors import UserError
+from testbed.experiment import profile_files
 from testbed.formats import binpack
 from testbed.formats.files import PositionFile, write_positions
-from testbed.study import profile_files
 from testbed.training.inputs import as_binpacks
 from tests.helpers import ROOT
 

@@ -7,16 +7,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from testbed.experiment.findings import is_significant
+from testbed.experiment.planned.depth import DepthSeries
+from testbed.experiment.planned.importance import DoseCurve, Importance
+from testbed.experiment.planned.measures import Measure
+from testbed.experiment.planned.prediction import Prediction, Target, TargetFindings
 from testbed.explaining.records import Measured
-from testbed.planned.depth import DepthSeries
-from testbed.planned.importance import DoseCurve, Importance
-from testbed.planned.measures import Measure
-from testbed.planned.prediction import Prediction, Target, TargetFindings
 from testbed.report.drawing import BLACK, COLOURS, GREY, canvas, look, with_legend
 from testbed.report.planned.tables import by_excess
 from testbed.report.planned.words import MEASURE_TITLES, TARGET_TITLES, predictor_title
 from testbed.stats.dose import cost_of_dose
-from testbed.study.findings import is_significant
 
 
 def _bars(figures: Sequence[Measured]) -> tuple[list[float], list[list[float]]]:

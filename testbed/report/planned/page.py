@@ -5,14 +5,14 @@ from functools import partial
 from pathlib import Path
 
 from testbed.base.progress import paragraph
-from testbed.planned.design import Design
-from testbed.planned.findings import Findings
-from testbed.planned.folder import StudyFolder
+from testbed.experiment.planned.design import Design
+from testbed.experiment.planned.findings import Findings
+from testbed.experiment.planned.folder import StudyFolder
+from testbed.experiment.run_folder import PAGE, RunFolder
 from testbed.report.page import Page, files_of, numbered
 from testbed.report.parts import Part, Plot
 from testbed.report.planned import figures, tables
 from testbed.report.planned.words import answers
-from testbed.study.run_folder import PAGE, RunFolder
 
 STUDY_REPORT_FILES = (
     PAGE,

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping
 
+from testbed.experiment.findings import is_significant
+from testbed.experiment.planned.depth import DepthSeries
+from testbed.experiment.planned.importance import ConceptRow, Importance
+from testbed.experiment.planned.measures import Measure
+from testbed.experiment.planned.prediction import Prediction, Target, TargetFindings
 from testbed.explaining.records import Measured
-from testbed.planned.depth import DepthSeries
-from testbed.planned.importance import ConceptRow, Importance
-from testbed.planned.measures import Measure
-from testbed.planned.prediction import Prediction, Target, TargetFindings
 from testbed.report.planned.words import (
     MEASURE_TITLES,
     TARGET_TITLES,
@@ -15,7 +16,6 @@ from testbed.report.planned.words import (
     with_interval,
 )
 from testbed.report.table import MISSING, Columns, Exported, Table, number, p_value, plus_minus, tabulate
-from testbed.study.findings import is_significant
 
 
 def by_excess(importance: Importance) -> list[ConceptRow]:

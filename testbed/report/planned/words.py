@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import assert_never
 
+from testbed.experiment.findings import is_significant
+from testbed.experiment.planned.depth import DepthSeries
+from testbed.experiment.planned.findings import Findings
+from testbed.experiment.planned.importance import Importance
+from testbed.experiment.planned.measures import Measure
+from testbed.experiment.planned.prediction import PAPERS_BEST, Prediction, Predictor, Target, TargetFindings
 from testbed.explaining.records import Measured
-from testbed.planned.depth import DepthSeries
-from testbed.planned.findings import Findings
-from testbed.planned.importance import Importance
-from testbed.planned.measures import Measure
-from testbed.planned.prediction import PAPERS_BEST, Prediction, Predictor, Target, TargetFindings
 from testbed.probing.settings import probe_title
 from testbed.report.table import interval, number, p_value
-from testbed.study.findings import is_significant
 
 MEASURE_TITLES: dict[Measure, str] = {
     "drop": "Elo drop",

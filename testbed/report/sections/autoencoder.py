@@ -7,13 +7,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from testbed.concepts.catalogue import AUTOENCODER_CONCEPTS
+from testbed.experiment import findings, paper
+from testbed.experiment.results import Results
 from testbed.probing.records import AutoencoderEpoch, AutoencoderRun
 from testbed.probing.settings import Probe, probe_title
 from testbed.report.drawing import COLOURS, GREY, canvas, look, with_legend
 from testbed.report.parts import Part, Plot, Section
 from testbed.report.table import Columns, Exported, Table, number, tabulate
-from testbed.study import findings, paper
-from testbed.study.results import Results
 
 _PROBES: tuple[Probe, Probe] = ("ridge", "mlp")
 _SHORT_NAMES = dict(zip(AUTOENCODER_CONCEPTS, ("Has queen", "Queen on d1"), strict=True))

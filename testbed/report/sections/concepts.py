@@ -10,13 +10,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from testbed.board.positions import BUCKETS
+from testbed.experiment.arms import Arm
+from testbed.experiment.importance import main_arms
+from testbed.experiment.records import ConceptSurvey
+from testbed.experiment.results import Results
 from testbed.report.drawing import canvas, floats, look, with_legend
 from testbed.report.parts import Boards, Diagram, Part, Plot, Section
 from testbed.report.table import Columns, Exported, Table, number, tabulate
-from testbed.study.arms import Arm
-from testbed.study.importance import main_arms
-from testbed.study.records import ConceptSurvey
-from testbed.study.results import Results
 
 
 def _parts(results: Results) -> list[Part]:

@@ -7,15 +7,15 @@ from typing import TypeVar
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from testbed.experiment import findings, paper
+from testbed.experiment.importance import ArmRow, Contrast, main_arms
+from testbed.experiment.records import PublishedStudy
+from testbed.experiment.results import Results
 from testbed.report.drawing import BLACK, canvas, drop_bars, look, with_legend
 from testbed.report.our_study import among_our_doses
 from testbed.report.parts import Part, Plot, Section
 from testbed.report.ratings import COUNT_COLUMNS, Line, exported_counts, lines_of
 from testbed.report.table import Columns, Exported, Table, interval, number, p_value, plus_minus, tabulate
-from testbed.study import findings, paper
-from testbed.study.importance import ArmRow, Contrast, main_arms
-from testbed.study.records import PublishedStudy
-from testbed.study.results import Results
 
 Row = TypeVar("Row", bound=ArmRow)
 

@@ -6,15 +6,15 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from testbed.experiment import findings, paper
+from testbed.experiment.importance import main_arms
+from testbed.experiment.link import MEAN_PROBE, Link, ProbeOrMean
+from testbed.experiment.results import Results
 from testbed.probing.settings import probe_title
 from testbed.report.drawing import canvas, drop_bars, look, with_legend
 from testbed.report.our_study import among_our_study
 from testbed.report.parts import Part, Plot, Section
 from testbed.report.table import Columns, Exported, Table, interval, number, p_value, tabulate
-from testbed.study import findings, paper
-from testbed.study.importance import main_arms
-from testbed.study.link import MEAN_PROBE, Link, ProbeOrMean
-from testbed.study.results import Results
 
 
 class _Line(NamedTuple):

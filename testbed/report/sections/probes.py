@@ -8,15 +8,15 @@ from typing import get_args
 import numpy as np
 from matplotlib.figure import Figure
 
+from testbed.experiment import findings
+from testbed.experiment.records import NetRole, NetScore, Role
+from testbed.experiment.results import Results
 from testbed.probing.settings import Probe, probe_title
 from testbed.report.drawing import COLOURS, GREY, canvas, floats, look, with_legend
 from testbed.report.net_tables import erasure_table, role_title
 from testbed.report.parts import Part, Plot, Section
 from testbed.report.sections.link import link_title
 from testbed.report.table import Columns, Exported, Table, plus_minus, tabulate
-from testbed.study import findings
-from testbed.study.records import NetRole, NetScore, Role
-from testbed.study.results import Results
 
 # One probe of one concept, in each net and baseline.
 _Line = dict[Role, NetScore]

@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import Figure
 
+from testbed.experiment import findings
+from testbed.experiment.importance import main_arms
+from testbed.experiment.results import Results
 from testbed.report.drawing import MARKERS, canvas, floats, look, with_legend
 from testbed.report.parts import Part, Plot, Section
 from testbed.report.table import Exported, Table, number, tabulate
-from testbed.study import findings
-from testbed.study.importance import main_arms
-from testbed.study.results import Results
 
 MOST_LABELLED = 12  # concepts across, for the cells of the figure to have room for their numbers
 

@@ -1,0 +1,193 @@
+"""The statistics that a report shows beyond those in results.json. Each follows from the results alone."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+
+from testbed.concepts.catalogue import is_built_in
+from testbed.experiment.importance import ArmRow, main_arms
+from testbed.experiment.link import ProbeLink, ProbeOrMean, terms_of
+from testbed.experiment.records import NetScore, PublishedStudy
+from testbed.experiment.results import Results
+from testbed.explaining.records import Measured
+from testbed.probing.records import AutoencoderRun, PieceValue
+from testbed.probing.settings import Probe
+from testbed.probing.splits import FOLDS
+from testbed.stats.elo import Z95
+from testbed.stats.importance import differ, holm, narrowing
+
+LEVEL = 0.05  # of every test
+
+
+def is_significant(p: float) -> bool:
+    return p < LEVEL
+
+
+def _mean(values: Sequence[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if len(known) == len(values) else None
+
+
+def piece_values(results: Results) -> dict[str, list[PieceValue]]:
+    """Each net's values, as means over the seeds. The pawn is their unit, and is left out."""
+    return _over_seeds([(quality.net, quality.piece_values) for quality in results.appraisals])
+
+
+def piece_changes(results: Results) -> dict[str, list[PieceValue]]:
+    """Each arm's values minus the baseline's. Results of the first release have no paired errors, and get none."""
+    if all(quality.piece_changes for quality in results.appraisals):
+        changes = _over_seeds([(quality.net, quality.piece_changes or []) for quality in results.appraisals])
+        return {arm.name: changes[arm.name] for arm in results.arms}
+    values = piece_values(results)
+    return {
+        arm.name: [
+            PieceValue(piece=own.piece, value=_difference(own.value, theirs.value), error=None)
+            for own, theirs in zip(values[arm.name], values[results.baseline], strict=True)
+        ]
+        for arm in results.arms
+    }
+
+
+def _difference(first: float | None, second: float | None) -> float | None:
+    return None if first is None or second is None else first - second
+
+
+def _over_seeds(nets: Sequence[tuple[str, list[PieceValue]]]) -> dict[str, list[PieceValue]]:
+    by_net: dict[str, list[list[PieceValue]]] = {}
+    for net, terms in nets:
+        by_net.setdefault(net, []).append(terms[1:])
+    return {
+        net: [
+            PieceValue(
+                piece=of_piece[0].piece,
+                value=_mean([v.value for v in of_piece]),
+                error=_mean([v.error for v in of_piece]),
+            )
+            for of_piece in zip(*by_seed, strict=True)
+        ]
+        for net, by_seed in by_net.items()
+    }
+
+
+def extra_loss(results: Results, net: str, concept: str) -> float | None:
+    """How much higher a net's loss is than the baseline's, on the positions with a concept, over all seeds."""
+    own, baseline = (
+        _mean([quality.loss_by_concept.get(concept) for quality in results.appraisals if quality.net == name])
+        for name in (net, results.baseline)
+    )
+    return _difference(own, baseline)
+
+
+@dataclass(frozen=True)
+class ProbeLoss:
+    """The accuracy that a probe loses in the restricted net. Each `sd` is over the folds, which all nets share."""
+
+    concept: str
+    probe: ProbeOrMean
+    regular: float  # its accuracy there
+    against_regular: float
+    against_regular_sd: float
+    against_control: float | None
+    against_control_sd: float | None
+
+
+def probe_loss(results: Results, concept: str, probe: ProbeOrMean) -> ProbeLoss | None:
+    """None if the concept was too rare to probe."""
+    regular, restricted, control = (
+        _by_fold(terms_of(results.probes, concept, probe, role)[0]) for role in ("regular", "restricted", "control")
+    )
+    if regular is None or restricted is None:
+        return None
+    lost = regular - restricted
+    beyond = None if control is None else control - restricted
+    return ProbeLoss(
+        concept,
+        probe,
+        float(regular.mean()),
+        float(lost.mean()),
+        float(lost.std(ddof=1)),
+        None if beyond is None else float(beyond.mean()),
+        None if beyond is None else float(beyond.std(ddof=1)),
+    )
+
+
+def _by_fold(scores: Sequence[NetScore]) -> NDArray[np.float64] | None:
+    """The mean accuracy in each fold, over these scores and their seeds."""
+    if not scores or not all(score.folds for score in scores):
+        return None
+    return np.asarray(np.reshape([score.folds for score in scores], (-1, FOLDS)).mean(axis=0))
+
+
+def holm_p(excesses: Sequence[Measured]) -> list[float]:
+    """The p-values of one measure, adjusted for testing it on several nets or concepts."""
+    return holm([excess.p for excess in excesses])
+
+
+def predictor_sd(results: Results, link: ProbeLink, concept: str) -> float:
+    """The standard deviation of a link's predictor over the folds, which all nets share."""
+    terms = terms_of(results.probes, concept, link.probe, link.predictor)
+    first, *others = (by_fold for term in terms if (by_fold := _by_fold(term)) is not None)
+    return float(np.std(first - sum(others), ddof=1))
+
+
+def drops_are_alike(results: Results) -> bool:
+    """Whether the concepts' drops differ no more than the luck of the games explains."""
+    rows = main_arms(results.rows).values()
+    measured = [(row.elo, row.error_of_games / Z95) for row in rows if row.elo is not None and row.error_of_games]
+    return len(measured) > 1 and not differ([elo for elo, _ in measured], [error for _, error in measured])
+
+
+def is_comparable(results: Results, row: ArmRow) -> bool:
+    """Whether a published drop of that name is of the same thing: a net retrained without all of the concept."""
+    definition = next(concept.definition for concept in results.concepts if concept.name == row.concept)
+    is_retrained_without_it = results.method.is_the_papers and not row.is_control and row.share == 1
+    return is_built_in(row.concept, definition) and is_retrained_without_it
+
+
+def with_published_noise(row: ArmRow, study: PublishedStudy) -> tuple[float, float] | None:
+    """The interval of one seed's drop, widened by the most training noise that the published study allows."""
+    if row.drop is None or row.error_of_games is None:
+        return None
+    reach = math.hypot(row.error_of_games, Z95 * study.training_noise.of_training_at_most)
+    return row.drop - reach, row.drop + reach
+
+
+@dataclass(frozen=True)
+class Variance:
+    """Where the variance of the drops comes from, and the share of an interval's width that more work takes off."""
+
+    of_training: float
+    of_games: float
+    gain_by_seeds: float  # twice as many
+    gain_by_games: float
+    seeds_gain_more: bool  # clearly
+
+
+def variance(results: Results) -> Variance | None:
+    shares = [row.training_share for row in results.rows if row.training_share is not None]
+    if not shares:
+        return None
+    by_seeds, by_games = narrowing(shares[0], len(shares), results.provenance.settings.seeds)
+    return Variance(shares[0], 1 - shares[0], 1 - by_seeds, 1 - by_games, by_seeds < 0.9 * by_games)
+
+
+@dataclass(frozen=True)
+class ProbeCourse:
+    """How a probe of the autoencoder's code fares over the epochs."""
+
+    peak: float
+    peak_epoch: int
+    last: float
+    falls: bool  # from its peak, by over twice the standard error that the folds give
+
+
+def probe_course(run: AutoencoderRun, concept: str, probe: Probe) -> ProbeCourse:
+    wanted = (concept, "code", probe)
+    scores = [s for epoch in run.epochs for s in epoch.probes if (s.concept, s.layer, s.probe) == wanted]
+    peak, last = max(scores, key=lambda score: score.accuracy), scores[-1]
+    error = math.hypot(peak.sd, last.sd) / math.sqrt(len(last.folds))
+    return ProbeCourse(peak.accuracy, scores.index(peak) + 1, last.accuracy, peak.accuracy - last.accuracy > 2 * error)

@@ -1,0 +1,55 @@
+"""An experiment's inputs: checking the user's files, and getting all that its nets are made from."""
+
+from pathlib import Path
+
+from testbed.base import progress
+from testbed.experiment.method import Inputs
+from testbed.experiment.plan import Plan
+from testbed.experiment.records import Sample
+from testbed.files.hashes import remembered_sha256
+from testbed.formats.files import PositionFile, training_file
+from testbed.formats.openings import check_book
+from testbed.jobs.official_net import official_file
+from testbed.jobs.sampling import SAMPLE_FILE, SamplePositions
+from testbed.runtime.local import Runtime
+from testbed.training.inputs import as_binpacks
+
+
+def check_inputs(plan: Plan, runtime: Runtime | None) -> None:
+    """Finds what is wrong with the plan or with the user's files, before a folder is made or any long step begins.
+
+    A dry run has no runtime.
+    """
+    profile = plan.profile
+    profile.require(*plan.method.input_files)
+    has_control = any(arm.is_control for arm in plan.arms)
+    if profile.controls and not has_control:
+        progress.warn("there is no control, because the profile's `controls` names none of these concepts")
+    if profile.book_file:
+        check_book(profile.book_file, profile.match.games, profile.seeds)
+    if profile.positions_file:
+        PositionFile(profile.positions_file)
+    for path in profile.data_files:
+        training_file(path)
+    plan.method.check(profile, plan.nets)
+    if profile.positions_file and any(map(profile.positions_file.samefile, profile.data_files)):
+        progress.warn(f"{profile.positions_file} is training data too, so the nets are probed on games that they know")
+    if runtime:  # last, because it may have to build an image
+        runtime.check_device(profile.device)
+
+
+def gather_inputs(plan: Plan, runtime: Runtime) -> tuple[Inputs, Sample]:
+    profile = plan.profile
+    official = official_file(runtime)
+    positions, sample = draw_sample(runtime, profile.positions_file, profile.probing.sample, profile.probing.seed)
+    concepts = {concept.name: concept for concept in plan.concepts}
+    return Inputs(profile, concepts, runtime, official, positions, as_binpacks(profile.data_files)), sample
+
+
+def draw_sample(runtime: Runtime, source: Path | None, count: int, seed: int) -> tuple[Path, Sample]:
+    """The file of positions to probe on, and what the results record of it."""
+    drawn = runtime.run_one(SamplePositions.of(source, count, seed))
+    if drawn.output.positions < count // 10:
+        progress.warn(f"{source} has only {drawn.output.positions:,} of the {count:,} positions to probe on")
+    file = drawn.folder / SAMPLE_FILE
+    return file, Sample(**drawn.output.given(), name=source.name if source else None, sha256=remembered_sha256(file))

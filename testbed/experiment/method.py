@@ -1,0 +1,146 @@
+"""What a way of restricting nets must offer. Each one is a file in methods/."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from testbed.base.records import Record
+from testbed.concepts.catalogue import Concept
+from testbed.erasure.records import ErasureFindings
+from testbed.experiment.arms import Arm
+from testbed.experiment.costs import Step, step
+from testbed.experiment.profile import Profile, StudySettings
+from testbed.experiment.records import DataFile, Measurements, NetTraining, Origins
+from testbed.generation.settings import Generation
+from testbed.jobs.sampling import SampleSize
+from testbed.probing.taps import Untrained
+from testbed.runtime.cache import Finished
+from testbed.runtime.local import Runtime
+from testbed.training.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class InputHashes:
+    """The identity of each of the user's input files. None stands for a generated input."""
+
+    data: str | None
+    book: str | None
+    positions: str | None
+    nets: str | None = None  # of the first regular one
+
+
+class SampleChoice(Record):
+    sample: int
+    seed: int
+
+
+class NetSettings(Record):
+    """The settings that decide a method's nets. A method gives those that it uses."""
+
+    device: str | None = None
+    training: Recipe | None = None
+    generation: Generation | None = None
+    data: str | None = None
+    retrain: bool | None = None
+    shared_controls: bool | None = None
+    erasure_control: str | None = None
+    probing: SampleChoice | None = None
+    positions: str | None = None
+    nets: str | None = None
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What a method can make its nets from."""
+
+    profile: Profile
+    concepts: Mapping[str, Concept]
+    runtime: Runtime
+    official: Path
+    positions: Path  # the sample that is probed on
+    data: Mapping[str, Path]  # the user's training files, by their hash
+
+
+@dataclass(frozen=True)
+class NetSpec:
+    name: str
+    seed: int
+    arm: Arm | None  # None for the baseline
+
+
+@dataclass(frozen=True)
+class MadeNet:
+    file: Path
+    training: NetTraining | None = None
+    erasure: ErasureFindings | None = None
+
+
+@dataclass(frozen=True)
+class PlannedNets:
+    """The files of the nets that exist already, and the steps that make or have made the nets."""
+
+    files: Mapping[NetSpec, Path]
+    steps: Sequence[Step]
+
+
+class Method(ABC):
+    name: ClassVar[str]  # what follows --method
+    baseline: ClassVar[str]  # the name of the net that the others play
+    arm_prefix: ClassVar[str]  # as in without_queen
+
+    # If so, the arms of a seed share their baseline's noise, and the baselines play each other.
+    has_baseline_for_each_seed: ClassVar[bool] = False
+    has_controls_by_default: ClassVar[bool] = True  # in a gauntlet whose settings leave `controls` open
+    can_remove_a_share: ClassVar[bool] = False
+    is_the_papers: ClassVar[bool] = False  # so that the paper's figures belong beside its results
+    nets_are_given: ClassVar[bool] = False  # by the user, so that a run must check them each time
+    input_files: ClassVar[tuple[str, ...]] = ("book", "positions")
+
+    @abstractmethod
+    def net_settings(self, settings: StudySettings, inputs: InputHashes) -> NetSettings:
+        """What decides its nets, apart from the seed. A run refuses a change of these."""
+
+    @abstractmethod
+    def make_nets(self, inputs: Inputs, wanted: Sequence[NetSpec]) -> list[MadeNet]:
+        """One for each of `wanted`, in order. Nets that the run already has are not asked for."""
+
+    @abstractmethod
+    def restriction(self, removed: str) -> str:
+        """The start of a verdict, such as `Trained without queen`."""
+
+    @abstractmethod
+    def description(self, measured: Measurements) -> str:
+        """How the nets were made, for the report."""
+
+    def check(self, profile: Profile, wanted: Sequence[NetSpec]) -> None:  # noqa: B027
+        """Refuses what it cannot make, before any job starts."""
+
+    def planned_nets(self, profile: Profile, concepts: Mapping[str, Concept], wanted: Sequence[NetSpec]) -> PlannedNets:
+        """What `make_nets` would do, for a dry run. By default each net is listed without a cost."""
+        return PlannedNets({}, [step(profile.label(net.name, net.seed), 0, 0, 0) for net in wanted])
+
+    def has_ready(self, profile: Profile, concepts: Mapping[str, Concept], wanted: Sequence[NetSpec]) -> bool:
+        """Whether all these nets come with the testbed."""
+        return False
+
+    def origins(self, inputs: Inputs, nets: Sequence[MadeNet]) -> Origins:
+        """What the results record of all the nets."""
+        return Origins()
+
+    def data_files(self, inputs: Inputs, nets: Sequence[MadeNet]) -> list[DataFile]:
+        """The training data that the nets came from."""
+        return []
+
+    def unseen_positions(self, inputs: Inputs) -> Finished[SampleSize] | None:
+        """The part of the sample to probe on, for a method that fits its nets to the rest."""
+        return None
+
+    def untrained_net(self, profile: Profile) -> Untrained:
+        """The net that is probed to show what can be read without any training."""
+        return Untrained(Recipe().width, profile.seed)
+
+    def caveats(self, measured: Measurements) -> list[str]:
+        """Warnings for the report's conclusion."""
+        return []

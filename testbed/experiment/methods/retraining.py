@@ -1,0 +1,187 @@
+"""Retraining, the paper's method: a net is trained from the start and never sees a position with the concept."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from testbed.base import progress
+from testbed.concepts.catalogue import Concept
+from testbed.concepts.frequency import frequency, unfit_sentence
+from testbed.experiment import costs
+from testbed.experiment.method import InputHashes, Inputs, MadeNet, Method, NetSettings, NetSpec, PlannedNets
+from testbed.experiment.paper_cost import MOST_CORES_FOR_A_NET
+from testbed.experiment.profile import Profile, StudySettings
+from testbed.experiment.records import DataFile, Measurements, NetTraining, Origins
+from testbed.experiment.shipped import ShippedNets
+from testbed.files.hashes import remembered_sha256
+from testbed.formats.sampling import read_sample
+from testbed.jobs.generated_data import DATA_FILE, DataSpec, GenerateData, generated_data
+from testbed.jobs.training import NET_FILE, TrainNet
+from testbed.probing.taps import Untrained
+from testbed.runtime.cache import cached
+from testbed.training.devices import kind_of
+from testbed.training.inputs import as_binpacks
+from testbed.training.records import TrainingRecord
+from testbed.training.samples import TrainingData, checked_removal
+from testbed.training.trainer import identity_of
+
+
+class Retraining(Method):
+    """The control is a net that loses as much of its data, at random."""
+
+    name = "retrain"
+    baseline = "regular"
+    arm_prefix = "without"
+    has_baseline_for_each_seed = True
+    has_controls_by_default = False
+    can_remove_a_share = True
+    is_the_papers = True
+    input_files = ("book", "positions", "data")
+
+    def net_settings(self, settings: StudySettings, inputs: InputHashes) -> NetSettings:
+        deciding = NetSettings(
+            device=kind_of(settings.device),
+            training=settings.training,
+            data=inputs.data,
+            retrain=settings.retrain or None,  # another processor may round to other nets than the shipped ones
+        )
+        if inputs.data:
+            return deciding
+        sharing = {"shared_controls": True} if settings.shared_controls else {}
+        return NetSettings(**deciding.given(), **sharing, generation=settings.generation)
+
+    def has_ready(self, profile: Profile, concepts: Mapping[str, Concept], wanted: Sequence[NetSpec]) -> bool:
+        shipped = ShippedNets()
+        hashes = [] if profile.data else shipped.data_hashes(profile.generation)
+        return len(_find_shipped(profile, concepts, shipped, wanted, hashes)) == len(wanted)
+
+    def make_nets(self, inputs: Inputs, wanted: Sequence[NetSpec]) -> list[MadeNet]:
+        """Takes the shipped nets where they fit. Data is generated only if some net must be trained."""
+        _warn_of_unfit_concepts(inputs, wanted)
+        profile, shipped, data = inputs.profile, ShippedNets(), inputs.data
+        hashes = list(data) or shipped.data_hashes(profile.generation)
+        made = _find_shipped(profile, inputs.concepts, shipped, wanted, hashes)
+        if len(made) < len(wanted) and not data:
+            data = as_binpacks([generated_data(inputs.runtime, profile.generation)])
+            if list(data) != hashes:
+                made = {}
+        if made:
+            names = ", ".join(dict.fromkeys(net.name for net in made))
+            progress.note(f"Using the shipped nets {names}; RETRAIN=1 trains them here")
+        if missing := [net for net in wanted if net not in made]:
+            made |= _train(inputs, missing, data)
+        return [made[net] for net in wanted]
+
+    def planned_nets(self, profile: Profile, concepts: Mapping[str, Concept], wanted: Sequence[NetSpec]) -> PlannedNets:
+        shipped = ShippedNets()
+        hashes = [] if profile.data else shipped.data_hashes(profile.generation)
+        files = {net: made.file for net, made in _find_shipped(profile, concepts, shipped, wanted, hashes).items()}
+        steps, paths = [], profile.data_files
+        if len(files) < len(wanted) and not paths:
+            generated = cached(GenerateData(settings=profile.generation))
+            steps.append(costs.generating(profile.generation).unless_cached(bool(generated)))
+            paths = [generated.folder / DATA_FILE] if generated else []
+        data = dict(sorted((remembered_sha256(path), path) for path in paths))
+        for net in wanted:
+            job = _job(profile, concepts, net, data)
+            if net not in files and data and (finished := cached(job)):
+                files[net] = finished.folder / NET_FILE
+            steps.append(_training_step(job, on_real_games=bool(profile.data)).unless_cached(net in files))
+        return PlannedNets(files, steps)
+
+    def origins(self, inputs: Inputs, nets: Sequence[MadeNet]) -> Origins:
+        records = [net.training for net in nets if net.training]
+        return Origins(training=records, published_study=ShippedNets().study_of(records[0].identity))
+
+    def data_files(self, inputs: Inputs, nets: Sequence[MadeNet]) -> list[DataFile]:
+        if inputs.data:
+            return [DataFile(name=path.name, sha256=sha256) for sha256, path in inputs.data.items()]
+        hashes = dict.fromkeys(sha256 for net in nets if net.training for sha256 in net.training.identity.data)
+        return [DataFile(name=None, sha256=sha256, spec=DataSpec.of(inputs.profile.generation)) for sha256 in hashes]
+
+    def untrained_net(self, profile: Profile) -> Untrained:
+        return Untrained(profile.training.width, profile.seed, profile.training.lively_start)
+
+    def restriction(self, removed: str) -> str:
+        return f"Trained without {removed}"
+
+    def description(self, measured: Measurements) -> str:
+        settings, names = measured.provenance.settings, [file.name for file in measured.provenance.data if file.name]
+        generated = (
+            f"data generated from {settings.generation.games:,} self-play games and labelled by the official net"
+        )
+        sentences = [
+            f"Nets of width {settings.training.width} were trained on {settings.training.samples:,} samples of "
+            f"{', '.join(names) or generated}.",
+            "A restricted net shares its seed with the regular one, but never sees a position with the concept.",
+            "A control shares it too, and loses about as much of its data at random.",
+        ]
+        if shipped := dict.fromkeys(record.net for record in measured.training or () if record.shipped):
+            sentences.append(
+                f"These came with the testbed, and were not trained on this machine: {', '.join(shipped)}."
+            )
+        return " ".join(sentences)
+
+    def caveats(self, measured: Measurements) -> list[str]:
+        return [unfit_sentence(concept.name, concept.unfit) for concept in measured.concepts if concept.unfit]
+
+
+def _warn_of_unfit_concepts(inputs: Inputs, wanted: Sequence[NetSpec]) -> None:
+    sample = read_sample(inputs.positions)
+    for name in dict.fromkeys(net.arm.concept for net in wanted if net.arm and not net.arm.is_control):
+        if objections := frequency(inputs.concepts[name], sample).unfit:
+            progress.warn(unfit_sentence(name, objections))
+
+
+def _job(profile: Profile, concepts: Mapping[str, Concept], net: NetSpec, data: Mapping[str, Path]) -> TrainNet:
+    label = profile.label(net.name, net.seed)
+    regular = TrainNet(label=label, device=profile.device, data=dict(data), recipe=profile.training, seed=net.seed)
+    if net.arm is None:
+        return regular
+    return replace(regular, without=concepts[net.arm.concept].text, share=net.arm.share, is_control=net.arm.is_control)
+
+
+def _training_step(job: TrainNet, *, on_real_games: bool) -> costs.Step:
+    seconds = costs.training_seconds(job.recipe, on_gpu=job.needs_gpu, on_real_games=on_real_games)
+    most_cores = 1 if job.needs_gpu else MOST_CORES_FOR_A_NET
+    return costs.step(job.label, seconds, costs.net_mb(job.recipe.width), job.memory_mb, most_cores)
+
+
+def _made(net: NetSpec, file: Path, record: TrainingRecord, *, shipped: bool) -> MadeNet:
+    return MadeNet(file, NetTraining(**record.given(NetTraining), net=net.name, seed=net.seed, shipped=shipped))
+
+
+def _find_shipped(
+    profile: Profile,
+    concepts: Mapping[str, Concept],
+    shipped: ShippedNets,
+    wanted: Sequence[NetSpec],
+    data_hashes: Sequence[str],
+) -> dict[NetSpec, MadeNet]:
+    found = {}
+    for net in () if profile.retrain else wanted:
+        identity = identity_of(
+            data_hashes, profile.training, net.seed, _job(profile, concepts, net, {}).training.removal
+        )
+        if profile.shared_controls:
+            identity = shipped.control_of_like_dose(identity) or identity
+        if file_and_record := shipped.find(identity, profile.device):
+            found[net] = _made(net, *file_and_record, shipped=True)
+    return found
+
+
+def _train(inputs: Inputs, wanted: Sequence[NetSpec], data: Mapping[str, Path]) -> dict[NetSpec, MadeNet]:
+    jobs = [_job(inputs.profile, inputs.concepts, net, data) for net in wanted]
+    _refuse_removing_everything(jobs)
+    done = zip(wanted, inputs.runtime.run(jobs), strict=True)
+    return {net: _made(net, finished.folder / NET_FILE, finished.output, shipped=False) for net, finished in done}
+
+
+def _refuse_removing_everything(jobs: Sequence[TrainNet]) -> None:
+    """Finds a concept that leaves nothing to train on, before any net is trained."""
+    samples = TrainingData(list(jobs[0].data.values()), jobs[0].recipe)
+    for job in {(job.without, job.share, job.is_control): job for job in jobs}.values():
+        checked_removal(samples, job.training.removal)
+
+
+METHOD = Retraining()

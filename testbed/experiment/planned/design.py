@@ -1,0 +1,189 @@
+"""A plan as its user wrote it, the design that follows from it, and the parts into which that divides."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, ValidationError, field_validator, model_validator
+
+from testbed.base.defaults import PROFILE
+from testbed.base.errors import BadFile, UserError
+from testbed.base.records import first_fault
+from testbed.base.settings import Settings
+from testbed.concepts.catalogue import Concept, ConceptText, find_concepts
+from testbed.experiment.arms import Arm
+from testbed.experiment.method import InputHashes
+from testbed.experiment.plan import Plan
+from testbed.experiment.profile import DEEP, Profile, StudySettings, check_whole_hundredths
+from testbed.experiment.profile_files import load_profile, shipped_profiles
+from testbed.files.hashes import key_of
+from testbed.files.paths import with_home
+from testbed.files.reading import read_toml
+from testbed.files.versioned import StoredRecord
+from testbed.matches.settings import MOST_GAMES, MatchSettings
+from testbed.probing.settings import ProbeSettings
+from testbed.stats.elo import FEW_OPENINGS
+
+# A control for this concept loses its share of the games, whatever happens in them.
+EVERY_POSITION = ConceptText("every_position", "any(pieces)")
+
+Games = Annotated[int, Field(ge=2 * FEW_OPENINGS, le=MOST_GAMES, multiple_of=2)]
+Depth = Annotated[int, Field(ge=1, le=60)]
+
+
+class InDepth(Settings):
+    """The concepts that are also played at other depths."""
+
+    concepts: tuple[str, ...] = ()
+    games: dict[Depth, Games] = Field(default_factory=dict)  # for each seed, by depth
+
+
+class Terms(Settings):
+    """What a plan adds to its profile."""
+
+    doses: tuple[Annotated[float, Field(ge=0.01, le=0.9)], ...] = (0.05, 0.1, 0.2, 0.4)
+    erasure_games: Games = 1000  # for each seed
+    papers_probes: ProbeSettings = Field(default_factory=ProbeSettings)
+    in_depth: InDepth = Field(default_factory=InDepth)
+
+    @field_validator("doses")
+    @classmethod
+    def _enough_for_a_line(cls, doses: tuple[float, ...]) -> tuple[float, ...]:
+        check_whole_hundredths(doses)
+        if len(set(doses)) < 2:
+            raise ValueError("must list at least two different shares")
+        return tuple(sorted(set(doses)))
+
+
+@dataclass(frozen=True)
+class Part:
+    """One kind of net, which plays the regular net of each seed at one depth. It is stored as soon as it is done."""
+
+    name: str
+    arm: Arm
+    match: MatchSettings
+    judged_on: tuple[str, ...]  # concepts
+    has_predictors: bool = False
+
+    @property
+    def is_deep(self) -> bool:
+        return self.match.depths[0] >= DEEP
+
+
+class Design(StoredRecord):
+    """design.json: all that decides a planned study."""
+
+    settings: StudySettings
+    inputs: InputHashes
+    concepts: dict[str, str]  # each one's definition
+    terms: Terms
+
+    @model_validator(mode="after")
+    def _can_be_analysed(self) -> Self:
+        settings, match, in_depth = self.settings, self.settings.match, self.terms.in_depth
+        needs = {
+            "the method retrain": settings.method == "retrain",
+            "two seeds or more": settings.seeds >= 2,
+            "one depth, and no nodes": len(match.depths) == 1 and not match.nodes,
+            f"{2 * FEW_OPENINGS} games or more": match.games >= 2 * FEW_OPENINGS,
+            "whole concepts, so no `remove`": settings.remove == (1.0,),
+            "ordinary openings, not targeted ones": not settings.targeted,
+            f"no concept named {EVERY_POSITION.name}": EVERY_POSITION.name not in self.concepts,
+            "every concept of in_depth": set(in_depth.concepts) <= self.concepts.keys(),
+            "another depth than those of in_depth": not in_depth.games.keys() & set(match.depths),
+        }
+        if lacking := [need for need, is_met in needs.items() if not is_met]:
+            raise ValueError(f"its profile must have {lacking[0]}")
+        if bool(in_depth.concepts) != bool(in_depth.games):
+            raise ValueError("in_depth needs both concepts and games")
+        return self
+
+    @property
+    def key(self) -> str:
+        return key_of(self.plain())
+
+    @property
+    def seeds(self) -> range:
+        return range(self.settings.seed, self.settings.seed + self.settings.seeds)
+
+    @property
+    def depth(self) -> int:
+        return self.settings.match.depths[0]
+
+    def concept(self, name: str) -> Concept:
+        text = EVERY_POSITION if name == EVERY_POSITION.name else ConceptText(name, self.concepts[name])
+        return text.parsed()
+
+    @property
+    def dose_parts(self) -> list[Part]:
+        """A control is judged on every concept, so that each has a curve for its part at stake too."""
+        parts = []
+        for dose in self.terms.doses:
+            name = f"random-{100 * dose:.0f}pct"
+            arm = Arm(name=name, kind="control", concept=EVERY_POSITION.name, share=dose)
+            parts.append(Part(name, arm, self.settings.match, tuple(self.concepts)))
+        return parts
+
+    def concept_part(self, concept: str) -> Part:
+        arm = Arm(name=f"without_{concept}", kind="restricted", concept=concept, share=1.0)
+        return Part(arm.name, arm, self.settings.match, (concept,), has_predictors=True)
+
+    def depth_part(self, concept: str, depth: int) -> Part:
+        own = self.concept_part(concept)
+        if depth == self.depth:
+            return own
+        table_mb = self.settings.deep.hash if depth >= DEEP else None
+        match = own.match.changed(depths=depth, games=self.terms.in_depth.games[depth], hash=table_mb)
+        return Part(f"{own.name}-depth-{depth}", own.arm, match, own.judged_on)
+
+    @property
+    def main_parts(self) -> list[Part]:
+        return [*self.dose_parts, *map(self.concept_part, self.concepts)]
+
+    @property
+    def depth_parts(self) -> list[Part]:
+        in_depth = self.terms.in_depth
+        return [self.depth_part(concept, depth) for depth in sorted(in_depth.games) for concept in in_depth.concepts]
+
+    @property
+    def parts(self) -> list[Part]:
+        return [*self.main_parts, *self.depth_parts]
+
+
+def read_plan(path: Path) -> tuple[Design, Plan]:
+    """The design, and the plan of a study of its concepts, which knows where the user's files are."""
+    values = read_toml(path)
+    profile = _profile(path, str(values.pop("profile", PROFILE)))
+    try:
+        if not profile.concepts:
+            raise UserError("its profile must list `concepts`")
+        if profile.is_targeted:
+            profile = profile.changed(targeted=True)
+        terms = Terms.checked(values)
+        concepts = find_concepts(profile.concepts, profile.define)
+        plan = Plan(profile, concepts, "study")
+        return _design(plan, terms), plan
+    except BadFile:
+        raise
+    except UserError as error:
+        raise BadFile(path, str(error)) from None
+
+
+def _profile(plan_file: Path, name: str) -> Profile:
+    """A shipped profile, or a file whose path counts from the plan's folder."""
+    return load_profile(name if name.lower() in shipped_profiles() else plan_file.parent / with_home(name))
+
+
+def _design(plan: Plan, terms: Terms) -> Design:
+    if in_depth := terms.in_depth.concepts:
+        names = [concept.name for concept in find_concepts(in_depth, plan.profile.define)]
+        terms = terms.changed(in_depth=terms.in_depth.changed(concepts=names))
+    try:
+        return Design(
+            settings=plan.profile.without_files,
+            inputs=plan.input_hashes,
+            concepts=dict(concept.text for concept in plan.concepts),
+            terms=terms,
+        )
+    except ValidationError as error:
+        raise UserError(first_fault(error)) from None

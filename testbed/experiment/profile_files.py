@@ -1,0 +1,142 @@
+"""Reads profiles. Settings come in three layers: a shipped profile, the user's own file, and the command."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from testbed.base import machine, progress
+from testbed.base.defaults import PROFILE
+from testbed.base.errors import BadFile, UserError, quoted, suggestion
+from testbed.experiment.own_nets import with_own_nets
+from testbed.experiment.profile import OWN_NETS, TARGETED, Profile, StudySettings
+from testbed.files.paths import with_home
+from testbed.files.reading import read_toml
+from testbed.files.versioned import StoredRecord
+from testbed.matches.settings import with_own_limits
+
+SHIPPED = machine.PACKAGE / "profiles"
+
+# Settings as a user wrote them, before they are checked. None stands for a flag that was left out.
+Written = Mapping[str, object]
+
+# Today's defaults, where they differ from those that the settings' own class keeps for stored runs.
+_IN_EVERY_PROFILE: Written = {"controls": True, "erasure_control": "output"}
+
+
+def load_profile(given: str | Path = PROFILE, **changes: object) -> Profile:
+    """A shipped profile or a file, with changes such as `match={"games": 100}`."""
+    source = read_profile(given)
+    return source.applied_to(source.todays_defaults(), changes)
+
+
+def shipped_profiles() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(SHIPPED.glob("*.toml"))}
+
+
+class _FirstRelease(StoredRecord):
+    """The shipped profiles as the first release had them, whose runs did not store their defaults."""
+
+    profiles: dict[str, StudySettings]
+
+
+@dataclass(frozen=True)
+class ProfileSource:
+    """A profile as the user named it: the shipped one that it rests on, and what the user's own file adds."""
+
+    name: str
+    shipped: str | None
+    own: Written
+
+    def todays_defaults(self) -> StudySettings:
+        return StudySettings.checked(_shipped_values(self.shipped))
+
+    def first_defaults(self) -> StudySettings:
+        then = _FirstRelease.read(SHIPPED / "first_release.json").profiles
+        return then.get(self.shipped or "none") or self.todays_defaults()
+
+    def applied_to(self, defaults: StudySettings, changes: Written) -> Profile:
+        values = _overridden(_overridden(defaults.plain(), self.own), changes)
+        profile = Profile.checked({**values, "name": self.name})
+        if profile.nets:
+            asked = _merged(self.own, changes)
+            if str(asked.get("method", OWN_NETS)).lower() != OWN_NETS:
+                raise UserError(f"the method {asked['method']} makes its own nets, so it cannot have a [nets] table")
+            profile = with_own_nets(profile, asked.get("seeds"), asked.get("controls"))
+        if not profile.is_deep:
+            return profile
+        return profile.changed(match=profile.match.changed(games=profile.deep.games, hash=profile.deep.hash))
+
+
+def note_deep_settings(profile: Profile) -> None:
+    deep = [f"{name} = {value}" for name, value in profile.deep.plain().items() if value]
+    if deep and profile.is_deep:
+        progress.note(f"For deep games the profile has {' and '.join(deep)}")
+
+
+def read_profile(given: str | Path) -> ProfileSource:
+    if (name := str(given).lower()) in shipped_profiles():
+        return ProfileSource(name, name, {})
+    path = with_home(given)
+    if not path.is_file() and not path.suffix:
+        raise UserError(
+            f"{quoted(str(given))} is not a profile or a file. {suggestion(str(given), shipped_profiles())}"
+        )
+    source = ProfileSource(path.name.partition(".")[0], *_parent_and_values(path))
+    try:
+        source.applied_to(source.todays_defaults(), {})
+    except UserError as error:
+        raise BadFile(path, str(error)) from None
+    return source
+
+
+def _shipped_values(name: str | None) -> Written:
+    if name is None:
+        return _IN_EVERY_PROFILE
+    parent, values = _parent_and_values(shipped_profiles()[name])
+    return _overridden(_shipped_values(parent), values)
+
+
+def _parent_and_values(path: Path) -> tuple[str | None, Written]:
+    """The shipped profile that a file extends, and its other settings. Its paths count from its own folder."""
+    values = read_toml(path)
+    parent = str(values.pop("extends", "")).lower()
+    if parent and parent not in shipped_profiles():
+        raise BadFile(
+            path, f"extends {quoted(parent)}, which is not a profile. {suggestion(parent, shipped_profiles())}"
+        )
+
+    def beside(name: object) -> object:
+        if isinstance(name, dict):
+            return {role: beside(each) for role, each in name.items()}
+        if isinstance(name, list):
+            return [beside(each) for each in name]
+        return os.path.normpath(path.parent / with_home(name)) if isinstance(name, str) and name else name
+
+    for key in ("data", "book", "positions", "nets"):
+        if key in values and (key, values[key]) != ("book", TARGETED):
+            values[key] = beside(values[key])
+    return parent or None, values
+
+
+def _overridden(base: Written, changes: Written) -> Written:
+    """One layer over another. What the upper one sets for the match also holds for deep games."""
+    if changes.get("seeds") is not None:  # seeds that are asked for get all the games each
+        base = {**base, "spread": 1}
+    match, deep = changes.get("match"), base.get("deep", {})
+    if not isinstance(match, dict) or not isinstance(deep, dict):
+        return _merged(base, changes)
+    named = {name: value for name, value in match.items() if value is not None}
+    still_deep = {name: value for name, value in deep.items() if name not in named}
+    return _merged({**base, "deep": still_deep}, {**changes, "match": with_own_limits(named)})
+
+
+def _merged(base: Written, changes: Written) -> Written:
+    merged = dict(base)
+    for name, value in changes.items():
+        below = base.get(name, {})
+        if isinstance(value, dict) and isinstance(below, dict):
+            merged[name] = _merged(below, value)
+        elif value is not None:
+            merged[name] = value
+    return merged

@@ -1,0 +1,133 @@
+"""What an experiment measures, and what it was made from. results.py adds what is derived from the games."""
+
+from typing import Literal
+
+from testbed.base.records import Record
+from testbed.engine.install import EngineBuild
+from testbed.erasure.records import ErasureFindings
+from testbed.experiment.arms import Arm
+from testbed.experiment.profile import StudySettings
+from testbed.explaining.records import TrainingNoise
+from testbed.jobs.generated_data import DataSpec
+from testbed.jobs.measuring import NetQuality, Occurrence
+from testbed.jobs.sampling import SampleSize
+from testbed.probing.records import AutoencoderRun, ProbeScore
+from testbed.probing.settings import AutoencoderSettings, Baseline
+from testbed.stats.importance import SeedNoise
+from testbed.training.records import CurvePoint, TrainingIdentity
+
+# What was probed: one of the experiment's nets, or a baseline in its place.
+NetRole = Literal["regular", "restricted", "control", "untrained"]
+Role = NetRole | Baseline
+
+# The Elo drop of each concept. None stands for one that the games leave unbounded.
+Drops = dict[str, float | None]
+
+
+class NamedFile(Record):
+    """An input file, by name alone, so that a published run does not show the folders of its machine."""
+
+    name: str
+    sha256: str
+
+
+class DataFile(Record):
+    name: str | None  # None if it was generated, as `spec` says
+    sha256: str
+    spec: DataSpec | None = None
+
+
+class Sample(SampleSize):
+    """The positions that were probed on."""
+
+    name: str | None  # of their file; None if they were generated
+    sha256: str
+
+
+class Provenance(Record):
+    kind: Literal["gauntlet", "study"]
+    settings: StudySettings
+    seeds: list[int]
+    engine: EngineBuild
+    nets: list[dict[str, str]]  # for each seed, each net's SHA-256
+    data: list[DataFile]
+    book: NamedFile | None
+    positions: Sample
+    matches: list[str]  # their folders, within the run's
+
+
+class AutoencoderProvenance(Record):
+    kind: Literal["autoencoder"]
+    settings: AutoencoderSettings
+    positions: Sample
+    matches: tuple[()]
+
+
+class NetTraining(Record):
+    net: str
+    seed: int
+    shipped: bool
+    identity: TrainingIdentity
+    removed_share: float
+    curve: list[CurvePoint]
+
+
+class DoseLine(Record):
+    """The Elo that a net drops by when it loses games at random."""
+
+    at_no_dose: float
+    per_halving: float  # of its data
+
+
+class PublishedStudy(Record):
+    """What the study that made the shipped nets found."""
+
+    seeds: int
+    limit: str
+    training_noise: SeedNoise
+    drops: dict[str, tuple[float, float, float]]  # each with the ends of its interval
+    explanation_noise: TrainingNoise | None = None
+    # What the restricted nets' probes lost, as a mean over the probes: by the probes' labels, and then by concept.
+    probe_losses: dict[str, dict[str, float]] | None = None
+    removed_shares: dict[str, float] | None = None  # of the training data, by concept
+    dose_line: DoseLine | None = None
+
+
+class Origins(Record):
+    """How the nets came about. A method gives the fields that apply to it."""
+
+    training: list[NetTraining] | None = None
+    published_study: PublishedStudy | None = None  # if it had this data and recipe
+    erasure: list[ErasureFindings] | None = None
+
+
+class NetScore(ProbeScore):
+    """With several seeds the accuracy is their mean, and `folds` has the folds of all."""
+
+    net: Role
+    by_seed: list[float] | None = None
+
+
+class ConceptSurvey(Occurrence):
+    name: str
+    definition: str
+    meaning: str
+
+
+class NamedQuality(NetQuality):
+    net: str
+    seed: int
+
+
+class Measurements(Origins):
+    """All results that do not follow from the games."""
+
+    profile: str
+    baseline: str
+    arms: list[Arm]
+    probes: list[NetScore]
+    concepts: list[ConceptSurvey]
+    appraisals: list[NamedQuality]  # the quality of each net; the key's name is part of the JSON output
+    autoencoder: AutoencoderRun | None
+    other_method_drops: Drops | None = None  # of the same experiment by retraining if this is erasure, and the reverse
+    provenance: Provenance

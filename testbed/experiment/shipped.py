@@ -1,0 +1,100 @@
+"""The nets that come with the testbed. They are a cache: a net is found by the very training that made it."""
+
+import math
+from pathlib import Path
+
+from testbed.base import machine, progress
+from testbed.base.records import Record
+from testbed.experiment.records import PublishedStudy
+from testbed.files.hashes import sha256_of
+from testbed.files.versioned import StoredRecord
+from testbed.generation.settings import Generation
+from testbed.jobs.generated_data import DataSpec
+from testbed.training.devices import Device
+from testbed.training.records import TrainingIdentity, TrainingRecord
+
+CATALOGUE = "manifest.json"
+
+# A control serves a concept only if their shares of the data are within this factor of each other.
+LIKE_DOSE = 2
+
+
+class ShippedData(Record):
+    spec: DataSpec
+    sha256: str
+
+
+class ShippedNet(TrainingRecord):
+    nnue_sha256: str
+
+
+class Catalogue(StoredRecord):
+    """nets/manifest.json."""
+
+    FORMAT_VERSION = 2
+
+    data: ShippedData
+    study: PublishedStudy | None = None
+    nets: dict[str, ShippedNet]
+
+
+class ShippedNets:
+    """Without its catalogue, which a user may remove, it has no nets."""
+
+    def __init__(self) -> None:
+        self._path = machine.nets_folder() / CATALOGUE
+        self._catalogue = Catalogue.read(self._path) if self._path.exists() else None
+
+    def data_hashes(self, generation: Generation) -> list[str]:
+        """The hash of the data that these settings generate, if it is known without generating it."""
+        catalogue = self._catalogue
+        return [catalogue.data.sha256] if catalogue and catalogue.data.spec == DataSpec.of(generation) else []
+
+    def find(self, identity: TrainingIdentity, device: Device) -> tuple[Path, TrainingRecord] | None:
+        """The net's file, and the trainer's record of it."""
+        for name, record in self._catalogue.nets.items() if self._catalogue else ():
+            if (record.identity, record.device) == (identity, device):
+                path = self._path.with_name(f"{name}.npz")
+                if path.is_file() and sha256_of(path) == record.sha256:
+                    return path, record
+                progress.warn(f"{path} is missing or is not the net that {self._path.name} lists, so it is not used")
+        return None
+
+    def with_hash(self, nnue_sha256: str) -> Path | None:
+        """The file of the net whose .nnue form has this hash."""
+        records = self._catalogue.nets.values() if self._catalogue else ()
+        record = next((each for each in records if each.nnue_sha256 == nnue_sha256), None)
+        found = self.find(record.identity, record.device) if record else None
+        return found[0] if found else None
+
+    def control_of_like_dose(self, control: TrainingIdentity) -> TrainingIdentity | None:
+        """The shipped control of that seed whose dose is nearest to that of the concept's shipped restricted net."""
+        if not self._catalogue or not control.without or not control.without.control:
+            return None
+        nets = self._catalogue.nets.values()
+        restricted = control.model_copy(update={"without": control.without.model_copy(update={"control": False})})
+        dose = next((net.removed_share for net in nets if net.identity == restricted), None)
+        if dose is None:
+            return None
+
+        def distance(net: ShippedNet) -> float:
+            return abs(math.log(net.removed_share / dose))
+
+        def is_sibling(other: TrainingIdentity) -> bool:
+            return other.model_copy(update={"without": control.without}) == control
+
+        controls = [net for net in nets if net.identity.without and net.identity.without.control]
+        alike = [net for net in controls if is_sibling(net.identity) and distance(net) < math.log(LIKE_DOSE)]
+        return min(alike, key=distance).identity if alike else None
+
+    @property
+    def study(self) -> PublishedStudy | None:
+        return self._catalogue.study if self._catalogue else None
+
+    def study_of(self, identity: TrainingIdentity) -> PublishedStudy | None:
+        """What the published study found, if it had the trainer, data and recipe of this net."""
+        if not self._catalogue or not (regular := self._catalogue.nets.get("regular")):
+            return None
+        theirs = regular.identity
+        is_ours = (theirs.trainer, theirs.data, theirs.recipe) == (identity.trainer, identity.data, identity.recipe)
+        return self._catalogue.study if is_ours else None

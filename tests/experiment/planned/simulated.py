@@ -1,0 +1,67 @@
+"""Fills a study's folder with invented parts whose truth is known."""
+
+import numpy as np
+
+from testbed.engine.install import EngineBuild
+from testbed.experiment.planned.records import Judged, PartResult, Played, Predictors, ProbeAccuracies, Reading
+from testbed.probing.settings import PAPER_PROBES
+from testbed.stats.dose import halvings
+
+PER_HALVING = 12
+
+
+def simulate(design, folder, excess, per_ply, seed=0):
+    """`excess` and `per_ply` are in Elo, by concept. Only what the neural probe loses follows the excess."""
+    chance = np.random.default_rng(seed)
+    shares = dict(zip(design.concepts, chance.uniform(0.02, 0.35, len(design.concepts)), strict=True))
+
+    def played(games, drop, at_stake):
+        def match(seed):
+            wins = chance.random((games // 2, 2)) < 1 / (1 + 10 ** (drop / 400))
+            error = 170 / games**0.5
+            judged = {
+                concept: Judged(
+                    at_stake=Reading(value=chance.normal(-own, error), error=error),
+                    first_held=Reading(value=chance.normal(-own / 200, error / 300), error=error / 300),
+                )
+                for concept, own in at_stake.items()
+            }
+            digits = "".join(map(str, 2 * wins.sum(axis=1)))
+            return Played(
+                seed=seed, baseline=str(seed), challenger="", games_sha256="", half_points=digits, judged=judged
+            )
+
+        return [match(seed) for seed in design.seeds]
+
+    def probes(concept):
+        def accuracies(probe):
+            regular = chance.uniform(0.7, 0.9)
+            lost = chance.normal(0.02, 0.005) + (excess.get(concept, 0) / 400 if probe == "mlp" else 0)
+            return ProbeAccuracies(probe=probe, chance=0.5, regular=3 * [regular], restricted=3 * [regular - lost])
+
+        return [accuracies(probe) for probe in PAPER_PROBES]
+
+    folder.claim(design)
+    for part in design.parts:
+        concept, plies = part.arm.concept, part.match.depths[0] - design.depth
+        share = part.arm.share if part.arm.is_control else shares[concept]
+        of_dose = PER_HALVING * float(halvings(share))
+        own = excess.get(concept, 0) + plies * per_ply.get(concept, 0)
+        predictors = None
+        if part.has_predictors:
+            predictors = Predictors(
+                papers_probes=probes(concept),
+                profiles_probes=probes(concept),
+                regular_error=3 * [0.002],
+                restricted_error=3 * [chance.uniform(0.002, 0.003)],
+                erasure=played(design.terms.erasure_games, chance.normal(0, 20), {}),
+            )
+        PartResult(
+            name=part.name,
+            design=design.key,
+            engine=EngineBuild(sha256="", compiler=""),
+            software={},
+            removed_shares=3 * [share],
+            matches=played(part.match.games, of_dose + own, dict.fromkeys(part.judged_on, of_dose / 3 + own)),
+            predictors=predictors,
+        ).write(folder.part_file(part))

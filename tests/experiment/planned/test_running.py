@@ -1,0 +1,98 @@
+"""A tiny planned study with the real engine, and plans that cannot be followed."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from testbed.base.errors import BadFile
+from testbed.experiment.planned.design import read_plan
+from testbed.experiment.planned.folder import StudyFolder
+from testbed.files.locks import locked
+from tests.helpers import edit_json, refusal, run, slow
+
+PROFILE = """
+    extends = "smoke"
+    seeds = 2
+    concepts = ["bishop_pair"]
+    training = {width = 16, samples = 60_000, batch = 2048}
+    probing = {probes = ["ridge"]}
+    match = {depths = [1], games = 20}
+"""
+PLAN = """
+    profile = "profile.toml"
+    doses = [0.1, 0.4]
+    erasure_games = 20
+    papers_probes = {sample = 12_000, most_per_class = 300, probes = ["ridge"]}
+    in_depth = {concepts = ["Bishop_Pair"], games = {2 = 20}}
+"""
+
+
+def write_plan(plan=PLAN, profile=PROFILE):
+    Path("profile.toml").write_text(profile)
+    Path("plan.toml").write_text(plan)
+    return Path("plan.toml")
+
+
+@slow
+def test_a_part_that_another_process_has_taken_is_left_to_it(stockfish):
+    folder, (design, _) = StudyFolder(Path("out")), read_plan(write_plan())
+    with locked(folder.lock_file(design.dose_parts[0])):
+        found = run("planned-study", "plan.toml", "--out", "out", "--only", "controls")
+    assert found["missing"] == ["random-10pct", "without_bishop_pair", "without_bishop_pair-depth-2"]
+    assert found["importance"] is None and found["games"] == 40
+    result = folder.results(design)["random-40pct"]
+    assert result.removed_shares == pytest.approx([0.4, 0.4], abs=0.12)
+    scores = [folder.match(result.name, seed).ratings().rows[0].score for seed in design.seeds]
+    assert [match.scores.mean() for match in result.matches] == pytest.approx(scores)
+
+
+@slow
+def test_a_study_goes_on_from_its_parts_alone_and_verifies(stockfish):
+    command, folder = ["planned-study", write_plan(), "--out", "out"], StudyFolder(Path("out"))
+    design, _ = read_plan(Path("plan.toml"))
+    run(*command, "--only", "random-10pct")
+    shutil.rmtree(folder.games)
+    done = run(*command)
+    assert not done["missing"] and not folder.match("random-10pct", 1).has_games and done["games"] == 200
+    drops = [-folder.match("without_bishop_pair", seed).ratings().rows[0].elo for seed in (1, 2)]
+    assert done["importance"]["concepts"][0]["outcomes"]["drop"]["own_by_seed"] == pytest.approx(drops)
+    assert done["in_depth"]["drop"][0]["by_depth"].keys() == {"1", "2"}
+    assert run("verify", "out", "--games", 2)["games_replayed"] == 16
+
+    part = folder.part_file(design.concept_part("bishop_pair"))
+    edit_json(part, lambda stored: stored["predictors"]["erasure"][0].update(games_sha256="0"))
+    assert "games_sha256 is 0, but the games in" in refusal("verify", "out", "--games", 0)
+
+    write_plan(PLAN.replace("0.4", "0.5"))
+    assert "terms.doses was [0.1, 0.4] and is now [0.1, 0.5]" in refusal(*command)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("[0.1, 0.4]", "[0.1, 0.1]", "doses must list at least two"),
+        ("[0.1, 0.4]", "[10, 40]", "doses must be less than"),
+        ("erasure_games", "erased_games", "erased_games is not a setting"),
+        ("seeds = 2", "seeds = 1", "two seeds or more"),
+        ("depths = [1]", "depths = [1, 3]", "one depth"),
+        ("{2 = 20}", "{1 = 20}", "another depth"),
+        ("{2 = 20}", "{2 = 21}", "multiple of 2"),
+        ("Bishop_Pair", "queen", "every concept of in_depth"),
+        ('["bishop_pair"]', '["bishop_pear"]', "is not a concept"),
+        ('["bishop_pair"]', "[]", "must list `concepts`"),
+        ("seeds = 2", 'seeds = 2\nmethod = "erase"', "the method retrain"),
+        ("seeds = 2", 'seeds = 2\nbook = "concept"', "ordinary openings"),
+    ],
+)
+def test_a_plan_that_cannot_be_followed_is_refused_with_its_cause(old, new, cause):
+    plan = write_plan(PLAN.replace(old, new), PROFILE.replace(old, new))
+    with pytest.raises(BadFile, match=f"plan.toml.*{cause}"):
+        read_plan(plan)
+
+
+@slow
+def test_an_unknown_part_and_a_folder_of_other_files_are_refused():
+    assert "without_bishop_pair" in refusal("planned-study", write_plan(), "--only", "without_bishop_pear")
+    assert "holds other files" in refusal("planned-study", "plan.toml", "--out", ".")
+    assert sorted(path.name for path in Path().iterdir()) == ["plan.toml", "profile.toml"]

@@ -1,0 +1,54 @@
+"""The published figures follow from the kept files."""
+
+import runpy
+
+import pytest
+
+from testbed.base.records import first_difference
+from testbed.experiment.planned.folder import StudyFolder
+from testbed.experiment.profile_files import load_profile
+from testbed.experiment.results import Matches, Results
+from testbed.experiment.run_folder import RunFolder
+from testbed.experiment.shipped import ShippedNets
+from testbed.files.hashes import sha256_of
+from testbed.matches.folder import MatchFolder
+from testbed.report.verdict import verdict
+from tests.helpers import ROOT
+
+STUDY = ROOT / "docs/study"
+
+
+@pytest.fixture
+def script(monkeypatch):
+    monkeypatch.syspath_prepend(STUDY)
+    return lambda name: runpy.run_path(STUDY / name)
+
+
+def test_the_kept_erasures_are_intact_and_follow_from_the_kept_ratings():
+    kept = RunFolder(STUDY / "erasure")
+    results, manifest = kept.results(), kept.manifest()
+    matches = [MatchFolder(kept.path / name) for name in manifest.matches]
+    for path in (kept.results_file, *(match.ratings_file for match in matches)):
+        assert sha256_of(path) == manifest.files[kept.name_of(path)]
+    derived = Results.derived_from(results.measurements, Matches([match.ratings() for match in matches]))
+    stored = results.measurements.model_dump(mode="json", exclude={"paper_cost"})
+    assert first_difference(stored, derived.plain(), "the ratings give") is None
+
+
+def test_the_results_pages_have_the_kept_results(script):
+    pages = script("redraw.py")["pages"]()
+    assert len(pages) == 2
+    for path, text in pages.items():
+        assert path.read_text() == text
+
+
+def test_the_figures_that_come_with_the_nets_follow_from_the_parts(script):
+    derived = script("published.py")["published_study"](StudyFolder(STUDY / "results"))
+    assert first_difference(ShippedNets().study.plain(), derived.plain(), "the parts give") is None
+
+
+def test_the_readme_shows_the_verdict_of_the_default_run():
+    results = Results.read(ROOT / "docs/study/default_run.json")
+    assert " ".join(verdict(results).split()) in " ".join((ROOT / "README.md").read_text().split())
+    settings = results.provenance.settings
+    assert settings.match.games * settings.seeds == load_profile().match.games

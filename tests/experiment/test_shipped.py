@@ -1,0 +1,156 @@
+"""The shipped nets, and the published study that they come from."""
+
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from testbed import api
+from testbed.base import machine
+from testbed.concepts.catalogue import PAPER_CONCEPTS, built_in
+from testbed.experiment.method import Inputs
+from testbed.experiment.plan import Plan
+from testbed.experiment.planned.records import PartResult
+from testbed.experiment.profile_files import load_profile
+from testbed.experiment.results import Results
+from testbed.experiment.shipped import ShippedNets
+from testbed.experiment.spreading import spread_games
+from testbed.files.hashes import sha256_of
+from testbed.formats.sampling import write_sample
+from testbed.runtime.local import Runtime
+from tests.helpers import ROOT, pgn_games, read_json
+
+DEFAULT_RUN = ROOT / "docs/study/default_run.json"
+
+
+class WorkNeeded(Exception):
+    pass
+
+
+class Idle(Runtime):
+    def perform(self, job, place):
+        raise WorkNeeded(job.CACHE_NAME)
+
+
+@pytest.fixture(autouse=True)
+def _sample(boards):
+    write_sample(Path("sample.npz"), boards[1])
+
+
+def nets_for(*concepts, files=None, **changes):
+    plan = Plan(load_profile(**changes), [built_in()[name] for name in concepts], "gauntlet")
+    by_name = {concept.name: concept for concept in plan.concepts}
+    inputs = Inputs(plan.profile, by_name, Idle(), Path("unused"), Path("sample.npz"), files or {})
+    return plan.method, inputs, plan.method.make_nets(inputs, plan.nets)
+
+
+def test_the_default_profile_needs_no_data_and_no_training_for_the_papers_concepts():
+    method, inputs, nets = nets_for(*PAPER_CONCEPTS)
+    controls = {net.training.net.removeprefix("control_"): net.file.stem for net in nets[2::2]}
+    assert [net.file.stem for net in nets[1::2]] == [f"without_{name}" for name in PAPER_CONCEPTS]
+    assert {name for name, file in controls.items() if file == "control_rook_pair"} == {
+        "queen",
+        "rook_pair",
+        "opposite_bishops",
+    }
+    assert set(controls.values()) == {"control_rook_pair", "control_bishop_pair"}
+    assert sum(path.stat().st_size for path in (ROOT / "nets").iterdir()) < 20_000_000
+    assert method.data_files(inputs, nets) == Results.read(DEFAULT_RUN).provenance.data
+    assert method.origins(inputs, nets).published_study == ShippedNets().study is not None
+
+
+@pytest.mark.parametrize(
+    ("concept", "changes"),
+    [
+        ("passed_pawn", {}),
+        ("queen", {"seed": 2}),
+        ("queen", {"retrain": True}),
+        ("queen", {"shared_controls": False}),
+        ("queen", {"remove": [0.5]}),
+        ("queen", {"device": "cuda"}),
+        ("queen", {"training": {"samples": 1000}}),
+        ("queen", {"generation": {"seed": 2}}),
+    ],
+)
+def test_anything_else_is_trained(concept, changes):
+    with pytest.raises(WorkNeeded, match="data"):
+        nets_for(concept, **changes)
+
+
+@pytest.mark.parametrize(
+    ("concept", "changes", "seeds", "games"),
+    [
+        ("bishop_pair", {}, 3, 1000),
+        ("bishop_pair", {"match": {"games": 8000}}, 2, 4000),
+        ("bishop_pair", {"match": {"games": 600}}, 1, 600),
+        ("bishop_pair", {"seeds": 1}, 1, 3000),
+        ("bishop_pair", {"seeds": 3}, 3, 3000),
+        ("bishop_pair", {"retrain": True}, 1, 3000),
+        ("queen", {}, 1, 3000),
+    ],
+)
+def test_games_are_spread_only_over_shipped_seeds_that_were_not_asked_for(concept, changes, seeds, games):
+    plan = spread_games(Plan(load_profile(**changes), [built_in()[concept]], "gauntlet"))
+    assert (plan.profile.seeds, plan.profile.match.games) == (seeds, games)
+    between_baselines = changes.get("seeds", 1) - 1
+    assert plan.games == (2 * seeds + between_baselines) * games
+
+
+def part_of_our_study(name):
+    return PartResult.read(ROOT / f"docs/study/results/parts/{name}.json")
+
+
+def test_the_shipped_nets_are_those_of_the_published_study_and_the_readmes_run():
+    catalogue = read_json(ROOT / "nets/manifest.json")
+    by_seed = Results.read(DEFAULT_RUN).provenance.nets
+    for name in (f"without_{concept}" for concept in PAPER_CONCEPTS):
+        for nets, match in zip(by_seed, part_of_our_study(name).matches, strict=True):
+            assert nets["regular"] == match.baseline
+            assert nets.setdefault(name, match.challenger) == match.challenger
+    for name, net in catalogue["nets"].items():
+        assert sha256_of(ROOT / f"nets/{name}.npz") == net["sha256"]
+        if name != "control_rook_pair":  # which neither had
+            assert net["nnue_sha256"] == by_seed[net["identity"]["seed"] - 1][name.partition("-")[0]]
+
+
+def test_other_data_is_trained_on(data):
+    with pytest.raises(WorkNeeded, match="trained"):
+        nets_for("queen", data=[str(data)], files={sha256_of(data): data})
+
+
+def test_a_swapped_net_is_not_taken_for_the_shipped_one(monkeypatch, capsys):
+    shelf = shutil.copytree(ROOT / "nets", Path("nets").absolute())
+    shutil.copy(shelf / "regular.npz", shelf / "without_queen.npz")
+    monkeypatch.setattr(machine, "nets_folder", lambda: shelf)
+    with pytest.raises(WorkNeeded):
+        nets_for("queen")
+    assert "without_queen.npz is missing or is not the net" in capsys.readouterr().err
+
+
+def test_the_first_run_repeats_games_of_our_study_and_is_placed_among_its_concepts(stockfish):
+    probing = {"sample": 12_000, "probes": ["ridge"], "baselines": []}
+    results = api.gauntlet("bishop_pair", match={"games": 40}, controls=False, probing=probing)
+    folder, study = Path(results["folder"]), ShippedNets().study
+    page = Path(results["report"]).read_text()
+    assert f"standard deviation of {study.training_noise.of_training:.1f} Elo" in page
+    assert f"where our study found {study.drops['bishop_pair'][0]:.1f}" in page
+    assert {"among_our_doses", "among_our_study"} <= {path.stem for path in folder.glob("figures/*.svg")}
+
+    part = part_of_our_study("without_bishop_pair")
+    if Results.read(folder / "results.json").provenance.engine != part.engine:
+        pytest.skip("the published games are from another build of the engine")
+    points = Counter()
+    for game in pgn_games((folder / "games.pgn").read_text()):
+        of_white = {"1-0": 2, "1/2-1/2": 1, "0-1": 0}[game.headers["Result"]]
+        opening = game.headers["Round"].partition(".")[0]
+        points[opening] += 2 - of_white if game.headers["White"] == "regular" else of_white
+    assert "".join(map(str, points.values())) == part.matches[0].half_points[:20]
+
+
+@pytest.mark.parametrize("text", ['{"version": 1}', '{"version": 1, "data": {}, "nets": {"regular": 3}}', "["])
+def test_a_damaged_manifest_is_named(monkeypatch, text):
+    Path("manifest.json").write_text(text)
+    monkeypatch.setattr(machine, "nets_folder", Path.cwd)
+    with pytest.raises(api.UserError, match=r"manifest\.json: is (damaged|not valid)"):
+        nets_for("queen")
