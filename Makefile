@@ -99,11 +99,13 @@ autoencoder: light ## Run the paper's autoencoder experiment
 gpu-check: light ## Check and time the GPU trainer, on DATA if given
 	@$(BIN)/testbed gpu-check $(call given,$(GPU_CHECK_FLAGS))
 
-test: setup ## Run the tests
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadgroup
+PYTEST = $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadgroup
 
-test-all: ## Run the slow tests too
-	TESTBED_TEST_SLOW=1 $(MAKE) test
+test: setup ## Run the tests
+	$(PYTEST)
+
+test-all: setup ## Run the slow tests too
+	$(PYTEST) -m ''
 
 lint: setup ## Run ruff and mypy
 	$(BIN)/ruff check .

@@ -1,6 +1,5 @@
 import io
 import json
-import os
 import random
 import subprocess
 import sys
@@ -22,7 +21,7 @@ COMMAND = [sys.executable, "-m", "testbed"]
 
 
 # These would take `make test` past ten minutes on two cores.
-slow = pytest.mark.skipif(not os.environ.get("TESTBED_TEST_SLOW"), reason="slow; `make test-all` runs it")
+slow = pytest.mark.slow
 
 
 def shared(name):

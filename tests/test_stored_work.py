@@ -10,17 +10,15 @@ import pytest
 from testbed import api
 from testbed.base.records import first_difference
 from testbed.concepts.catalogue import built_in
-from testbed.experiment.explained_folder import ExplainedRun, StoredExplanation
-from testbed.experiment.plan import Plan
-from testbed.experiment.planned.design import read_plan
+from testbed.experiment.design import gauntlet_design
+from testbed.experiment.planned.findings import stored_findings
 from testbed.experiment.planned.folder import StudyFolder
-from testbed.experiment.planned.verify import audit_study
+from testbed.experiment.planned.plan import read_plan
 from testbed.experiment.profile_files import load_profile
 from testbed.experiment.run_folder import RunFolder
-from testbed.experiment.searches import RecordedSearches
 from testbed.files import hashes
 from testbed.files.hashes import quick_identity
-from testbed.report.page import write_report
+from testbed.files.migrations import migrated
 from testbed.training.cpu_backend import CpuBackend
 from tests.helpers import ROOT, read_json, slow
 
@@ -40,19 +38,35 @@ def test_a_run_verifies_redraws_and_is_still_its_profiles(stored, stockfish, nam
     """The study has two seeds, a control, targeted openings and the autoencoder."""
     found = api.verify(run := stored / name, None)
     assert (found["problems"], found["games_replayed"]) == ([], games)
-    assert "without_bishop_pair" in write_report(RunFolder(run)).read_text()
+    assert "without_bishop_pair" in api.runs.report(run).read_text()
     assert api.verify(run, 0)["problems"] == []
-    RunFolder(run).claim(Plan(load_profile(stored / "profile.toml"), [built_in()["bishop_pair"]], name))
+    RunFolder(run).claim(gauntlet_design(load_profile(stored / "profile.toml"), [built_in()["bishop_pair"]], name))
+
+
+@pytest.mark.parametrize("stored", ["v2", "v3"], indirect=True)
+def test_a_run_with_its_explanation_verifies_redraws_and_compares(stored, stockfish):
+    run = stored / "gauntlet"
+    shutil.copytree(stored / "explanation", run / "explained/any")
+    found, is_old = api.verify(run, 2), '"version": 2' in (run / "results.json").read_text()
+    assert found["problems"] == [] and any("formulas" in line for line in found["unchecked"]) == is_old
+    assert "has bishop_pair." in api.runs.report(run).read_text()
+    assert api.compare(run)["rows"][0]["elo"] == pytest.approx(read_json(run / "results.json")["rows"][0]["elo"])
 
 
 @pytest.mark.parametrize("stored", ["v2"], indirect=True)
-def test_a_run_with_its_explanation_verifies_and_redraws(stored, stockfish):
-    assert api.verify(stored / "gauntlet", 2)["problems"] == []
-    assert "has bishop_pair." in write_report(RunFolder(stored / "gauntlet")).read_text()
-    explanation = StoredExplanation.read(stored / "explanation/explanation.json")
-    searches = RecordedSearches(stored / "explanation/searches.json")
-    derived = ExplainedRun(RunFolder(stored / "gauntlet")).derive_again(explanation, searches)
-    assert first_difference(explanation.plain(), derived.plain(), "the games give") is None
+def test_a_run_goes_on_with_the_settings_and_nets_that_it_records(stored, stockfish, capsys):
+    run, before = stored / "gauntlet", read_json(stored / "gauntlet/results.json")
+    if stockfish.build.plain() != before["provenance"]["engine"]:
+        pytest.skip("the stored games are from another build of the engine")
+    after = api.gauntlet(out=run)
+    assert after["games_reused"] == 80 and after["provenance"]["nets"] == before["provenance"]["nets"]
+    assert "Training" not in capsys.readouterr().err and "trained" in read_json(run / "manifest.json")["made_with"]
+
+
+def test_runs_of_the_released_nets_get_the_noise_of_their_study():
+    study = StudyFolder(ROOT / "docs/study/results")
+    catalogue = migrated("shipped nets", 2, {"study": {"seeds": 3}}, Path("manifest.json"))
+    assert first_difference(catalogue["study"]["noise"], stored_findings(study).importance.noise.plain(), "") is None
 
 
 @pytest.mark.parametrize("stored", ["v2"], indirect=True)
@@ -61,14 +75,14 @@ def test_snapshots_are_probed_by_step(stored, positions):
     assert [row["step"] for row in rows] == [1, 40]
 
 
-@pytest.mark.parametrize("stored", ["v2"], indirect=True)
+@pytest.mark.parametrize("stored", ["v2", "v3"], indirect=True)
 def test_a_planned_study_verifies_and_keeps_its_parts_under_its_plan(stored):
     """The parts name their design by a hash of every setting, which a new setting must not change."""
     folder = StudyFolder(stored / "planned/study")
-    assert audit_study(folder, sample=0, jobs=1).problems == []
-    design, _ = read_plan(stored / "planned/plan.toml")
-    folder.claim(design)
-    assert len(folder.results(design)) == len(design.parts) == 4
+    assert api.verify(folder.path, 0)["problems"] == [] and api.runs.report(folder.path).exists()
+    plan, _ = read_plan(stored / "planned/plan.toml")
+    folder.claim(plan)
+    assert len(folder.parts(plan)) == len(plan.parts) == 4
 
 
 def test_a_match_extends_with_its_compact_net(stored, stockfish):

@@ -22,7 +22,7 @@ jobs:
       - uses: actions/checkout@v4
       - run: .ci/run
         env:
-          TESTBED_TEST_SLOW: "1"
+          PYTEST_ADDOPTS: "-m ''" # every test, as in `make test-all`
 
   images:
     runs-on: ubuntu-24.04

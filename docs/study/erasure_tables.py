@@ -7,8 +7,7 @@ from testbed.erasure.records import ErasedNet, ErasureFindings
 from testbed.experiment.link import Link
 from testbed.experiment.results import Results
 from testbed.matches.ratings import Performance
-from testbed.report.planned.words import r_with_interval
-from testbed.report.table import Columns, Table, interval, number, p_value, tabulate
+from testbed.report.table import Columns, Table, interval, number, p_value, r_with_interval, tabulate
 
 RESULTS = Path(__file__).parent / "erasure" / "results.json"
 

@@ -4,16 +4,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 
-from nulls import RESULTS as NULLS
-from nulls import Nulls
-
-from testbed.experiment.planned.design import Design
 from testbed.experiment.planned.folder import StudyFolder
-from testbed.experiment.planned.importance import Results, importance_of
-from testbed.experiment.planned.measures import by_seed
-from testbed.experiment.planned.records import Predictors, ProbeAccuracies
-from testbed.experiment.records import DoseLine, PublishedStudy
-from testbed.stats.importance import SeedNoise, seed_noise
+from testbed.experiment.planned.importance import importance_of
+from testbed.experiment.planned.plan import StudyPlan
+from testbed.experiment.planned.records import Parts, Predictors, ProbeAccuracies
+from testbed.experiment.records import PublishedStudy
 
 RESULTS = Path(__file__).parent / "results"
 
@@ -22,22 +17,19 @@ ELO_DIGITS, SHARE_DIGITS = 2, 4
 
 
 def published_study(folder: StudyFolder) -> PublishedStudy:
-    design = folder.design()
-    parts = folder.results(design)
-    importance = importance_of(design, parts)
+    plan = folder.plan()
+    parts = folder.parts(plan)
+    importance = importance_of(plan, parts)
     assert importance.curve
     drops = {row.concept: row.outcomes["drop"].own for row in importance.concepts}
     return PublishedStudy(
-        seeds=design.settings.seeds,
-        limit=f"depth {design.depth}",
-        training_noise=_training_noise(design, parts),
+        seeds=plan.settings.seeds,
+        limit=f"depth {plan.depth}",
+        noise=importance.noise,
         drops={concept: (_elo(drop.value), _elo(drop.low), _elo(drop.high)) for concept, drop in drops.items()},
-        explanation_noise=Nulls.read(NULLS).noise,
-        probe_losses=_probe_losses(design, parts),
+        probe_losses=_probe_losses(plan, parts),
         removed_shares={row.concept: round(row.removed_share, SHARE_DIGITS) for row in importance.concepts},
-        dose_line=DoseLine(
-            at_no_dose=_elo(importance.curve.at_no_dose), per_halving=_elo(importance.curve.per_halving.value)
-        ),
+        control_drop=_elo(importance.curve.mean),
     )
 
 
@@ -45,21 +37,14 @@ def _elo(value: float) -> float:
     return round(value, ELO_DIGITS)
 
 
-def _training_noise(design: Design, parts: Results) -> SeedNoise:
-    matches = [parts[design.concept_part(concept).name].matches for concept in design.concepts]
-    drops = [drop for each in matches if (drop := by_seed(each, "drop", "", design.settings.match.scale))]
-    noise = seed_noise([drop.values for drop in drops], [drop.errors for drop in drops])
-    return SeedNoise(**{name: _elo(value) for name, value in vars(noise).items()})
-
-
-def _probe_losses(design: Design, parts: Results) -> dict[str, dict[str, float]]:
+def _probe_losses(plan: StudyPlan, parts: Parts) -> dict[str, dict[str, float]]:
     """By the probes' labels, and then by concept."""
     predictors: Mapping[str, Predictors] = {
-        concept: found for concept in design.concepts if (found := parts[design.concept_part(concept).name].predictors)
+        concept: found for concept in plan.concepts if (found := parts[plan.concept_part(concept).name].predictors)
     }
     return {
-        design.settings.probing.labels: _losses({name: each.profiles_probes for name, each in predictors.items()}),
-        design.terms.papers_probes.labels: _losses({name: each.papers_probes for name, each in predictors.items()}),
+        plan.settings.probing.labels: _losses({name: each.profiles_probes for name, each in predictors.items()}),
+        plan.terms.papers_probes.labels: _losses({name: each.papers_probes for name, each in predictors.items()}),
     }
 
 

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from erasure_tables import erasure_blocks
 
-from testbed.experiment.planned.findings import Findings
+from testbed.api.runs import report
+from testbed.experiment.planned.findings import stored_findings
 from testbed.experiment.planned.folder import StudyFolder
-from testbed.report.planned.page import write_study_report
-from testbed.report.planned.tables import concepts_table
+from testbed.report.sections.doses import concepts_table
 
 HERE = Path(__file__).parent
 DOCS = HERE.parent
@@ -22,7 +22,7 @@ STUDY = StudyFolder(HERE / "results")
 
 
 def study_blocks() -> dict[str, str]:
-    importance = Findings.read(STUDY.findings_file).importance
+    importance = stored_findings(STUDY).importance
     assert importance
     return {"concepts": concepts_table(importance).markdown()}
 
@@ -47,7 +47,7 @@ def draw_figures() -> None:
     """As study/NAME.svg."""
     with tempfile.TemporaryDirectory() as scratch:
         copy = shutil.copytree(STUDY.path, Path(scratch) / "study", ignore=shutil.ignore_patterns("games"))
-        for figure in write_study_report(StudyFolder(copy)).with_name("figures").glob("*.svg"):
+        for figure in report(copy).with_name("figures").glob("*.svg"):
             shutil.copyfile(figure, HERE / figure.name)
 
 

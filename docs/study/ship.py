@@ -11,9 +11,9 @@ from published import RESULTS, published_study
 
 from testbed.base import machine
 from testbed.concepts.catalogue import PAPER_CONCEPTS, built_in
+from testbed.experiment.design import gauntlet_design
 from testbed.experiment.inputs import gather_inputs
 from testbed.experiment.method import MadeNet, NetSpec
-from testbed.experiment.plan import Plan
 from testbed.experiment.planned.folder import StudyFolder
 from testbed.experiment.profile_files import load_profile
 from testbed.experiment.shipped import CATALOGUE, Catalogue, ShippedData, ShippedNet
@@ -44,13 +44,13 @@ def shelved(net: NetSpec, made: MadeNet) -> tuple[str, ShippedNet]:
 
 def ship() -> None:
     study = StudyFolder(RESULTS)
-    profile = load_profile(seeds=study.design().settings.seeds, shared_controls=False)
-    plan = Plan(profile, [built_in()[name] for name in PAPER_CONCEPTS], "study")
-    inputs, _ = gather_inputs(plan, Runtime())
-    wanted = list(filter(is_shipped, plan.nets))
-    made = plan.method.make_nets(inputs, wanted)
+    profile = load_profile(seeds=study.plan().settings.seeds, shared_controls=False)
+    design = gauntlet_design(profile, [built_in()[name] for name in PAPER_CONCEPTS], "study")
+    inputs = gather_inputs(profile, design.concepts, Runtime())
+    wanted = list(filter(is_shipped, design.nets))
+    made = design.method.make_nets(inputs, wanted)
     nets = dict(map(shelved, wanted, made))
-    data = ShippedData(**plan.method.data_files(inputs, made)[0].given(ShippedData))
+    data = ShippedData(**design.method.data_files(inputs, made)[0].given(ShippedData))
     Catalogue(data=data, study=published_study(study), nets=nets).write(machine.nets_folder() / CATALOGUE)
 
 

@@ -1,6 +1,10 @@
-"""The testbed from Python. docs/python.md has examples. Heavy packages load when first needed."""
+"""The testbed from Python. docs/python.md has examples.
 
-from testbed.api import experiments, games, nets, training
+The functions of the modules here return typed records, and the command line calls those. The names below give the same
+results as the dictionaries of `--json`.
+"""
+
+from testbed.api import experiments, explaining, games, nets, runs, training
 from testbed.api.display import displayed
 from testbed.api.nets import activations, evaluate, load_positions, save_net, untrained_net
 from testbed.api.probing import examples, labels, probe
@@ -11,16 +15,16 @@ from testbed.concepts.targets import target
 from testbed.engine.nets import load_net
 
 check_gpu = displayed(training.check_gpu)
-compare = displayed(experiments.compare)
+compare = displayed(runs.compare)
 erase = displayed(nets.erase)
-explain = displayed(experiments.explain)
+explain = displayed(explaining.explain)
 gauntlet = displayed(experiments.gauntlet)
 match = displayed(games.match)
 rate_pgn = displayed(games.rate_pgn)
-status = displayed(experiments.status)
+status = displayed(runs.status)
 study = displayed(experiments.study)
 train = displayed(training.train)
-verify = displayed(experiments.verify)
+verify = displayed(runs.verify)
 
 __all__ = [
     "Concept", "UserError", "activations", "check_gpu", "compare", "define", "erase", "evaluate", "examples",

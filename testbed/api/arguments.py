@@ -24,6 +24,12 @@ def as_concept(given: ConceptLike, definitions: Mapping[str, str] | None = None)
     return one_concept(given, definitions)
 
 
+def names_and_definitions(concepts: Sequence[str | Concept]) -> tuple[list[str], dict[str, str]]:
+    """Returns the names of all these concepts, and the definitions of those that were given as more than a name."""
+    names = [concept.name if isinstance(concept, Concept) else concept for concept in concepts]
+    return names, dict(as_concept(concept).text for concept in concepts if callable(concept))
+
+
 def as_positions(given: object) -> Positions:
     if not isinstance(given, np.ndarray) or given.dtype != POSITION or given.ndim != 1:
         raise UserError("the positions must be an array from load_positions or from_fens")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec
 
 from testbed.api.arguments import File
 from testbed.base.errors import UserError
-from testbed.base.records import Plain
+from testbed.base.records import Plain, Record
 from testbed.files.paths import user_path
 from testbed.probing.records import ProbeRow
 
@@ -83,12 +83,12 @@ class Result(dict[str, Any]):
         return [(name, value) for name, value in self.items() if _is_single(value)]
 
 
-def displayed(function: Callable[Arguments, Plain]) -> Callable[Arguments, Result]:
-    """The same function, whose dictionary a notebook shows as tables."""
+def displayed(function: Callable[Arguments, Record]) -> Callable[Arguments, Result]:
+    """Returns the same function with a dictionary for its result, which a notebook shows as tables."""
 
     @functools.wraps(function)
     def with_tables(*arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
-        return Result(function(*arguments, **named))
+        return Result(function(*arguments, **named).plain())
 
     with_tables.__module__ = "testbed.api"  # where pickle looks for it, as when a process pool calls it
     return with_tables

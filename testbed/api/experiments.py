@@ -1,36 +1,53 @@
-"""Whole experiments from Python."""
+"""Whole experiments: gauntlets, studies, planned studies and the autoencoder.
+
+The report's modules are imported late, because Matplotlib takes half a second to load.
+"""
 
 from collections.abc import Sequence
-from typing import Literal
+from pathlib import Path
+from typing import Any
 
-from testbed.api.arguments import File, as_concept
-from testbed.base.records import Plain
+from testbed.api.arguments import File, names_and_definitions
 from testbed.concepts.catalogue import Concept
-from testbed.files.paths import optional_path, user_path
+from testbed.experiment.autoencoder import run_autoencoder
+from testbed.experiment.design import RUNS, Design, Kind
+from testbed.experiment.forecast import Forecast, forecast
+from testbed.experiment.inputs import check_inputs
+from testbed.experiment.planned.findings import StudyFindings, findings_of
+from testbed.experiment.planned.folder import StudyFolder
+from testbed.experiment.planned.plan import StudyPlan, read_plan
+from testbed.experiment.planned.running import make_parts, part_design
+from testbed.experiment.profile import Profile
+from testbed.experiment.profile_files import note_deep_settings
+from testbed.experiment.request import Request
+from testbed.experiment.results import AutoencoderResults, Results
+from testbed.experiment.run import run
+from testbed.experiment.run_folder import RunFolder
+from testbed.experiment.spreading import spread_games
+from testbed.explaining.records import ExplainedRow
+from testbed.files.locks import locked
+from testbed.files.paths import optional_path
 from testbed.runtime.choice import RuntimeChoice
+from testbed.runtime.local import Runtime
+from testbed.training.inputs import as_binpacks
 
 
-def _names_and_definitions(concepts: Sequence[str | Concept]) -> tuple[list[str], dict[str, str]]:
-    names = [concept.name if isinstance(concept, Concept) else concept for concept in concepts]
-    return names, dict(as_concept(concept).text for concept in concepts if callable(concept))
+class ReportedExperiment(Results):
+    verdict: str
+    explanation: list[ExplainedRow]  # the rows of all that `explained` has
+    games_reused: int
+    folder: str
+    report: str
 
 
-def _experiment(
-    kind: Literal["gauntlet", "study"],
-    concepts: Sequence[str | Concept],
-    profile: File | None,
-    out: File | None,
-    where: RuntimeChoice,
-    changes: Plain,
-    dry_run: bool,
-) -> Plain:
-    from testbed.commands import experiment as commands
-    from testbed.experiment.request import Request
+class ReportedStudy(StudyFindings):
+    folder: str
+    report: str
 
-    names, own = _names_and_definitions(concepts)
-    changes = changes | {"define": (changes.get("define") or {}) | own}
-    request = Request(kind, names, profile, changes, optional_path(out))
-    return (commands.dry_run if dry_run else commands.experiment)(request, where).plain()
+
+class ReportedAutoencoder(AutoencoderResults):
+    folder: str
+    report: str
 
 
 def gauntlet(
@@ -42,9 +59,10 @@ def gauntlet(
     cluster: str | None = None,
     dry_run: bool = False,
     **changes: object,
-) -> Plain:
+) -> ReportedExperiment | Forecast:
     """Makes the nets, plays, probes and reports. `changes` override the profile, as in `match={"games": 100}`."""
-    return _experiment("gauntlet", concepts, profile, out, RuntimeChoice(runtime, cluster, jobs), changes, dry_run)
+    request, where = _request("gauntlet", concepts, profile, out, changes), RuntimeChoice(runtime, cluster, jobs)
+    return estimate(request, where) if dry_run else experiment(request, where)
 
 
 def study(
@@ -56,43 +74,79 @@ def study(
     cluster: str | None = None,
     dry_run: bool = False,
     **changes: object,
-) -> Plain:
-    """A gauntlet with the autoencoder, by default of the paper's six concepts."""
-    return _experiment("study", concepts, profile, out, RuntimeChoice(runtime, cluster, jobs), changes, dry_run)
+) -> ReportedExperiment | Forecast:
+    """Runs a gauntlet with the autoencoder, by default of the paper's six concepts."""
+    request, where = _request("study", concepts, profile, out, changes), RuntimeChoice(runtime, cluster, jobs)
+    return estimate(request, where) if dry_run else experiment(request, where)
 
 
-def explain(
-    run: File,
-    *concepts: str | Concept,
-    out: File | None = None,
-    jobs: int | None = None,
-    runtime: str = "local",
-    cluster: str | None = None,
-) -> Plain:
-    """Explains the games of a run or a match, by default on the run's own concepts."""
-    from testbed.commands.explain import explain
-
-    names, own = _names_and_definitions(concepts)
-    return explain(user_path(run), names, own, optional_path(out), RuntimeChoice(runtime, cluster, jobs)).plain()
+def _request(
+    kind: Kind, concepts: Sequence[str | Concept], profile: File | None, out: File | None, changes: dict[str, Any]
+) -> Request:
+    names, own = names_and_definitions(concepts)
+    return Request(kind, names, profile, changes | {"define": (changes.get("define") or {}) | own}, optional_path(out))
 
 
-def status(run: File) -> Plain:
-    """How far a running or stopped run has come."""
-    from testbed.experiment.run_folder import RunFolder
-    from testbed.experiment.status import status_of
-
-    return status_of(RunFolder(user_path(run))).plain()
+def _folder_of(request: Request, design: Design) -> RunFolder:
+    return RunFolder(request.out or design.default_folder)
 
 
-def compare(*runs: File) -> Plain:
-    """Sets runs side by side, and pools those that differ only in seed or concept."""
-    from testbed.experiment.comparison import compare
+def experiment(request: Request, where: RuntimeChoice) -> ReportedExperiment:
+    from testbed.report.page import REPORT_FILES, write_report
+    from testbed.report.pages import run_page
+    from testbed.report.verdict import verdict
 
-    return compare([user_path(run) for run in runs]).plain()
+    design = request.design()
+    with where.opened() as runtime:
+        check_inputs(design, runtime)
+        as_binpacks(design.profile.data_files)  # finds damage within them
+        folder = _folder_of(request, design)
+        note_deep_settings(design.profile)
+        results, games_reused = run(spread_games(design), runtime, folder, REPORT_FILES)
+    return ReportedExperiment(
+        **results.given(),
+        verdict=str(verdict(results, str(folder.path))),
+        explanation=[row for each in results.explained for row in each.rows],
+        games_reused=games_reused,
+        folder=str(folder.path),
+        report=str(write_report(run_page(results, folder.manifest()), folder)),
+    )
 
 
-def verify(run: File, games: int | None = 20, jobs: int | None = None, runtime: str = "local") -> Plain:
-    """Checks a run, and replays that many games of each match, or all for None. `problems` lists what is wrong."""
-    from testbed.commands.experiment import verify
+def estimate(request: Request, where: RuntimeChoice) -> Forecast:
+    """Starts no container and no cluster, so the cores are this machine's unless `where` names a number."""
+    design = request.design()
+    check_inputs(design, None)
+    return forecast(spread_games(design), Runtime(where.jobs), _folder_of(request, design))
 
-    return verify(user_path(run), games, RuntimeChoice(runtime, jobs=jobs)).plain()
+
+def planned_study(
+    plan_file: Path, only: Sequence[str] | None, out: Path | None, where: RuntimeChoice
+) -> tuple[StudyPlan, ReportedStudy]:
+    """Makes the parts that are asked for and missing, and analyses all that there are."""
+    from testbed.report.page import write_report
+    from testbed.report.pages import study_page
+
+    plan, profile = read_plan(plan_file)
+    parts = plan.parts if only is None else plan.parts_named(only)
+    folder = StudyFolder(out or RUNS / f"planned-{plan.key[:8]}")
+    with where.opened() as runtime:
+        check_inputs(part_design(plan, plan.parts[0], profile), runtime)
+        folder.claim(plan)
+        folder.parts(plan)  # finds a damaged part before hours of work, not after
+        make_parts(plan, profile, parts, runtime, folder)
+    with locked(folder.shared_lock):
+        findings = findings_of(plan, folder.parts(plan))
+        findings.write(folder.findings_file)
+        page = write_report(study_page(plan, findings), RunFolder(folder.path))
+    return plan, ReportedStudy(**findings.given(), folder=str(folder.path), report=str(page))
+
+
+def autoencoder(profile: Profile, out: Path | None, where: RuntimeChoice) -> ReportedAutoencoder:
+    from testbed.report.page import REPORT_FILES, write_report
+    from testbed.report.pages import run_page
+
+    with where.opened() as runtime:
+        results, folder = run_autoencoder(profile, runtime, out, REPORT_FILES)
+    page = write_report(run_page(results, folder.manifest()), folder)
+    return ReportedAutoencoder(**results.given(), folder=str(folder.path), report=str(page))

@@ -1,11 +1,30 @@
-"""Playing and rating games from Python."""
+"""Playing any nets against each other, and rating any runner's games."""
+
+import itertools
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from testbed.api.arguments import File
-from testbed.base.records import Plain
+from testbed.base.errors import BadFile, UserError
+from testbed.engine.nets import find_net, player_names
+from testbed.experiment.design import RUNS
+from testbed.experiment.manifest import MatchProvenance, named_file
+from testbed.experiment.run_folder import RunFolder
+from testbed.files.hashes import key_of, remembered_sha256
 from testbed.files.paths import optional_path, user_path
+from testbed.files.reading import first_bytes
+from testbed.formats.openings import book_format
+from testbed.jobs.official_net import official_file
 from testbed.matches import foreign
-from testbed.matches.settings import MatchSettings
+from testbed.matches.folder import MatchTerms
+from testbed.matches.match import MatchStopped
+from testbed.matches.ratings import MatchResult, PgnRatings, Ratings
+from testbed.matches.settings import MatchSettings, with_own_limits
 from testbed.runtime.choice import RuntimeChoice
+from testbed.runtime.local import Runtime
+from testbed.runtime.match_request import MatchRequest
 
 
 def match(
@@ -17,18 +36,70 @@ def match(
     runtime: str = "local",
     cluster: str | None = None,
     **settings: object,
-) -> Plain:
+) -> MatchResult:
     """Plays, resumes or extends a match. `settings` are those of a profile's [match] table."""
-    from testbed.commands.match import match
+    if not challengers:
+        raise UserError("a match needs a baseline and at least one challenger")
+    where, folder = RuntimeChoice(runtime, cluster, jobs), optional_path(out)
+    checked = MatchSettings.checked(_kept_settings(folder, settings) | with_own_limits(settings))
+    return _play([baseline, *challengers], checked, optional_path(book), folder, where)
 
-    where = RuntimeChoice(runtime, cluster, jobs)
-    return match([baseline, *challengers], settings, optional_path(book), optional_path(out), where).plain()
 
-
-def rate_pgn(path: File, anchor: str | None = None, scale: str = "logistic", joint: bool = False) -> Plain:
+def rate_pgn(path: File, anchor: str | None = None, scale: str = "logistic", joint: bool = False) -> PgnRatings:
     """Rates each player of any runner's PGN by its games against the anchor, by default whoever played most.
 
     With `joint`, all players are rated together from all games.
     """
-    settings = MatchSettings.checked({"scale": scale})
-    return foreign.rate_pgn(user_path(path), anchor, settings.scale, joint).plain()
+    return foreign.rate_pgn(user_path(path), anchor, MatchSettings.checked({"scale": scale}).scale, joint)
+
+
+def _play(
+    players: Sequence[File], settings: MatchSettings, book: Path | None, out: Path | None, where: RuntimeChoice
+) -> MatchResult:
+    if book:
+        book_format(book)  # hashing a file that is too large would take long
+    with where.opened() as runtime:
+        files = [find_net(name, lambda: official_file(runtime)) for name in players]
+        request = MatchRequest(nets=dict(zip(player_names(players), files, strict=True)), settings=settings, book=book)
+        for file in filter(None, files):
+            first_bytes(file)  # names a missing or unreadable file before it is hashed, mounted or sent
+        folder = RunFolder(out or _default_folder(request))
+        if folder.results_file.exists():
+            raise BadFile(
+                folder.path, "belongs to a gauntlet or a study; extend it with that command, or choose another --out"
+            )
+        with folder.taken(runtime, [folder.match()]):
+            try:
+                result = runtime.play(request, folder.path)
+            except MatchStopped:
+                with suppress(UserError):
+                    _store_manifest(folder, request, runtime)
+                raise
+            _store_manifest(folder, request, runtime)
+    return result
+
+
+def _kept_settings(out: Path | None, named: Mapping[str, object]) -> dict[str, object]:
+    """The settings of the match that is in `out` already. A new length or stopping rule replaces the old rule."""
+    folder = RunFolder(out).match() if out and out.is_dir() else None
+    if not folder or not folder.has_games or not (terms := MatchTerms.read_if_sound(folder.terms_file)):
+        return {}
+    ratings = Ratings.read_if_sound(folder.ratings_file)  # a match that was killed has none
+    kept = ratings.settings.plain() if ratings else terms.model_dump(include={"hash", "adjudicate", "options"})
+    return kept | {"sprt": None, "precision": None} if named.keys() & {"games", "sprt", "precision"} else kept
+
+
+def _default_folder(request: MatchRequest) -> Path:
+    """It is the same with more games, depths or challengers, so that running a match again extends it."""
+    first, settings = dict(itertools.islice(request.nets.items(), 2)), request.settings
+    hashes = [remembered_sha256(file) if file else None for file in (*first.values(), request.book)]
+    key = key_of(list(first), hashes, settings.hash, settings.adjudicate, settings.options)
+    title = re.sub(r"[^\w-]+", "_", "-".join(first))[:60]
+    return RUNS / f"match-{title}-{key[:8]}"
+
+
+def _store_manifest(folder: RunFolder, request: MatchRequest, runtime: Runtime) -> None:
+    terms, book = folder.match().terms(), named_file(request.book)
+    folder.store_match(
+        MatchProvenance(**terms.given(), kind="match", settings=request.settings, book=book, matches=(".",)), runtime
+    )

@@ -5,10 +5,10 @@ from numpy.typing import NDArray
 
 from testbed.api.arguments import ConceptLike, File, as_concept
 from testbed.base import machine
-from testbed.base.records import Plain
 from testbed.board.positions import Positions
 from testbed.commands import nets
 from testbed.engine.nets import load_net
+from testbed.erasure.records import ErasureFindings
 from testbed.files.paths import optional_path, user_path
 from testbed.nnue.architecture import Net
 from testbed.nnue.inference import Evaluator
@@ -57,6 +57,6 @@ def erase(
     control: File | None = None,
     seed: int = 1,
     jobs: int | None = None,
-) -> Plain:
+) -> ErasureFindings:
     """Writes the net without the concept, and its random control if asked. Returns what probes read in them."""
-    return nets.erase(net, as_concept(concept), positions, user_path(out), optional_path(control), seed, jobs).plain()
+    return nets.erase(net, as_concept(concept), positions, user_path(out), optional_path(control), seed, jobs)

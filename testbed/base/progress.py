@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from rich.live import Live
 
 SECONDS_BETWEEN_LINES = 20
+LINE_WIDTH = 100
 
 # Gets every note, for a run's log file. It does not pass them on, because they are on standard error already.
 LOG = logging.getLogger("testbed")
@@ -34,7 +35,7 @@ def duration(seconds: float) -> str:
 
 def paragraph(text: str) -> str:
     """The text wrapped for a terminal."""
-    return textwrap.fill(text, 100, break_long_words=False, break_on_hyphens=False)
+    return textwrap.fill(text, LINE_WIDTH, break_long_words=False, break_on_hyphens=False)
 
 
 @dataclass(eq=False)
@@ -72,7 +73,8 @@ class Task:
         return f"{count}, {rate:,.{0 if rate >= 100 else 2}f}/s{left}"
 
     def final_status(self) -> str:
-        return f"{self.done:,} {self.unit}, took {duration(time.monotonic() - self._started)}"
+        share = f" of {self.total:,}" if self.done < self.total else ""
+        return f"{self.done:,}{share} {self.unit}, took {duration(time.monotonic() - self._started)}"
 
 
 class _Lines:

@@ -35,6 +35,15 @@ def first_fault(error: ValidationError) -> str:
     return f"{field} {causes.get(fault['type'], message)}".strip()
 
 
+def only_in(stored: object, right: object) -> object:
+    """Returns `right` without the keys that `stored` lacks. A figure that a file does not give cannot be wrong."""
+    if isinstance(stored, dict) and isinstance(right, dict):
+        return {key: only_in(stored[key], value) for key, value in right.items() if key in stored}
+    if isinstance(stored, list) and isinstance(right, list) and len(stored) == len(right):
+        return list(map(only_in, stored, right))
+    return right
+
+
 def first_difference(stored: object, right: object, source: str, place: str = "") -> str | None:
     """Where two plain values differ, as `rows[0].elo is 3, but SOURCE 4`. The last digits of floats do not count."""
     if isinstance(stored, dict) and isinstance(right, dict):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from testbed.base.errors import UserError, quoted
 from testbed.base.records import Plain
@@ -53,14 +53,6 @@ class Settings(BaseModel):
 
     def plain(self) -> Plain:
         return self.model_dump(mode="json")
-
-
-def added_setting(default: Any, **limits: Any) -> Any:
-    """The field of a setting that came after the first release. `default` must give the behaviour from before it.
-
-    At its default it is left out of JSON, so runs, nets and cached results keep their names.
-    """
-    return Field(default, exclude_if=lambda value: value == default, **limits)
 
 
 def differences(stored: BaseModel, wanted: BaseModel) -> list[str]:

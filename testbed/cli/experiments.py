@@ -1,4 +1,4 @@
-"""The commands that run whole experiments, and those that read their folders."""
+"""The commands that run whole experiments, and explain them."""
 
 from collections.abc import Callable, Iterator
 from typing import Annotated, Literal
@@ -6,13 +6,10 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from testbed.base import defaults
-from testbed.base.errors import UserError
 from testbed.cli import options
 from testbed.cli.games import rating_when_stopped
 from testbed.cli.options import AsJson, Cluster, Folder, Jobs, PositionsFile, Where, listed, show
 from testbed.files.paths import optional_path, user_path
-
-Run = Annotated[str, Argument(metavar="DIR", help="A run's folder.")]
 
 
 def _experiment(kind: Literal["gauntlet", "study"], summary: str) -> Callable[..., None]:
@@ -58,7 +55,7 @@ def _experiment(kind: Literal["gauntlet", "study"], summary: str) -> Callable[..
         cluster: Cluster = None,
         as_json: AsJson = False,
     ) -> None:
-        from testbed.commands import experiment as commands
+        from testbed.api.experiments import estimate, experiment
         from testbed.concepts.catalogue import parse_definitions
         from testbed.experiment.request import Request
         from testbed.report.runs import forecast_summary
@@ -87,11 +84,15 @@ def _experiment(kind: Literal["gauntlet", "study"], summary: str) -> Callable[..
         request = Request(kind, names, profile, changes, optional_path(out))
         where = RuntimeChoice(runtime, cluster, jobs)
         if dry_run:
-            expected = commands.dry_run(request, where)
+            expected = estimate(request, where)
             return show(expected.plain(), as_json, lambda: forecast_summary(expected))
         with rating_when_stopped(as_json):
-            results = commands.experiment(request, where)
-        show(results.plain(), as_json, lambda: [*experiment_summary(results), f"Report: {results.report}"])
+            results = experiment(request, where)
+        show(
+            results.plain(),
+            as_json,
+            lambda: [*experiment_summary(results, results.folder), f"Report: {results.report}"],
+        )
 
     command.__name__, command.__doc__ = kind, summary
     return command
@@ -112,7 +113,7 @@ def autoencoder(
     as_json: AsJson = False,
 ) -> None:
     """Run the paper's first experiment: probe a board autoencoder as it learns."""
-    from testbed.commands.experiment import autoencoder
+    from testbed.api.experiments import autoencoder
     from testbed.experiment.profile_files import load_profile
     from testbed.report.terminal import autoencoder_summary
     from testbed.runtime.choice import RuntimeChoice
@@ -137,13 +138,13 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Show where each net lost its points, how it plays, and what it misjudges."""
-    from testbed.commands.explain import explain
+    from testbed.api.explaining import explain_named
     from testbed.concepts.catalogue import parse_definitions
     from testbed.report.terminal import explanation_summary
     from testbed.runtime.choice import RuntimeChoice
 
     where, definitions = RuntimeChoice(runtime, cluster, jobs), parse_definitions(define or [])
-    found = explain(user_path(run), concept or [], definitions, optional_path(out), where)
+    found = explain_named(user_path(run), concept or [], definitions, optional_path(out), where)
 
     def blocks() -> Iterator[str]:
         for stored, page in zip(found.explained, found.reports, strict=True):
@@ -153,41 +154,23 @@ def explain(
     show(found.plain(), as_json, blocks)
 
 
-def report(run: Run, as_json: AsJson = False) -> None:
-    """Draw a run's report again from its stored results."""
-    from testbed.commands.experiment import report
-
-    page = report(user_path(run))
-    show({"report": str(page)}, as_json, lambda: [f"Report: {page}"])
-
-
-def verify(
-    run: Run,
-    games: Annotated[int, Option(min=0, help="How many games of each match to replay.")] = 20,
-    everything: Annotated[bool, Option("--all", help="Replay every game.")] = False,
+def planned_study(
+    plan: Annotated[str, Argument(metavar="PLAN", help="A TOML file, such as docs/study/plan.toml.")],
+    only: Annotated[
+        str | None,
+        Option(metavar="PART,...", help="Parts by name, or controls, concepts, depths or none. Default: all."),
+    ] = None,
+    out: Folder = None,
     jobs: Jobs = None,
-    runtime: Annotated[
-        str, Option(metavar="local|docker", help="With this machine's engine, or in the image that the run recorded.")
-    ] = "local",
+    runtime: Where = "local",
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check a run's hashes and ratings, and replay its games."""
-    from testbed.commands.experiment import verify
-    from testbed.experiment.planned.folder import StudyFolder
+    """Test many concepts against controls by dose, and find what predicts their importance."""
+    from testbed.api.experiments import planned_study
+    from testbed.report.terminal import study_summary
     from testbed.runtime.choice import RuntimeChoice
 
-    found = verify(user_path(run), None if everything else games, RuntimeChoice(runtime, jobs=jobs))
-    if as_json or found.ok:
-        if StudyFolder(user_path(run)).has_study:
-            checked = f"the findings follow from the parts, and {found.games_replayed:,} games replay to their results"
-        else:
-            checked = (
-                f"{found.files} files are intact, the ratings follow from the games, and "
-                f"{found.games_replayed:,} games replay exactly"
-            )
-        place = f" in the image {' and in '.join(found.images)}" if found.images else ""
-        sound = f"{run} verifies: {checked}{place}."
-        show(found.plain(), as_json, lambda: [sound])
-    if problems := found.problems:
-        more = [f"and {len(problems) - 10:,} more"] if len(problems) > 10 else []
-        raise UserError("\n  ".join([f"{run} does not verify:", *problems[:10], *more]))
+    where = RuntimeChoice(runtime, cluster, jobs)
+    read, found = planned_study(user_path(plan), listed(only), optional_path(out), where)
+    show(found.plain(), as_json, lambda: [*study_summary(read, found), f"Report: {found.report}"])

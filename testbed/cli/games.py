@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from testbed.base.errors import UserError, quoted
 from testbed.cli.options import ADJUDICATIONS, AsJson, Cluster, Depths, Folder, Games, Jobs, Where, given, listed, show
-from testbed.files.paths import optional_path, user_path
+from testbed.files.paths import user_path
 
 Scale = Annotated[str | None, Option(metavar="logistic|ordo", help="The Elo scale. Default: logistic.")]
 
@@ -67,10 +67,9 @@ def match(
     as_json: AsJson = False,
 ) -> None:
     """Play any nets against a baseline. Running it again resumes or extends it."""
-    from testbed.commands.match import match
+    from testbed.api.games import match
     from testbed.formats.openings import read_book
     from testbed.report.ratings import match_summary
-    from testbed.runtime.choice import RuntimeChoice
 
     test = None
     if sprt is not None:
@@ -97,9 +96,8 @@ def match(
         options=_assignments(option) if option else None,
         scale=scale,
     )
-    where = RuntimeChoice(runtime, cluster, jobs)
     with rating_when_stopped(as_json):
-        result = match([baseline, *challengers], named, optional_path(book), optional_path(out), where)
+        result = match(baseline, *challengers, out=out, book=book, jobs=jobs, runtime=runtime, cluster=cluster, **named)
     show(result.plain(), as_json, lambda: match_summary(result))
 
 
@@ -113,10 +111,8 @@ def elo(
     as_json: AsJson = False,
 ) -> None:
     """Rate the games of a PGN file."""
-    from testbed.matches.foreign import rate_pgn
-    from testbed.matches.settings import MatchSettings
+    from testbed.api.games import rate_pgn
     from testbed.report.ratings import pgn_summary
 
-    settings = MatchSettings.checked(given(scale=scale))
-    ratings = rate_pgn(user_path(pgn), anchor, settings.scale, joint)
+    ratings = rate_pgn(pgn, anchor, "logistic" if scale is None else scale, joint)
     show(ratings.plain(), as_json, lambda: pgn_summary(ratings))

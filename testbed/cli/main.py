@@ -14,7 +14,7 @@ from typer.core import TyperCommand
 from testbed.base import progress
 from testbed.base.errors import UserError
 from testbed.base.owner import end_with_owner
-from testbed.cli import concepts, data, experiments, games, nets, planned_study, probe, runs, system, training
+from testbed.cli import concepts, data, experiments, games, nets, probe, runs, system, training
 
 INTERRUPTED = 130
 
@@ -54,12 +54,12 @@ for command in (
     *(experiments.gauntlet, experiments.study, experiments.explain, games.match, games.elo),
     *(training.train, nets.eval_, probe.probe, nets.erase, nets.export, concepts.concepts),
     *(
-        planned_study.planned_study,
+        experiments.planned_study,
         experiments.autoencoder,
         runs.status,
         runs.compare,
-        experiments.report,
-        experiments.verify,
+        runs.report,
+        runs.verify,
         system.doctor,
         training.gpu_check,
         system.images,

@@ -31,7 +31,7 @@ def _questions(concepts: str | None, targets: list[str], definitions: Mapping[st
 
 
 def _default_folder(sweep: "Sweep", *deciding: object) -> Path:
-    from testbed.experiment.plan import RUNS
+    from testbed.experiment.design import RUNS
     from testbed.files.hashes import key_of
 
     nets = [subject.name for subject in sweep.subjects]

@@ -1,6 +1,6 @@
 """The commands that train."""
 
-from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -8,8 +8,7 @@ from typer import Argument, Option
 from testbed.base import defaults
 from testbed.base.errors import UserError
 from testbed.cli import options
-from testbed.cli.options import AsJson, Define, Jobs, NetOut, given, show
-from testbed.files.paths import user_path
+from testbed.cli.options import AsJson, Define, Jobs, NetOut, show
 
 if TYPE_CHECKING:
     from testbed.training.gpu_check import GpuFindings
@@ -45,43 +44,37 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Train one net, with the profile's recipe. Running it again resumes it."""
-    from testbed.commands.train import TrainRequest, train
-    from testbed.concepts.catalogue import Concept, one_concept, parse_definitions
+    from testbed.api.training import train
+    from testbed.concepts.catalogue import parse_definitions
     from testbed.report.table import number
-    from testbed.runtime.choice import RuntimeChoice
 
-    definitions = parse_definitions(define or [])
-
-    def concept(of_profile: Mapping[str, str]) -> Concept:
-        return one_concept(without or "", {**of_profile, **definitions})
-
-    request = TrainRequest(
-        out=user_path(out),
-        data=[*(data or ()), *(more_data or ())],
-        profile=profile,
-        recipe=given(
-            width=width,
-            samples=samples,
-            epochs=epochs,
-            more_epochs=more_epochs,
-            batch=batch,
-            learning_rate=learning_rate,
-        ),
-        without=None if without is None else concept,
+    trained = train(
+        out,
+        [*(data or ()), *(more_data or ())],
+        without,
         remove=remove,
-        is_control=control,
+        control=control,
+        profile=profile,
+        define=parse_definitions(define or []),
         seed=seed,
         device=device,
+        jobs=jobs,
         init=init,
         snapshots=snapshots,
+        runtime=runtime,
+        width=width,
+        samples=samples,
+        epochs=epochs,
+        more_epochs=more_epochs,
+        batch=batch,
+        learning_rate=learning_rate,
     )
-    trained = train(request, RuntimeChoice(runtime, jobs=jobs))
-    last = trained.record.curve[-1]
+    last = trained.curve[-1]
     summary = (
         f"Wrote {out}: loss {last.training_loss:.5f} in training, {number(last.validation_loss, '.5f')} on unseen games"
     )
     if trained.snapshots:
-        summary += f"\nIts snapshots are in {trained.snapshots[0].parent}; give that folder to `testbed probe`"
+        summary += f"\nIts snapshots are in {Path(trained.snapshots[0]).parent}; give that folder to `testbed probe`"
     show({"net": out, **trained.plain()}, as_json, lambda: [summary])
 
 
@@ -111,9 +104,9 @@ def gpu_check(
     as_json: AsJson = False,
 ) -> None:
     """Check that a GPU trains correctly and repeatably, and measure its speed."""
-    from testbed.commands.train import check_gpu
+    from testbed.api.training import check_gpu
 
-    found = check_gpu(data or (), profile, device, jobs)
+    found = check_gpu(data or (), profile=profile, device=device, jobs=jobs)
     show(found.plain(), as_json, lambda: ["\n".join(_gpu_lines(found))])
     if not found.passed:
         raise UserError(f"the {found.card} failed a check")

@@ -9,8 +9,8 @@ from testbed.base import progress
 from testbed.base.errors import UserError, quoted, suggestion
 from testbed.base.records import Record
 from testbed.engine.sources import best_arch
-from testbed.experiment.recorded_images import recorded_images
 from testbed.experiment.run_folder import RunFolder
+from testbed.experiment.verifying.in_images import recorded_images
 from testbed.files.paths import check_writable
 from testbed.runtime.docker import images
 from testbed.runtime.docker.archives import load_images, save_images

@@ -65,7 +65,6 @@ def erase_named(request: EraseRequest, where: RuntimeChoice) -> Finished[Erasure
             positions=positions,
             concept=request.concept.text,
             seed=request.seed,
-            control="output",
         )
         finished = runtime.perform(job, Workplace(scratch, runtime.slots(1)))
         for made, path in ((ERASED_FILE, request.out), (CONTROL_FILE, request.control)):

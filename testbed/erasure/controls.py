@@ -8,7 +8,7 @@ import numpy as np
 from testbed.base import seeds
 from testbed.base.threads import stop_if_cancelled
 from testbed.board.positions import Positions, in_check
-from testbed.erasure.leace import Erasure, Matrix, Moments, as_written, layer_weights, leace
+from testbed.erasure.leace import Erasure, Matrix, Moments, as_written, layer_weights
 from testbed.nnue.architecture import INTERNAL_PAWN, Net
 from testbed.nnue.inference import Evaluator
 
@@ -83,27 +83,3 @@ def _output_pattern(moments: Moments, erasure: Erasure) -> Matrix:
 def _power(covariance: Matrix, exponent: float) -> Matrix:
     variances, directions = np.linalg.eigh(covariance)
     return np.asarray(directions * variances.clip(1e-12) ** exponent @ directions.T)
-
-
-def erase_at_random(net: Net, moments: Moments, like: Erasure, seed: int) -> Erasure:
-    """Erases as many random read-outs of the activations, scaled to the same mean disturbance.
-
-    This moves the evaluation more than the erasure does, so it is kept only for runs that were started with it.
-    """
-    readouts = seeds.stream(seed, "random erasure").standard_normal((net.width, max(like.rank, 1)))
-    direction = -layer_weights(net) @ leace(moments, moments.covariance @ readouts)
-
-    def scaled(factor: float) -> Erasure:
-        return as_written(
-            net, moments, factor * direction, np.rint(layer_weights(net) + factor * direction).clip(-127, 127)
-        )
-
-    # Rounding and clipping bend the scale, so it is found by bisection on the rounded net.
-    low, high = 0.0, 16 * like.disturbance / max(moments.disturbance(direction), 1e-12)
-    for _ in range(24):
-        middle = (low + high) / 2
-        if scaled(middle).disturbance < like.disturbance:
-            low = middle
-        else:
-            high = middle
-    return scaled(high)

@@ -9,8 +9,8 @@ from testbed.base.errors import UserError
 from testbed.board.positions import Mask, Positions
 from testbed.concepts.catalogue import Concept
 from testbed.erasure import leace
-from testbed.erasure.controls import erase_at_random, level_shifts, matched_control
-from testbed.erasure.records import ControlKind, ErasedNet, ErasureFindings
+from testbed.erasure.controls import level_shifts, matched_control
+from testbed.erasure.records import ErasedNet, ErasureFindings
 from testbed.nnue.architecture import Net
 from testbed.probing import ridge
 from testbed.probing.probes import fold_accuracies
@@ -68,17 +68,14 @@ class ErasureSplit:
 
 
 def erase_concept(
-    net: Net, concept: Concept, positions: Positions, seed: int, jobs: int, control_kind: ControlKind = "output"
+    net: Net, concept: Concept, positions: Positions, seed: int, jobs: int
 ) -> tuple[Net, Net, ErasureFindings]:
     """The erased net, its random control, and what probes read in each."""
     split = ErasureSplit(concept, positions, seed)
     fitting = positions.compress(split.is_fitting)
     moments = leace.measure(net, fitting, split.labels[split.is_fitting], jobs)
     erased = leace.erase(net, moments)
-    if control_kind == "output":
-        control = matched_control(net, moments, erased, fitting, seed)
-    else:
-        control = erase_at_random(net, moments, erased, seed)
+    control = matched_control(net, moments, erased, fitting, seed)
     unseen = np.flatnonzero(~split.is_fitting)
     evaluated = positions.take(unseen[:: math.ceil(len(unseen) / MOST_EVALUATED)])
     erased_shift, control_shift = level_shifts(net, [erased.net, control.net], evaluated)

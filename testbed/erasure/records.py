@@ -5,7 +5,8 @@ from typing import Literal
 from testbed.base.records import Record
 from testbed.probing.settings import Probe
 
-# What a control shares with its erasure: how it moves the layer's output, or only the mean size of the change.
+# What a control shares with its erasure: how it moves the layer's output. Some stored runs have controls that share
+# only the mean size of the change. Those are unfair, so no new one is made.
 ControlKind = Literal["output", "disturbance"]
 
 
@@ -21,7 +22,7 @@ class ErasedNet(Record):
 
 
 class ErasureFindings(Record):
-    seed: int | None = None  # absent from results that the first release cached
+    seed: int | None = None
     concept: str
     chance: float
     fitting_positions: int

@@ -1,1 +1,1 @@
-"""Experiments, from the user's request to stored results. Start reading at experiment.py."""
+"""Experiments, from the user's request to stored results. Start reading at run.py."""

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 from testbed.base.errors import BadFile, UserError
+from testbed.experiment.design import RUNS
 from testbed.experiment.inputs import draw_sample
-from testbed.experiment.plan import RUNS
 from testbed.experiment.profile import Profile
 from testbed.experiment.records import AutoencoderProvenance
 from testbed.experiment.results import AutoencoderResults

@@ -5,11 +5,44 @@ from pathlib import Path
 
 from testbed.base.errors import BadFile
 from testbed.base.records import Record
-from testbed.base.settings import differences
-from testbed.experiment.pooling import Conditions, PooledRow, PooledStudy, Run, pooled_study
-from testbed.experiment.results import Results
+from testbed.base.settings import Settings, differences
+from testbed.engine.install import EngineBuild
+from testbed.experiment.deriving import derive_results
+from testbed.experiment.importance import drops_of
+from testbed.experiment.link import ErasureLink, Link
+from testbed.experiment.pooling import PooledRow, PooledStudy, Run, pooled_study
+from testbed.experiment.profile import StudySettings
+from testbed.experiment.results import Observed
 from testbed.experiment.run_folder import RunFolder
 from testbed.matches.ratings import Performance
+
+# These say which nets a run has and how many games, but not what a net or a game is.
+_FREE_TO_DIFFER = (
+    *("name", "description", "concepts", "define", "seed", "seeds", "spread", "controls", "remove"),
+    *("device", "retrain", "targeted", "deep", "autoencoder"),
+)
+
+
+class Conditions(Settings):
+    """All that two runs must share to be pooled."""
+
+    settings: StudySettings
+    engine: EngineBuild
+    data: list[str]
+    book: str | None
+    positions: str
+
+    @staticmethod
+    def of(observed: Observed) -> "Conditions":
+        run = observed.provenance
+        shared = {name: value for name, value in run.settings.plain().items() if name not in _FREE_TO_DIFFER}
+        return Conditions(
+            settings=StudySettings.checked(shared | {"match": run.settings.match.changed(games=2)}),
+            engine=run.engine,
+            data=[file.sha256 for file in run.data],
+            book=run.book.sha256 if run.book else None,
+            positions=run.positions.sha256,
+        )
 
 
 class RunRow(Performance):
@@ -23,6 +56,7 @@ class RunRow(Performance):
 
 
 class Study(PooledStudy):
+    method: str
     differences: list[str]  # from the first study, which keep the two apart
 
 
@@ -30,6 +64,7 @@ class Comparison(Record):
     runs: list[RunRow]
     studies: list[Study]
     rows: list[PooledRow]  # those of all studies
+    erasure_link: ErasureLink | None  # if one study erased and one retrained
 
 
 def compare(paths: Sequence[Path]) -> Comparison:
@@ -37,35 +72,31 @@ def compare(paths: Sequence[Path]) -> Comparison:
     side_by_side: list[RunRow] = []
     groups: list[tuple[Conditions, list[Run]]] = []
     for folder in map(RunFolder, {path.resolve(): path for path in paths}.values()):
-        results = _results(folder)
-        side_by_side += _rows(folder, results)
-        if results:
-            conditions = Conditions.of(results)
+        observed = _observed(folder)
+        side_by_side += _rows(folder, observed)
+        if observed:
+            conditions = Conditions.of(observed)
             if conditions not in (known for known, _ in groups):
                 groups.append((conditions, []))
-            next(runs for known, runs in groups if known == conditions).append(Run(folder, results))
+            next(runs for known, runs in groups if known == conditions).append(Run(folder, observed))
     studies = [
-        Study(**pooled_study(runs).given(), differences=differences(groups[0][0], conditions))
-        for conditions, runs in groups
+        Study(**pooled_study(runs).given(), method=own.settings.method, differences=differences(groups[0][0], own))
+        for own, runs in groups
     ]
-    return Comparison(runs=side_by_side, studies=studies, rows=[row for study in studies for row in study.rows])
+    rows = [row for study in studies for row in study.rows]
+    return Comparison(runs=side_by_side, studies=studies, rows=rows, erasure_link=_erasure_link(studies))
 
 
-def _results(folder: RunFolder) -> Results | None:
-    """None for a plain match."""
+def _observed(folder: RunFolder) -> Observed | None:
+    """Returns None for a plain match."""
     if not folder.match().ratings_file.is_file():
         raise BadFile(folder.path, "is not the folder of a run or a match with rated games")
     if not folder.plan_file.exists() and not folder.results_file.exists():
         return None
-    if not folder.has_results_of_its_plan:
-        raise BadFile(folder.path, "has not finished; the command that started it carries on")
-    results = Results.read(folder.results_file)
-    if problem := results.inconsistency():
-        raise BadFile(folder.results_file, f"is damaged: {problem}")
-    return results
+    return folder.observed()
 
 
-def _rows(folder: RunFolder, results: Results | None) -> list[RunRow]:
+def _rows(folder: RunFolder, observed: Observed | None) -> list[RunRow]:
     ratings = folder.match().ratings()
     return [
         RunRow(
@@ -74,7 +105,16 @@ def _rows(folder: RunFolder, results: Results | None) -> list[RunRow]:
             name=row.name,
             baseline=ratings.baseline,
             limits=ratings.settings.limits,
-            seeds=results.provenance.settings.seeds if results else 1,
+            seeds=observed.provenance.settings.seeds if observed else 1,
         )
-        for row in (results.rows if results else ratings.rows)
+        for row in (derive_results(observed, folder, None).rows if observed else ratings.rows)
     ]
+
+
+def _erasure_link(studies: Sequence[Study]) -> ErasureLink | None:
+    """Returns how well the drop from erasing a concept predicts the drop from retraining without all of it."""
+    erased, retrained = ([study for study in studies if study.method == method] for method in ("erase", "retrain"))
+    if len(erased) != 1 or len(retrained) != 1:
+        return None
+    whole = [row for row in retrained[0].rows if row.share == 1]
+    return ErasureLink(**Link.between(drops_of(erased[0].rows), drops_of(whole)).given(), against="retraining")

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 
-from testbed.concepts.catalogue import Concept, define
-from testbed.experiment.explanation import question_about
-from testbed.experiment.results import Results
+from pydantic import ConfigDict
+
+from testbed.concepts.catalogue import Concept
+from testbed.experiment.arms import controls_of
+from testbed.experiment.deriving import stored_results
 from testbed.experiment.run_folder import RunFolder
-from testbed.experiment.shipped import ShippedNets
-from testbed.explaining.explain import Question, explain
-from testbed.explaining.records import Explanation, TrainingNoise
+from testbed.explaining.explain import explanation_of
+from testbed.explaining.judging import Question, judge
+from testbed.explaining.records import UNKNOWN_NOISE, Explanation
 from testbed.explaining.searching import SearchAll
 from testbed.files.hashes import sha256_of
 from testbed.files.versioned import StoredRecord
@@ -17,12 +19,21 @@ from testbed.matches.folder import MatchFolder
 EXPLANATION_FILE = "explanation.json"
 
 
-class StoredExplanation(Explanation, StoredRecord):
-    """explanation.json."""
+class AskedAbout(StoredRecord):
+    """The part of explanation.json that is read again. The rest is derived anew."""
 
+    FORMAT = "explanation"
+    model_config = ConfigDict(extra="ignore")
+
+    concept: str
+    definition: str
     baseline: str
     games: dict[str, str]  # the SHA-256 of each PGN file that it explains
     is_smoke: bool = False  # the games are those of a smoke run
+
+
+class StoredExplanation(Explanation, AskedAbout):
+    """explanation.json."""
 
 
 class ExplainedRun:
@@ -30,7 +41,7 @@ class ExplainedRun:
 
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder
-        self.results = Results.read(folder.results_file) if folder.results_file.exists() else None
+        self.results = stored_results(folder) if folder.results_file.exists() else None
         self.matches: list[MatchFolder] = folder.matches(self.results.provenance.settings.seeds if self.results else 1)
 
     @property
@@ -38,26 +49,20 @@ class ExplainedRun:
         """Of the concepts that were removed."""
         return {concept.name: concept.definition for concept in self.results.concepts} if self.results else {}
 
-    @property
-    def training_noise(self) -> TrainingNoise | None:
-        """It is known for the recipe of the shipped nets."""
-        trainings = self.results.training if self.results else None
-        study = ShippedNets().study_of(trainings[0].identity) if trainings else None
-        return study.explanation_noise if study else None
-
     def game_hashes(self) -> dict[str, str]:
         return {self.folder.name_of(match.pgn_file): sha256_of(match.pgn_file) for match in self.matches}
 
-    def explain(self, concept: Concept, search: SearchAll, noise: TrainingNoise | None) -> StoredExplanation:
+    def explain(self, concept: Concept, search: SearchAll) -> StoredExplanation:
         """Judges every challenger on the concept."""
-        ratings = self.matches[0].ratings()
-        if self.results:
-            question = question_about(concept, self.results.arms)
+        ratings, results = self.matches[0].ratings(), self.results
+        if results:
+            question = Question(concept, self.matches, [arm.name for arm in results.arms], controls_of(results.arms))
         else:
-            question = Question(concept, [row.name for row in ratings.rows], {})
-        (explanation,) = explain(self.matches, [question], search, noise)
-        stored = StoredExplanation(**explanation.given(), baseline=ratings.baseline, games=self.game_hashes())
-        return stored.model_copy(update={"is_smoke": True}) if self.results and self.results.is_smoke else stored
-
-    def derive_again(self, stored: StoredExplanation, search: SearchAll) -> StoredExplanation:
-        return self.explain(define(stored.concept, stored.definition), search, stored.training_noise)
+            question = Question(concept, self.matches, [row.name for row in ratings.rows])
+        (judged,) = judge([question], search)
+        return StoredExplanation(
+            **explanation_of(judged, results.noise if results else UNKNOWN_NOISE, search).given(),
+            baseline=ratings.baseline,
+            games=self.game_hashes(),
+            is_smoke=bool(results and results.is_smoke),
+        )

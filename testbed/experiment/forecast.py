@@ -6,11 +6,10 @@ from pathlib import Path
 from testbed.base.records import Record
 from testbed.experiment import costs
 from testbed.experiment.costs import Step, step
+from testbed.experiment.design import Design
 from testbed.experiment.measuring import probing_jobs
 from testbed.experiment.method import MadeNet, NetSpec
 from testbed.experiment.nets import Nets, kept_nets
-from testbed.experiment.plan import Plan
-from testbed.experiment.results import Results
 from testbed.experiment.run_folder import RunFolder
 from testbed.experiment.status import standing_of
 from testbed.jobs.probing import TrainAutoencoder
@@ -29,36 +28,35 @@ class Forecast(Record):
     memory_mb: int
 
 
-def forecast(plan: Plan, runtime: Runtime, folder: RunFolder) -> Forecast:
-    stored = folder.claim(plan)  # refuses what the run itself would
-    profile = plan.profile
+def forecast(design: Design, runtime: Runtime, folder: RunFolder) -> Forecast:
+    stored = folder.claim(design)  # refuses what the run itself would
+    profile = design.profile
     sampling = SamplePositions.of(profile.positions_file, profile.probing.sample, profile.probing.seed)
     sample = cached(sampling)
     drawing = step(sampling.label, 0.0003 * sampling.count, sampling.count / 13_000, sampling.memory_mb)
 
-    kept = {net: made.file for net, made in kept_nets(plan, folder).items()}
-    concepts = {concept.name: concept for concept in plan.concepts}
-    planned = plan.method.planned_nets(profile, concepts, [net for net in plan.nets if net not in kept])
+    kept = {net: made.file for net, made in kept_nets(design, folder).items()}
+    concepts = {concept.name: concept for concept in design.concepts}
+    planned = design.method.planned_nets(profile, concepts, [net for net in design.nets if net not in kept])
     nets = [step(profile.label(net.name, net.seed), 0, 0, 0).unless_cached(True) for net in kept] + [*planned.steps]
 
-    assert stored.commands
     matches = []
-    for match in stored.commands.matches or ():
+    for match in stored.commands.matches:
         left = match.games - standing_of(folder, match).games_done
         seconds = left * sum(map(costs.game_seconds, match.settings.limits)) / len(match.settings.limits)
         name = f"{match.games:,} games" + ("" if match.folder == "." else f" in {match.folder}")
         playing = step(name, seconds, left * costs.GAME_KB / 1024, engine_pair_mb(match.settings))
         matches.append(playing.unless_cached(not left))
 
-    earlier = Results.read_if_sound(folder.results_file)
-    is_explained = all(each.cached for each in matches) and bool(earlier and earlier.explained)
-    explaining = step("the explanation", costs.EXPLAINING_SECONDS * plan.games, plan.games / 5000, 200)
+    is_explained = all(each.cached for each in matches) and folder.has_searches
+    games = sum(match.games for match in design.matches if not match.targeted)
+    explaining = step("the explanation", costs.EXPLAINING_SECONDS * games, games / 5000, 200)
     steps = [
         drawing.unless_cached(bool(sample)),
         *nets,
         *matches,
-        *_probing(plan, {**kept, **planned.files}, sample.folder / SAMPLE_FILE if sample else None),
-        *_autoencoder(plan),
+        *_probing(design, {**kept, **planned.files}, sample.folder / SAMPLE_FILE if sample else None),
+        *_autoencoder(design),
         explaining.unless_cached(is_explained),
     ]
     cores = runtime.slots(1)
@@ -80,21 +78,21 @@ def _seconds(steps: Sequence[Step], cores: int) -> float:
     return shared + max(longest, sum(seconds for seconds, _ in limited) / cores)
 
 
-def _probing(plan: Plan, files: Mapping[NetSpec, Path], positions: Path | None) -> Iterator[Step]:
+def _probing(design: Design, files: Mapping[NetSpec, Path], positions: Path | None) -> Iterator[Step]:
     """A probe can be looked up in the cache only once its net and its positions exist."""
-    is_known = positions is not None and len(files) == len(plan.nets)
-    nets = Nets({net: MadeNet(files.get(net, Path())) for net in plan.nets})
-    for concept in plan.concepts:
-        jobs = [job for own in probing_jobs(plan, nets, concept, positions or Path()).values() for job in own]
+    is_known = positions is not None and len(files) == len(design.nets)
+    nets = Nets({net: MadeNet(files.get(net, Path())) for net in design.nets})
+    for concept in design.concepts:
+        jobs = [job for own in probing_jobs(design, nets, concept, positions or Path()).values() for job in own]
         left = [job for job in jobs if not (is_known and cached(job))]
-        seconds = len(left) * costs.probing_seconds(plan.profile.probing)
+        seconds = len(left) * costs.probing_seconds(design.profile.probing)
         yield step(jobs[0].label, seconds, 0, jobs[0].memory_mb).unless_cached(not left)
 
 
-def _autoencoder(plan: Plan) -> Iterator[Step]:
-    if plan.has_autoencoder:
-        settings = plan.profile.autoencoder
-        sample = cached(SamplePositions.of(plan.profile.positions_file, settings.sample, settings.seed))
+def _autoencoder(design: Design) -> Iterator[Step]:
+    if design.has_autoencoder:
+        settings = design.profile.autoencoder
+        sample = cached(SamplePositions.of(design.profile.positions_file, settings.sample, settings.seed))
         job = TrainAutoencoder(positions=sample.folder / SAMPLE_FILE if sample else Path(), settings=settings)
         seconds = settings.epochs * (0.0002 * settings.sample + 0.004 * settings.most_per_class)
         yield step(job.label, seconds, 0, job.memory_mb).unless_cached(bool(sample and cached(job)))

@@ -1,10 +1,13 @@
 """An experiment's inputs: checking the user's files, and getting all that its nets are made from."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from testbed.base import progress
+from testbed.concepts.catalogue import Concept
+from testbed.experiment.design import Design
 from testbed.experiment.method import Inputs
-from testbed.experiment.plan import Plan
+from testbed.experiment.profile import Profile
 from testbed.experiment.records import Sample
 from testbed.files.hashes import remembered_sha256
 from testbed.formats.files import PositionFile, training_file
@@ -15,15 +18,14 @@ from testbed.runtime.local import Runtime
 from testbed.training.inputs import as_binpacks
 
 
-def check_inputs(plan: Plan, runtime: Runtime | None) -> None:
-    """Finds what is wrong with the plan or with the user's files, before a folder is made or any long step begins.
+def check_inputs(design: Design, runtime: Runtime | None) -> None:
+    """Finds what is wrong with the design or with the user's files, before a folder is made or any long step begins.
 
     A dry run has no runtime.
     """
-    profile = plan.profile
-    profile.require(*plan.method.input_files)
-    has_control = any(arm.is_control for arm in plan.arms)
-    if profile.controls and not has_control:
+    profile = design.profile
+    profile.require(*design.method.input_files)
+    if profile.controls and not any(arm.is_control for arm in design.arms):
         progress.warn("there is no control, because the profile's `controls` names none of these concepts")
     if profile.book_file:
         check_book(profile.book_file, profile.match.games, profile.seeds)
@@ -31,19 +33,18 @@ def check_inputs(plan: Plan, runtime: Runtime | None) -> None:
         PositionFile(profile.positions_file)
     for path in profile.data_files:
         training_file(path)
-    plan.method.check(profile, plan.nets)
+    design.method.check(profile, design.nets)
     if profile.positions_file and any(map(profile.positions_file.samefile, profile.data_files)):
         progress.warn(f"{profile.positions_file} is training data too, so the nets are probed on games that they know")
     if runtime:  # last, because it may have to build an image
         runtime.check_device(profile.device)
 
 
-def gather_inputs(plan: Plan, runtime: Runtime) -> tuple[Inputs, Sample]:
-    profile = plan.profile
+def gather_inputs(profile: Profile, concepts: Sequence[Concept], runtime: Runtime) -> Inputs:
     official = official_file(runtime)
     positions, sample = draw_sample(runtime, profile.positions_file, profile.probing.sample, profile.probing.seed)
-    concepts = {concept.name: concept for concept in plan.concepts}
-    return Inputs(profile, concepts, runtime, official, positions, as_binpacks(profile.data_files)), sample
+    by_name = {concept.name: concept for concept in concepts}
+    return Inputs(profile, by_name, runtime, official, positions, sample, as_binpacks(profile.data_files))
 
 
 def draw_sample(runtime: Runtime, source: Path | None, count: int, seed: int) -> tuple[Path, Sample]:

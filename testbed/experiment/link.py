@@ -17,9 +17,6 @@ MEAN_PROBE: Final = "mean"
 
 ProbeOrMean = Probe | Literal["mean"]
 
-# The names of the two methods that the erasure link compares.
-ERASURE, RETRAINING = "erase", "retrain"
-
 
 class Link(Record):
     """How well one number predicts another over the concepts. None where there are too few, or no spread."""
@@ -79,21 +76,8 @@ def _predictor(scores: Sequence[NetScore], concept: str, probe: ProbeOrMean, pre
     return means[0] - sum(means[1:])
 
 
-def other_method(method: str) -> str | None:
-    """The method whose drops the erasure link compares with this one's."""
-    return {ERASURE: RETRAINING, RETRAINING: ERASURE}.get(method)
-
-
-def erasure_links(
-    drops_by_method: Mapping[str | None, Drops | None], concepts: Sequence[ConceptSurvey]
-) -> list[ErasureLink]:
-    """The drop from erasure as a predictor of the drop from retraining: ours where there is one, and the paper's."""
-    erased, retrained = drops_by_method.get(ERASURE), drops_by_method.get(RETRAINING)
-    if erased is None:
-        return []
+def erasure_against_the_paper(erased: Drops, concepts: Sequence[ConceptSurvey]) -> ErasureLink:
+    """Returns how well the drop from erasure predicts the paper's drop from retraining."""
     as_built_in = {concept.name for concept in concepts if is_built_in(concept.name, concept.definition)}
     papers = {concept: row.drop for concept, row in paper.DROPS.items() if concept in as_built_in}
-    links = [ErasureLink(**Link.between(erased, papers).given(), against="the paper")]
-    if retrained is not None:
-        links.insert(0, ErasureLink(**Link.between(erased, retrained).given(), against="retraining"))
-    return links
+    return ErasureLink(**Link.between(erased, papers).given(), against="the paper")

@@ -5,56 +5,51 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
-from testbed.base.errors import UserError
 from testbed.concepts.catalogue import PAPER_CONCEPTS, Concept, ConceptText, built_in
 from testbed.engine.nets import OFFICIAL
-from testbed.experiment import link
-from testbed.experiment.importance import drops_of, main_arms
+from testbed.experiment.arms import main_arms
+from testbed.experiment.design import Design
 from testbed.experiment.manifest import named_file
 from testbed.experiment.method import Inputs
 from testbed.experiment.nets import Nets
-from testbed.experiment.plan import Plan
+from testbed.experiment.profile import Profile
 from testbed.experiment.records import (
     ConceptSurvey,
-    Drops,
-    Measurements,
     NamedQuality,
     NetScore,
     Provenance,
     Role,
     Sample,
 )
-from testbed.experiment.results import Results
+from testbed.experiment.results import Observed
 from testbed.experiment.run_folder import RunFolder
 from testbed.jobs.measuring import MeasureQuality, SurveyConcept
 from testbed.jobs.probing import ProbeNet, TrainAutoencoder
 from testbed.jobs.sampling import SAMPLE_FILE, SamplePositions
 from testbed.probing.records import AutoencoderRun, ProbeScore
-from testbed.runtime.cache import cached
 from testbed.runtime.local import Runtime
 
 
-def measure(plan: Plan, inputs: Inputs, sample: Sample, nets: Nets, folder: RunFolder) -> Measurements:
-    method, runtime, positions = plan.method, inputs.runtime, inputs.positions
+def measure(design: Design, inputs: Inputs, nets: Nets, folder: RunFolder) -> Observed:
+    method, runtime, positions, sample = design.method, inputs.runtime, inputs.positions, inputs.sample
     if unseen := method.unseen_positions(inputs):
         positions = unseen.folder / SAMPLE_FILE
         sample = Sample(**sample.given() | unseen.output.given())
-    return Measurements(
+    return Observed(
         **method.origins(inputs, list(nets.made.values())).given(),
-        profile=plan.profile.name,
+        profile=design.profile.name,
         baseline=method.baseline,
-        arms=plan.arms,
-        probes=_probe_nets(plan, runtime, nets, positions),
-        concepts=_survey_concepts(plan, runtime, positions),
-        appraisals=_measure_quality(plan, inputs, nets, positions),
-        autoencoder=_autoencoder(plan, runtime),
-        other_method_drops=_other_method_drops(plan),
-        provenance=_provenance(plan, inputs, sample, nets, folder),
+        arms=list(design.arms),
+        probes=_probe_nets(design, runtime, nets, positions),
+        concepts=_survey_concepts(design, runtime, positions),
+        appraisals=_measure_quality(design, inputs, nets, positions),
+        autoencoder=_autoencoder(design.profile, runtime) if design.has_autoencoder else None,
+        provenance=_provenance(design, inputs, sample, nets, folder),
     )
 
 
-def _probe_nets(plan: Plan, runtime: Runtime, nets: Nets, positions: Path) -> list[NetScore]:
-    groups = [group for concept in plan.concepts for group in probing_jobs(plan, nets, concept, positions).items()]
+def _probe_nets(design: Design, runtime: Runtime, nets: Nets, positions: Path) -> list[NetScore]:
+    groups = [group for concept in design.concepts for group in probing_jobs(design, nets, concept, positions).items()]
     finished = iter(runtime.run([job for _, jobs in groups for job in jobs], "Probing"))
     scores = []
     for role, jobs in groups:
@@ -63,21 +58,21 @@ def _probe_nets(plan: Plan, runtime: Runtime, nets: Nets, positions: Path) -> li
     return scores
 
 
-def probing_jobs(plan: Plan, nets: Nets, concept: Concept, positions: Path) -> dict[Role, list[ProbeNet]]:
+def probing_jobs(design: Design, nets: Nets, concept: Concept, positions: Path) -> dict[Role, list[ProbeNet]]:
     """The nets that played, of every seed; the untrained net and the probes' baselines once."""
-    settings, regular = plan.profile.probing, nets.named(plan.method.baseline)
+    settings, regular = design.profile.probing, nets.named(design.method.baseline)
     untrained = ProbeNet(
         label=f"probes of {concept.name}",
-        net=plan.method.untrained_net(plan.profile),
+        net=design.method.untrained_net(design.profile),
         positions=positions,
         concept=concept.text,
         settings=settings,
     )
     jobs: dict[Role, list[ProbeNet]] = {
         "regular": [replace(untrained, net=file) for file in regular],
-        "restricted": [replace(untrained, net=file) for file in nets.named(main_arms(plan.arms)[concept.name].name)],
+        "restricted": [replace(untrained, net=file) for file in nets.named(main_arms(design.arms)[concept.name].name)],
     }
-    for control in (arm for arm in plan.arms if arm.is_control and arm.concept == concept.name):
+    for control in (arm for arm in design.arms if arm.is_control and arm.concept == concept.name):
         jobs["control"] = [replace(untrained, net=file) for file in nets.named(control.name)]
     jobs["untrained"] = [untrained]
     for baseline in settings.baselines:
@@ -99,34 +94,34 @@ def _mean_over_seeds(role: Role, scores: Sequence[ProbeScore]) -> NetScore:
     return first.model_copy(update={"accuracy": fmean(accuracies), "sd": sd, "folds": folds, "by_seed": accuracies})
 
 
-def _compared_concepts(plan: Plan) -> list[ConceptText]:
-    """The paper's concepts and the plan's, on whose positions the nets are compared."""
-    concepts = {name: built_in()[name] for name in PAPER_CONCEPTS} | {each.name: each for each in plan.concepts}
+def _compared_concepts(design: Design) -> list[ConceptText]:
+    """The paper's concepts and the design's, on whose positions the nets are compared."""
+    concepts = {name: built_in()[name] for name in PAPER_CONCEPTS} | {each.name: each for each in design.concepts}
     return [concept.text for concept in concepts.values()]
 
 
-def _survey_concepts(plan: Plan, runtime: Runtime, positions: Path) -> list[ConceptSurvey]:
-    others = _compared_concepts(plan)
+def _survey_concepts(design: Design, runtime: Runtime, positions: Path) -> list[ConceptSurvey]:
+    others = _compared_concepts(design)
     surveys = runtime.run(
-        [SurveyConcept(positions=positions, concept=each.text, others=others) for each in plan.concepts]
+        [SurveyConcept(positions=positions, concept=each.text, others=others) for each in design.concepts]
     )
     return [
         ConceptSurvey(
             **survey.output.given(), name=concept.name, definition=concept.text.definition, meaning=concept.meaning
         )
-        for concept, survey in zip(plan.concepts, surveys, strict=True)
+        for concept, survey in zip(design.concepts, surveys, strict=True)
     ]
 
 
-def _measure_quality(plan: Plan, inputs: Inputs, nets: Nets, positions: Path) -> list[NamedQuality]:
+def _measure_quality(design: Design, inputs: Inputs, nets: Nets, positions: Path) -> list[NamedQuality]:
     """Of every net, and of the official one for comparison."""
     files = {(net.name, net.seed): made.file for net, made in nets.made.items()}
-    files.setdefault((OFFICIAL, plan.profile.seed), inputs.official)
-    concepts = _compared_concepts(plan)
+    files.setdefault((OFFICIAL, design.profile.seed), inputs.official)
+    concepts = _compared_concepts(design)
     jobs = [
         MeasureQuality(
             net=file,
-            baseline=files[plan.method.baseline, seed],
+            baseline=files[design.method.baseline, seed],
             official=inputs.official,
             positions=positions,
             concepts=concepts,
@@ -137,42 +132,22 @@ def _measure_quality(plan: Plan, inputs: Inputs, nets: Nets, positions: Path) ->
     return [NamedQuality(**quality.output.given(), net=name, seed=seed) for (name, seed), quality in measured]
 
 
-def _autoencoder(plan: Plan, runtime: Runtime) -> AutoencoderRun | None:
-    """A study by the paper's method runs it. Any other experiment shows it if it has been run."""
-    settings = plan.profile.autoencoder
-    is_wanted = plan.has_autoencoder
-    sampling = SamplePositions.of(plan.profile.positions_file, settings.sample, settings.seed)
-    if not (sample := runtime.run_one(sampling) if is_wanted else cached(sampling)):
-        return None
-    job = TrainAutoencoder(positions=sample.folder / SAMPLE_FILE, settings=settings)
-    finished = runtime.run_one(job) if is_wanted else cached(job)
-    return finished.output if finished else None
+def _autoencoder(profile: Profile, runtime: Runtime) -> AutoencoderRun:
+    settings = profile.autoencoder
+    sample = runtime.run_one(SamplePositions.of(profile.positions_file, settings.sample, settings.seed))
+    return runtime.run_one(TrainAutoencoder(positions=sample.folder / SAMPLE_FILE, settings=settings)).output
 
 
-def _other_method_drops(plan: Plan) -> Drops | None:
-    """Those of the same experiment by the other method, if it was last run with the same games and whole concepts."""
-    other = link.other_method(plan.method.name)
-    if other is None or plan.profile.remove[0] < 1:
-        return None
-    sibling = replace(plan, profile=plan.profile.changed(method=other, remove=1.0))
-    try:
-        theirs = Results.read(RunFolder(sibling.default_folder).results_file)
-    except UserError:
-        return None
-    settings = theirs.provenance.settings
-    return drops_of(theirs.rows) if settings.match == plan.profile.match and settings.remove[0] == 1 else None
-
-
-def _provenance(plan: Plan, inputs: Inputs, sample: Sample, nets: Nets, folder: RunFolder) -> Provenance:
-    profile = plan.profile
+def _provenance(design: Design, inputs: Inputs, sample: Sample, nets: Nets, folder: RunFolder) -> Provenance:
+    profile = design.profile
     return Provenance(
-        kind=plan.kind,
+        kind=design.kind,
         settings=profile.without_files,
-        seeds=list(plan.seeds),
+        seeds=list(profile.all_seeds),
         engine=folder.match().terms().engine,
         nets=[match.terms().nets for match in folder.matches(profile.seeds)],
-        data=plan.method.data_files(inputs, list(nets.made.values())),
+        data=design.method.data_files(inputs, list(nets.made.values())),
         book=named_file(profile.book_file),
         positions=sample,
-        matches=[folder.name_of(match.path) for match in folder.matches(profile.seeds, plan.targeted_concepts)],
+        matches=[match.folder for match in design.matches],
     )

@@ -12,7 +12,8 @@ from testbed.erasure.records import ErasureFindings
 from testbed.experiment.arms import Arm
 from testbed.experiment.costs import Step, step
 from testbed.experiment.profile import Profile, StudySettings
-from testbed.experiment.records import DataFile, Measurements, NetTraining, Origins
+from testbed.experiment.records import DataFile, Measurements, NetTraining, Origins, Sample
+from testbed.files.hashes import quick_identity, remembered_sha256
 from testbed.generation.settings import Generation
 from testbed.jobs.sampling import SampleSize
 from testbed.probing.taps import Untrained
@@ -29,6 +30,15 @@ class InputHashes:
     book: str | None
     positions: str | None
     nets: str | None = None  # of the first regular one
+
+    @staticmethod
+    def of(profile: Profile) -> "InputHashes":
+        return InputHashes(
+            data=" ".join(sorted(set(map(remembered_sha256, profile.data_files)))) or None,
+            book=remembered_sha256(profile.book_file) if profile.book_file else None,
+            positions=quick_identity(profile.positions_file) if profile.positions_file else None,
+            nets=remembered_sha256(profile.net_files["regular"][0]) if profile.nets else None,
+        )
 
 
 class SampleChoice(Record):
@@ -60,6 +70,7 @@ class Inputs:
     runtime: Runtime
     official: Path
     positions: Path  # the sample that is probed on
+    sample: Sample  # what the results record of it
     data: Mapping[str, Path]  # the user's training files, by their hash
 
 
@@ -90,9 +101,12 @@ class Method(ABC):
     baseline: ClassVar[str]  # the name of the net that the others play
     arm_prefix: ClassVar[str]  # as in without_queen
 
+    # How a verdict goes on after "nets that", for the restricted nets and for their controls.
+    restriction: ClassVar[str] = "never saw it"
+    control: ClassVar[str] = "lost as much data at random"
+
     # If so, the arms of a seed share their baseline's noise, and the baselines play each other.
     has_baseline_for_each_seed: ClassVar[bool] = False
-    has_controls_by_default: ClassVar[bool] = True  # in a gauntlet whose settings leave `controls` open
     can_remove_a_share: ClassVar[bool] = False
     is_the_papers: ClassVar[bool] = False  # so that the paper's figures belong beside its results
     nets_are_given: ClassVar[bool] = False  # by the user, so that a run must check them each time
@@ -105,10 +119,6 @@ class Method(ABC):
     @abstractmethod
     def make_nets(self, inputs: Inputs, wanted: Sequence[NetSpec]) -> list[MadeNet]:
         """One for each of `wanted`, in order. Nets that the run already has are not asked for."""
-
-    @abstractmethod
-    def restriction(self, removed: str) -> str:
-        """The start of a verdict, such as `Trained without queen`."""
 
     @abstractmethod
     def description(self, measured: Measurements) -> str:

@@ -6,32 +6,32 @@ from pathlib import Path
 
 from testbed.base import progress
 from testbed.base.errors import BadFile
+from testbed.experiment.design import Design
 from testbed.experiment.method import Inputs, MadeNet, NetSpec
-from testbed.experiment.plan import Plan
 from testbed.experiment.run_folder import RunFolder
-from testbed.experiment.run_records import KnownNet
+from testbed.experiment.run_records import KnownNet, KnownNets
 from testbed.nnue.netfile import nnue_sha256, read_net
 
 
 @dataclass(frozen=True)
 class Nets:
-    made: dict[NetSpec, MadeNet]  # in the plan's order
+    made: dict[NetSpec, MadeNet]  # in the design's order
 
-    def of_seed(self, seed: int) -> dict[str, Path]:
-        """The files of the baseline and then the arms, by name."""
-        return {net.name: made.file for net, made in self.made.items() if net.seed == seed}
+    @property
+    def files(self) -> dict[NetSpec, Path]:
+        return {net: made.file for net, made in self.made.items()}
 
     def named(self, name: str) -> list[Path]:
         """The file of each seed."""
         return [made.file for net, made in self.made.items() if net.name == name]
 
 
-def kept_nets(plan: Plan, folder: RunFolder) -> dict[NetSpec, MadeNet]:
+def kept_nets(design: Design, folder: RunFolder) -> dict[NetSpec, MadeNet]:
     """A net that has played stays the run's, whatever the cache or the shipped nets have become since."""
-    if plan.method.nets_are_given:
+    if design.method.nets_are_given:
         return {}
-    known = {(net.name, net.seed): net for net in folder.known_nets()}
-    played = {net: found for net in plan.nets if (found := _played(plan, net, folder))}
+    known = {(net.name, net.seed): net for net in folder.known_nets().nets}
+    played = {net: found for net in design.nets if (found := _played(design, net, folder))}
     return {
         net: MadeNet(file, record.training, record.erasure)
         for net, (file, sha256) in played.items()
@@ -39,17 +39,18 @@ def kept_nets(plan: Plan, folder: RunFolder) -> dict[NetSpec, MadeNet]:
     }
 
 
-def make_nets(plan: Plan, inputs: Inputs, folder: RunFolder) -> Nets:
-    made = kept_nets(plan, folder)
+def make_nets(design: Design, inputs: Inputs, folder: RunFolder) -> Nets:
+    made = kept_nets(design, folder)
     if made:
         progress.note(f"Reusing {', '.join(dict.fromkeys(net.name for net in made))} from {folder.path}")
-    if missing := [net for net in plan.nets if net not in made]:
-        for net, new in zip(missing, plan.method.make_nets(inputs, missing), strict=True):
-            made[net] = _as_played(net, new, _played(plan, net, folder), folder)
+    earlier_jobs = set(inputs.runtime.made_with)
+    if missing := [net for net in design.nets if net not in made]:
+        for net, new in zip(missing, design.method.make_nets(inputs, missing), strict=True):
+            made[net] = _as_played(net, new, _played(design, net, folder), folder)
     _refuse_unlike_trainings(made.values(), folder)
-    # The records of a first-release run move here too, before its results are replaced.
-    folder.remember_nets([_record(net, made[net]) for net in missing])
-    return Nets({net: made[net] for net in plan.nets})
+    made_with = {kind: makers for kind, makers in inputs.runtime.made_with.items() if kind not in earlier_jobs}
+    folder.remember_nets(KnownNets(nets=[_record(net, made[net]) for net in missing], made_with=made_with))
+    return Nets({net: made[net] for net in design.nets})
 
 
 def _refuse_unlike_trainings(nets: Iterable[MadeNet], folder: RunFolder) -> None:
@@ -62,9 +63,9 @@ def _refuse_unlike_trainings(nets: Iterable[MadeNet], folder: RunFolder) -> None
         )
 
 
-def _played(plan: Plan, net: NetSpec, folder: RunFolder) -> tuple[Path, str] | None:
+def _played(design: Design, net: NetSpec, folder: RunFolder) -> tuple[Path, str] | None:
     """The file and hash of the net that has played under this name, if the run still has it intact."""
-    match = folder.match(plan.seeds.index(net.seed))
+    match = folder.match(design.profile.all_seeds.index(net.seed))
     sha256 = match.terms().nets.get(net.name) if match.has_games else None
     return (match.net_file(sha256), sha256) if sha256 and match.has_net(sha256) else None
 
@@ -75,7 +76,7 @@ def _as_played(net: NetSpec, new: MadeNet, played: tuple[Path, str] | None, fold
         return new
     if not new.training or not new.training.shipped:
         raise BadFile(new.file, f"is not the net that has played as {net.name} in {folder.path}; choose another --out")
-    # An unfinished run of the first release has no record of its nets, and keeps an earlier shipped one.
+    # A run that has no record of its nets keeps the shipped one that it has played with.
     return replace(new, file=played[0], training=new.training.model_copy(update={"curve": []}))
 
 

@@ -17,7 +17,7 @@ MOST_CORES_FOR_A_NET = 4
 class PaperCost(Record):
     seconds_per_game: float
     samples_per_second: float
-    loader_samples_per_second: float | None = None  # the first release did not count the loader
+    loader_samples_per_second: float | None = None
     cores: int
     device: str
     nets: int

@@ -1,61 +1,43 @@
-"""An experiment's matches: one for each seed, and as many again for each concept with openings of its own."""
+"""Plays the matches of a design."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from testbed.experiment.arms import OTHER_SEED
-from testbed.experiment.nets import Nets
-from testbed.experiment.plan import Plan
-from testbed.experiment.results import Matches
-from testbed.experiment.run_folder import RunFolder
+from testbed.experiment.design import MatchSpec
+from testbed.experiment.method import Inputs, NetSpec
 from testbed.jobs.targeted_book import BOOK_FILE, FindTargetedOpenings
-from testbed.matches.ratings import MatchResult
-from testbed.runtime.local import Runtime
+from testbed.matches.match import Stage
 from testbed.runtime.match_request import MatchRequest
 
-# For each concept, a book for each seed.
-TargetedBooks = Mapping[str, Sequence[Path]]
 
-
-def find_targeted_books(plan: Plan, runtime: Runtime) -> TargetedBooks:
-    books: dict[str, list[Path]] = {}
-    for concept in plan.concepts if plan.profile.is_targeted else ():
-        label, openings = f"the book for {concept.name}", plan.profile.match.games // 2
-        jobs = [
-            FindTargetedOpenings(label=label, concept=concept.text, openings=openings, part=part)
-            for part in range(plan.profile.seeds)
-        ]
-        books[concept.name] = [runtime.run_one(job).folder / BOOK_FILE for job in jobs]
+def find_targeted_books(matches: Sequence[MatchSpec], inputs: Inputs) -> dict[str, Path]:
+    """Returns the book of each match whose openings lead to a concept, by the match's folder."""
+    books = {}
+    for match in (match for match in matches if match.targeted):
+        job = FindTargetedOpenings(
+            label=f"the book for {match.targeted}",
+            concept=inputs.concepts[match.targeted].text,
+            openings=match.settings.games // 2,
+            part=match.part,
+        )
+        books[match.folder] = inputs.runtime.run_one(job).folder / BOOK_FILE
     return books
 
 
-def play_matches(
-    plan: Plan, runtime: Runtime, nets: Nets, books: TargetedBooks, folder: RunFolder
-) -> tuple[Matches, int]:
-    """The ratings, and the number of games that were played before this command."""
-    parts = range(plan.profile.seeds)
-    ordinary = [runtime.play(_ordinary(plan, nets, part), folder.match(part).path) for part in parts]
-    targeted: dict[str, list[MatchResult]] = {
-        concept: [
-            runtime.play(_targeted(plan, nets, part, concept, by_seed[part]), folder.match(part, concept).path)
-            for part in parts
-        ]
-        for concept, by_seed in books.items()
-    }
-    reused = sum(match.games_reused for by_seed in (ordinary, *targeted.values()) for match in by_seed)
-    return Matches(ordinary, targeted), reused
-
-
-def _ordinary(plan: Plan, nets: Nets, part: int) -> MatchRequest:
-    """Each seed has openings of its own, so that the seeds are independent in their games too."""
-    seed = plan.seeds[part]
-    players: dict[str, Path | None] = dict(nets.of_seed(seed))
-    if OTHER_SEED in plan.challengers(part):
-        players[OTHER_SEED] = nets.of_seed(seed + 1)[plan.method.baseline]
-    return MatchRequest(nets=players, settings=plan.profile.match, book=plan.profile.book_file, part=part)
-
-
-def _targeted(plan: Plan, nets: Nets, part: int, concept: str, book: Path) -> MatchRequest:
-    files = nets.of_seed(plan.seeds[part])
-    names = [plan.method.baseline, *plan.challengers(part, concept)]
-    return MatchRequest(nets={name: files[name] for name in names}, settings=plan.profile.match, book=book)
+def play(
+    matches: Sequence[MatchSpec], nets: Mapping[NetSpec, Path], books: Mapping[str, Path], inputs: Inputs, run: Path
+) -> int:
+    """Plays the games that the run's folder lacks, and returns the number of those that it had."""
+    total, before, reused = sum(match.games for match in matches), 0, 0
+    for match in matches:
+        label = f"Playing seed {match.seed}" + (f" from openings for {match.targeted}" if match.targeted else "")
+        request = MatchRequest(
+            nets={name: nets[net] for name, net in match.players.items()},
+            settings=match.settings,
+            book=books[match.folder] if match.targeted else inputs.profile.book_file,
+            part=0 if match.targeted else match.part,  # a targeted book is the seed's own already
+            stage=Stage(label, before, total - before - match.games),
+        )
+        reused += inputs.runtime.play(request, run / match.folder).games_reused
+        before += match.games
+    return reused

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, field_validator
 
 from testbed.base.errors import UserError
-from testbed.base.settings import Settings, added_setting
+from testbed.base.settings import Settings
 from testbed.erasure.records import ControlKind
 from testbed.files.paths import with_home
 from testbed.generation.settings import Generation
@@ -49,17 +49,17 @@ class StudySettings(Settings):
     method: Annotated[str, AfterValidator(str.lower)] = "retrain"
     seed: int = Field(1, ge=0)
     seeds: int = Field(1, ge=1, le=1000)
-    spread: int = added_setting(1, ge=1, le=1000)  # the most shipped seeds that share one seed's games
-    controls: bool | tuple[str, ...] | None = None  # for all concepts or those named; None is for a study only
-    shared_controls: bool = added_setting(False)
-    erasure_control: ControlKind = added_setting("disturbance")
+    spread: int = Field(1, ge=1, le=1000)  # the most shipped seeds that share one seed's games
+    controls: bool | tuple[str, ...] = True  # for all concepts, or for those named
+    shared_controls: bool = False
+    erasure_control: ControlKind = "output"
     remove: tuple[Annotated[float, Field(ge=0.01, le=1)], ...] = Field((1.0,), min_length=1)
     device: Device = "cpu"
     retrain: bool = False  # even the shipped nets
     define: dict[str, str] = Field(default_factory=dict)
     targeted: bool = False
     real_inputs_only: bool = False
-    smoke: bool = added_setting(False)  # too small for any finding
+    smoke: bool = False  # too small for any finding
 
     generation: Generation = Field(default_factory=Generation)
     training: Recipe = Field(default_factory=Recipe)
@@ -78,6 +78,17 @@ class StudySettings(Settings):
     def _largest_first(cls, shares: tuple[float, ...]) -> tuple[float, ...]:
         check_whole_hundredths(shares)
         return tuple(sorted(set(shares), reverse=True))
+
+    @property
+    def all_seeds(self) -> range:
+        return range(self.seed, self.seed + self.seeds)
+
+    @property
+    def before_spreading(self) -> Self:
+        """The settings of a run as they were asked for, if its games were then spread over seeds."""
+        if self.spread == 1:
+            return self
+        return self.changed(seeds=1, match=self.match.changed(games=self.match.games * self.seeds))
 
     def label(self, net: str, seed: int) -> str:
         """What messages call a net."""

@@ -12,7 +12,6 @@ from testbed.experiment.own_nets import with_own_nets
 from testbed.experiment.profile import OWN_NETS, TARGETED, Profile, StudySettings
 from testbed.files.paths import with_home
 from testbed.files.reading import read_toml
-from testbed.files.versioned import StoredRecord
 from testbed.matches.settings import with_own_limits
 
 SHIPPED = machine.PACKAGE / "profiles"
@@ -20,24 +19,15 @@ SHIPPED = machine.PACKAGE / "profiles"
 # Settings as a user wrote them, before they are checked. None stands for a flag that was left out.
 Written = Mapping[str, object]
 
-# Today's defaults, where they differ from those that the settings' own class keeps for stored runs.
-_IN_EVERY_PROFILE: Written = {"controls": True, "erasure_control": "output"}
-
 
 def load_profile(given: str | Path = PROFILE, **changes: object) -> Profile:
     """A shipped profile or a file, with changes such as `match={"games": 100}`."""
     source = read_profile(given)
-    return source.applied_to(source.todays_defaults(), changes)
+    return source.applied_to(source.defaults(), changes)
 
 
 def shipped_profiles() -> dict[str, Path]:
     return {path.stem: path for path in sorted(SHIPPED.glob("*.toml"))}
-
-
-class _FirstRelease(StoredRecord):
-    """The shipped profiles as the first release had them, whose runs did not store their defaults."""
-
-    profiles: dict[str, StudySettings]
 
 
 @dataclass(frozen=True)
@@ -48,12 +38,8 @@ class ProfileSource:
     shipped: str | None
     own: Written
 
-    def todays_defaults(self) -> StudySettings:
+    def defaults(self) -> StudySettings:
         return StudySettings.checked(_shipped_values(self.shipped))
-
-    def first_defaults(self) -> StudySettings:
-        then = _FirstRelease.read(SHIPPED / "first_release.json").profiles
-        return then.get(self.shipped or "none") or self.todays_defaults()
 
     def applied_to(self, defaults: StudySettings, changes: Written) -> Profile:
         values = _overridden(_overridden(defaults.plain(), self.own), changes)
@@ -84,7 +70,7 @@ def read_profile(given: str | Path) -> ProfileSource:
         )
     source = ProfileSource(path.name.partition(".")[0], *_parent_and_values(path))
     try:
-        source.applied_to(source.todays_defaults(), {})
+        source.applied_to(source.defaults(), {})
     except UserError as error:
         raise BadFile(path, str(error)) from None
     return source
@@ -92,7 +78,7 @@ def read_profile(given: str | Path) -> ProfileSource:
 
 def _shipped_values(name: str | None) -> Written:
     if name is None:
-        return _IN_EVERY_PROFILE
+        return {}
     parent, values = _parent_and_values(shipped_profiles()[name])
     return _overridden(_shipped_values(parent), values)
 

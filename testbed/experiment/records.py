@@ -6,6 +6,7 @@ from testbed.base.records import Record
 from testbed.engine.install import EngineBuild
 from testbed.erasure.records import ErasureFindings
 from testbed.experiment.arms import Arm
+from testbed.experiment.paper_cost import PaperCost
 from testbed.experiment.profile import StudySettings
 from testbed.explaining.records import TrainingNoise
 from testbed.jobs.generated_data import DataSpec
@@ -13,7 +14,6 @@ from testbed.jobs.measuring import NetQuality, Occurrence
 from testbed.jobs.sampling import SampleSize
 from testbed.probing.records import AutoencoderRun, ProbeScore
 from testbed.probing.settings import AutoencoderSettings, Baseline
-from testbed.stats.importance import SeedNoise
 from testbed.training.records import CurvePoint, TrainingIdentity
 
 # What was probed: one of the experiment's nets, or a baseline in its place.
@@ -72,33 +72,30 @@ class NetTraining(Record):
     curve: list[CurvePoint]
 
 
-class DoseLine(Record):
-    """The Elo that a net drops by when it loses games at random."""
-
-    at_no_dose: float
-    per_halving: float  # of its data
-
-
 class PublishedStudy(Record):
     """What the study that made the shipped nets found."""
 
     seeds: int
     limit: str
-    training_noise: SeedNoise
+    noise: TrainingNoise
     drops: dict[str, tuple[float, float, float]]  # each with the ends of its interval
-    explanation_noise: TrainingNoise | None = None
+    control_drop: float | None  # the mean of its random controls
+    removed_shares: dict[str, float]  # of the training data, by concept
     # What the restricted nets' probes lost, as a mean over the probes: by the probes' labels, and then by concept.
-    probe_losses: dict[str, dict[str, float]] | None = None
-    removed_shares: dict[str, float] | None = None  # of the training data, by concept
-    dose_line: DoseLine | None = None
+    probe_losses: dict[str, dict[str, float]]
 
 
 class Origins(Record):
     """How the nets came about. A method gives the fields that apply to it."""
 
     training: list[NetTraining] | None = None
-    published_study: PublishedStudy | None = None  # if it had this data and recipe
     erasure: list[ErasureFindings] | None = None
+    published_study: PublishedStudy | None = None  # as it was then, because the report shows it
+    has_its_recipe: bool = False  # and its data
+
+    @property
+    def published_noise(self) -> TrainingNoise | None:
+        return self.published_study.noise if self.published_study and self.has_its_recipe else None
 
 
 class NetScore(ProbeScore):
@@ -129,5 +126,5 @@ class Measurements(Origins):
     concepts: list[ConceptSurvey]
     appraisals: list[NamedQuality]  # the quality of each net; the key's name is part of the JSON output
     autoencoder: AutoencoderRun | None
-    other_method_drops: Drops | None = None  # of the same experiment by retraining if this is erasure, and the reverse
     provenance: Provenance
+    paper_cost: PaperCost | None = None  # added last, and None if the machine could not be timed

@@ -1,18 +1,17 @@
-"""Runs a gauntlet or a study, from its plan to results.json."""
+"""Runs a gauntlet or a study, from its design to results.json."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from testbed.base import progress
 from testbed.base.errors import UserError
-from testbed.experiment.explanation import explain_experiment
+from testbed.experiment.deriving import derive_results
+from testbed.experiment.design import Design
 from testbed.experiment.inputs import gather_inputs
 from testbed.experiment.measuring import measure
 from testbed.experiment.method import Inputs
 from testbed.experiment.nets import make_nets
 from testbed.experiment.paper_cost import paper_cost
-from testbed.experiment.plan import Plan
-from testbed.experiment.playing import find_targeted_books, play_matches
+from testbed.experiment.playing import find_targeted_books, play
 from testbed.experiment.results import Results
 from testbed.experiment.run_folder import RunFolder
 from testbed.experiment.run_log import logged_to
@@ -20,35 +19,29 @@ from testbed.experiment.searches import RuntimeSearches
 from testbed.runtime.local import Runtime
 
 
-@dataclass(frozen=True)
-class Experiment:
-    results: Results
-    games_reused: int
-
-
-def run_experiment(plan: Plan, runtime: Runtime, folder: RunFolder, report_files: Collection[str]) -> Experiment:
-    """Makes the nets, plays them, measures them, explains the games, derives the results and stores them."""
-    matches = folder.matches(plan.profile.seeds, plan.targeted_concepts)
+def run(design: Design, runtime: Runtime, folder: RunFolder, report_files: Collection[str]) -> tuple[Results, int]:
+    """Makes the nets, plays and measures them, and derives what that shows. Also returns how many games were reused."""
+    matches = [folder.match_named(match.folder) for match in design.matches]
     with folder.taken(runtime, matches, report_files), logged_to(folder.log_file):
-        progress.note(f"Profile {plan.profile.name}, {plan.games:,} games; results go to {folder.path}")
-        stored_plan = folder.claim(plan)
+        games = sum(match.games for match in design.matches)
+        progress.note(f"Profile {design.profile.name}, {games:,} games; results go to {folder.path}")
+        plan = folder.claim(design)
         if not folder.has_games:  # a run with games keeps its plan until the new one has its nets
-            folder.store_plan(stored_plan)
-        inputs, sample = gather_inputs(plan, runtime)
-        books = find_targeted_books(plan, runtime)  # first, because a concept may be too rare for one
+            folder.store_plan(plan)
+        inputs = gather_inputs(design.profile, design.concepts, runtime)
+        books = find_targeted_books(design.matches, inputs)  # first, because a concept may be too rare for one
 
-        nets = make_nets(plan, inputs, folder)
-        folder.store_plan(stored_plan)
-        played, games_reused = play_matches(plan, runtime, nets, books, folder)
-        measured = measure(plan, inputs, sample, nets, folder)
+        nets = make_nets(design, inputs, folder)
+        folder.store_plan(plan)
+        games_reused = play(design.matches, nets.files, books, inputs, folder.path)
+        measured = measure(design, inputs, nets, folder)
         search = RuntimeSearches(runtime)
-        explained = explain_experiment(measured, folder, search)
-        results = Results.derived_from(measured, played).model_copy(update={"explained": explained})
+        results = derive_results(measured, folder, search)
         folder.store_results(results, search.stored(), runtime)
 
         results = _with_paper_cost(results, inputs)
         folder.store_results(results, search.stored(), runtime)
-    return Experiment(results, games_reused)
+    return results, games_reused
 
 
 def _with_paper_cost(results: Results, inputs: Inputs) -> Results:

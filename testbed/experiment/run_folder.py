@@ -11,6 +11,7 @@ from testbed.base import machine, progress
 from testbed.base.errors import BadFile, NewerFormat, UserError
 from testbed.base.settings import differences, refuse_changes
 from testbed.base.software import software, source_hash
+from testbed.experiment.design import Design, match_folder
 from testbed.experiment.manifest import (
     AutoencoderManifest,
     ExperimentManifest,
@@ -20,15 +21,15 @@ from testbed.experiment.manifest import (
     MatchProvenance,
     read_manifest,
 )
-from testbed.experiment.plan import Plan
-from testbed.experiment.results import AutoencoderResults, Results
-from testbed.experiment.run_records import Commands, KnownNet, KnownNets, PlannedMatch, ReportFiles, StoredPlan
-from testbed.experiment.searches import StoredSearches
+from testbed.experiment.results import AutoencoderResults, Observed, Results
+from testbed.experiment.run_records import Commands, KnownNets, PlannedMatch, ReportFiles, StoredPlan
+from testbed.experiment.searches import RecordedSearches, StoredSearches
 from testbed.files.atomic import atomic_write
 from testbed.files.hashes import sha256_of
 from testbed.files.locks import locked
 from testbed.files.paths import check_writable
 from testbed.matches.folder import MatchFolder, MatchTerms
+from testbed.runtime.cache import merged_makers
 from testbed.runtime.local import Runtime
 from testbed.runtime.played_with import GAMES, played_with_any
 
@@ -53,13 +54,15 @@ class RunFolder:
         self.log_file = path / "about" / "run.log"
         self._lock_file = path / ".run.lock"
 
-    def match(self, part: int = 0, targeted: str = "") -> MatchFolder:
-        """The match of the part-th seed, from the ordinary openings or from those of a concept."""
-        folder = self.path / "targeted" / targeted if targeted else self.path
-        return MatchFolder(folder / f"part-{part + 1}" if part else folder)
+    def match(self, part: int = 0) -> MatchFolder:
+        """Returns the ordinary match of the part-th seed."""
+        return self.match_named(match_folder(part))
 
-    def matches(self, seeds: int, targeted: Sequence[str] = ()) -> list[MatchFolder]:
-        return [self.match(part, concept) for concept in ("", *targeted) for part in range(seeds)]
+    def match_named(self, name: str) -> MatchFolder:
+        return MatchFolder(self.file_named(name))
+
+    def matches(self, seeds: int) -> list[MatchFolder]:
+        return [self.match(part) for part in range(seeds)]
 
     def name_of(self, path: Path) -> str:
         """A path as the manifest has it."""
@@ -86,8 +89,7 @@ class RunFolder:
         manifest = self.sound_manifest()
         if not manifest or not self.plan_file.exists():
             return manifest is not None
-        recorded = manifest.files.get(self.name_of(self.plan_file))  # the first release recorded none
-        return recorded is None or recorded == sha256_of(self.plan_file)
+        return manifest.files.get(self.name_of(self.plan_file)) == sha256_of(self.plan_file)
 
     @property
     def is_taken(self) -> bool:
@@ -111,54 +113,35 @@ class RunFolder:
         except BadFile:
             return None
 
-    def results(self) -> Results | AutoencoderResults:
-        if self.match().has_games and not self.results_file.exists():
-            raise BadFile(self.path, "has no report: it holds a plain match, or a gauntlet that has not finished")
-        is_autoencoder = isinstance(self.sound_manifest(), AutoencoderManifest)
-        return (AutoencoderResults if is_autoencoder else Results).read(self.results_file)
+    def observed(self) -> Observed:
+        """Returns what a finished gauntlet or study has measured."""
+        if self.match().has_games and not self.plan_file.exists() and not self.results_file.exists():
+            raise BadFile(self.path, "has no report: it holds a plain match")
+        # A later command may have added games that these measurements know nothing of.
+        if self.plan_file.exists() and not self.has_results_of_its_plan:
+            raise BadFile(self.path, "has not finished; the command that started it carries on")
+        observed = Observed.read(self.results_file)
+        if problem := observed.inconsistency():
+            raise BadFile(self.results_file, f"is damaged: {problem}")
+        return observed
+
+    @property
+    def has_searches(self) -> bool:
+        """Whether the run has stored the referee's values."""
+        manifest = self.sound_manifest()
+        return manifest is not None and SEARCHES in manifest.files
+
+    def recorded_searches(self) -> RecordedSearches | None:
+        return RecordedSearches(self.searches_file) if self.has_searches else None
 
     def commands(self) -> Commands | None:
-        """What earlier commands asked for. For a run of the first release this is pieced together from its results."""
+        """Returns what earlier commands asked for."""
         plan = StoredPlan.read_if_sound(self.plan_file)
-        if plan and plan.commands:
-            return plan.commands
-        if not (results := Results.read_if_sound(self.results_file)):
-            return None
-        run = results.provenance
-        files = {
-            "data": ", ".join(file.name for file in run.data if file.name),
-            "book": run.book.name if run.book else None,
-            "positions": run.positions.name,
-        }
-        return Commands(
-            defaults=None,
-            settings=run.settings.changed(targeted=bool(results.targeted)),
-            concepts=[concept.name for concept in results.concepts],
-            files={kind: name for kind, name in files.items() if name},
-            definitions={concept.name: concept.definition for concept in results.concepts},
-        )
+        return plan.commands if plan else None
 
-    def known_nets(self) -> list[KnownNet]:
-        """The nets whose making is on record. A run of the first release has that record in its results."""
-        if known := KnownNets.read_if_sound(self.net_records_file):
-            return known.nets
-        if not (results := Results.read_if_sound(self.results_file)):
-            return []
-        trainings = {(record.net, record.seed): record for record in results.training or ()}
-        erasures = {(f"{results.method.arm_prefix}_{each.concept}", each.seed): each for each in results.erasure or ()}
-        names = {results.baseline, *(arm.name for arm in results.arms)}
-        return [
-            KnownNet(
-                name=name,
-                seed=seed,
-                sha256=sha256,
-                training=trainings.get((name, seed)),
-                erasure=erasures.get((name, seed)),
-            )
-            for seed, nets in zip(results.provenance.seeds, results.provenance.nets, strict=True)
-            for name, sha256 in nets.items()
-            if name in names
-        ]
+    def known_nets(self) -> KnownNets:
+        """Returns the nets whose making is on record."""
+        return KnownNets.read_if_sound(self.net_records_file) or KnownNets(nets=[], made_with={})
 
     def report_files(self, possible: Collection[str]) -> set[str]:
         """The names of the report's files that are the testbed's. `possible` has all that a report can consist of."""
@@ -168,7 +151,7 @@ class RunFolder:
         return set(possible) if self._has_sound_results() else set()
 
     def _has_sound_results(self) -> bool:
-        return any(kind.read_if_sound(self.results_file) for kind in (Results, AutoencoderResults))
+        return any(kind.read_if_sound(self.results_file) for kind in (Observed, AutoencoderResults))
 
     # Taking the folder
 
@@ -219,33 +202,27 @@ class RunFolder:
         subfolders = {"nets", *(name.partition("/")[0] for name in report or () if "/" in name)}
         yield from (self.path / name for name in sorted(subfolders) if (self.path / name).is_file())
 
-    def claim(self, plan: Plan) -> StoredPlan:
-        """The plan as it is to be stored. Refuses it if the folder has games of other settings."""
+    def claim(self, design: Design) -> StoredPlan:
+        """Returns the design as plan.json stores it. Refuses it if the folder has games of other settings."""
         earlier = self.commands() if self.has_games else None
-        definitions = dict(concept.text for concept in plan.concepts)
+        definitions = dict(concept.text for concept in design.concepts)
         if self.has_games:
-            changes = differences(self._plan_of_the_games().deciding, plan.deciding)
+            changes = differences(self._plan_of_the_games().deciding, design.deciding)
             for name, definition in earlier.definitions.items() if earlier else ():
                 if definitions.setdefault(name, definition) != definition:
                     changes.append(f"the concept {name} was {definition} and is now {definitions[name]}")
             refuse_changes(f"{self.path} holds games", changes)
         commands = Commands(
-            defaults=plan.defaults,
-            settings=(plan.asked or plan.profile).without_files.changed(targeted=plan.profile.is_targeted),
-            concepts=[concept.name for concept in plan.concepts],
-            files=plan.profile.file_names,
+            settings=(design.asked or design.profile).without_files.changed(targeted=design.profile.is_targeted),
+            concepts=[concept.name for concept in design.concepts],
+            files=design.profile.file_names,
             definitions=definitions,
             matches=[
-                PlannedMatch(
-                    folder=self.name_of(self.match(part, concept).path),
-                    challengers=plan.challengers(part, concept),
-                    settings=plan.profile.match,
-                )
-                for concept in ("", *plan.targeted_concepts)
-                for part in range(plan.profile.seeds)
+                PlannedMatch(folder=match.folder, challengers=match.challengers, settings=match.settings)
+                for match in design.matches
             ],
         )
-        return StoredPlan(**plan.deciding.given(), commands=commands)
+        return StoredPlan(**design.deciding.given(), commands=commands)
 
     def _plan_of_the_games(self) -> StoredPlan:
         """Without it, nothing shows whether the run's nets are those that the command asks for."""
@@ -260,9 +237,11 @@ class RunFolder:
     def store_plan(self, plan: StoredPlan) -> None:
         plan.write(self.plan_file)
 
-    def remember_nets(self, nets: Sequence[KnownNet]) -> None:
-        by_name = {(net.name, net.seed): net for net in [*self.known_nets(), *nets]}
-        KnownNets(nets=list(by_name.values())).write(self.net_records_file)
+    def remember_nets(self, new: KnownNets) -> None:
+        known = self.known_nets()
+        by_name = {(net.name, net.seed): net for net in [*known.nets, *new.nets]}
+        made_with = merged_makers(known.made_with, new.made_with)
+        KnownNets(nets=list(by_name.values()), made_with=made_with).write(self.net_records_file)
 
     def store_results(self, results: Results, searches: StoredSearches, runtime: Runtime) -> None:
         searches.write(self.searches_file)
@@ -289,7 +268,9 @@ class RunFolder:
         players = played_with_any([match.path for match in matches if match.has_games])
         return ManifestFacts(
             **runtime.facts.given(),
-            made_with=runtime.made_with | ({GAMES: players} if players else {}),
+            # Nets that an earlier command made are not among this one's jobs.
+            made_with=merged_makers(self.known_nets().made_with, runtime.made_with)
+            | ({GAMES: players} if players else {}),
             software=software(),
             machine=machine.description(),
             files={self.name_of(path): sha256_of(path) for path in sorted(files) if path.is_file()},

@@ -1,12 +1,15 @@
 """The files in which a run remembers itself: its plan, its nets and its report."""
 
+from pydantic import Field
+
 from testbed.base.records import Record
 from testbed.erasure.records import ErasureFindings
-from testbed.experiment.plan import DecidingSettings
+from testbed.experiment.deciding import DecidingSettings
 from testbed.experiment.profile import StudySettings
 from testbed.experiment.records import NetTraining
 from testbed.files.versioned import StoredRecord
 from testbed.matches.settings import MatchSettings
+from testbed.runtime.cache import MadeWith
 
 
 class PlannedMatch(Record):
@@ -22,20 +25,19 @@ class PlannedMatch(Record):
 class Commands(Record):
     """What the commands that worked on a run asked for. A later one keeps whatever it does not name."""
 
-    defaults: StudySettings | None  # those in force when the run was started
     settings: StudySettings  # of the last command
     concepts: list[str]  # of the last command
     files: dict[str, str]  # the names of the last command's data, book and positions
     definitions: dict[str, str]  # of every concept that the run has had
-    matches: list[PlannedMatch] | None = None  # of the last command
+    matches: list[PlannedMatch] = Field(default_factory=list)  # of the last command
 
 
 class StoredPlan(DecidingSettings, StoredRecord):
     """plan.json."""
 
-    FORMAT_VERSION = 2
+    FORMAT = "plan"
 
-    commands: Commands | None = None  # not in version 1
+    commands: Commands
 
     @property
     def deciding(self) -> DecidingSettings:
@@ -53,14 +55,17 @@ class KnownNet(Record):
 class KnownNets(StoredRecord):
     """net_records.json: how each of the run's nets was made, so that it never has to be made again."""
 
+    FORMAT = "net records"
+
     nets: list[KnownNet]
+    made_with: dict[str, list[MadeWith]]  # by kind of job
 
 
 class ReportFiles(StoredRecord):
     """report.json. It is apart from the manifest, because a report can be drawn again."""
 
-    FORMAT_VERSION = 2
+    FORMAT = "report"
 
     files: dict[str, str]  # SHA-256, by their path within the run's folder
-    drawn_by: str | None = None  # the hash of the testbed's source; not in version 1
-    drawn_from: str | None = None  # the SHA-256 of results.json; not in version 1
+    drawn_by: str  # the hash of the testbed's source
+    drawn_from: str | None  # the SHA-256 of results.json, if the folder has one

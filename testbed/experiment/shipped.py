@@ -31,7 +31,7 @@ class ShippedNet(TrainingRecord):
 class Catalogue(StoredRecord):
     """nets/manifest.json."""
 
-    FORMAT_VERSION = 2
+    FORMAT = "shipped nets"
 
     data: ShippedData
     study: PublishedStudy | None = None
@@ -91,10 +91,9 @@ class ShippedNets:
     def study(self) -> PublishedStudy | None:
         return self._catalogue.study if self._catalogue else None
 
-    def study_of(self, identity: TrainingIdentity) -> PublishedStudy | None:
-        """What the published study found, if it had the trainer, data and recipe of this net."""
+    def has_the_recipe_of(self, identity: TrainingIdentity) -> bool:
+        """Says whether the shipped nets, and so the published study, had the trainer, data and recipe of this net."""
         if not self._catalogue or not (regular := self._catalogue.nets.get("regular")):
-            return None
+            return False
         theirs = regular.identity
-        is_ours = (theirs.trainer, theirs.data, theirs.recipe) == (identity.trainer, identity.data, identity.recipe)
-        return self._catalogue.study if is_ours else None
+        return (theirs.trainer, theirs.data, theirs.recipe) == (identity.trainer, identity.data, identity.recipe)

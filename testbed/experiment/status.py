@@ -31,15 +31,11 @@ class Status(Record):
 
 def standing_of(folder: RunFolder, planned: PlannedMatch) -> Standing:
     """A challenger that a stopping rule has finished has no more games planned."""
-    match = MatchFolder(folder.file_named(planned.folder))
-    standings, pairs = Standings(planned.challengers, planned.settings), 0
-    if match.has_games:
-        with Journal(match.journal_file) as journal:
-            pairs = sum(standings.add(pairing, pair, offset) for offset, pairing, pair in journal.scan())
+    standings = Standings.of(folder.match_named(planned.folder), planned.challengers, planned.settings)
     return Standing(
         folder=planned.folder,
-        games_done=2 * pairs,
-        games_planned=2 * pairs if standings.is_finished else planned.games,
+        games_done=standings.games,
+        games_planned=standings.games if standings.is_finished else planned.games,
         rows=standings.ratings("").rows,
     )
 
@@ -60,9 +56,9 @@ def status_of(folder: RunFolder) -> Status:
 
 
 def _planned_matches(folder: RunFolder) -> list[PlannedMatch]:
-    """A plain match, and a run of the first release, have their plan in their ratings once those are written."""
+    """Where no plan lists them, as for a plain match, the ratings do once they are written."""
     stored = StoredPlan.read_if_sound(folder.plan_file)
-    if stored and stored.commands and stored.commands.matches:
+    if stored and stored.commands.matches:
         return stored.commands.matches
     if not stored and not folder.match().terms_file.is_file() and not folder.sound_manifest():
         raise BadFile(folder.path, "is not the folder of a run or a match")

@@ -10,7 +10,8 @@ from testbed.board.positions import to_fens, uci
 from testbed.explaining.games import GameFacts
 from testbed.explaining.searching import DEEPER_REFEREE, REFEREE, SearchAll, Searcher, referee_for, referee_values
 from testbed.explaining.stories import Story
-from testbed.stats.decomposition import Floats, expected_score
+from testbed.stats.decomposition import expected_score
+from testbed.stats.sample_mean import Floats
 
 # Judging every move would cost more than the games did. So the search narrows in three steps.
 GAMES_SEARCHED = 100  # those that lost most in their stretches

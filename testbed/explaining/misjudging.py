@@ -7,12 +7,12 @@ import numpy as np
 
 from testbed.board.positions import Positions, join, to_fens
 from testbed.concepts.catalogue import Concept
-from testbed.explaining.records import Measured, Misjudgement
+from testbed.explaining.records import Misjudgement
 from testbed.explaining.searching import SearchAll, referee_values
 from testbed.nnue.architecture import INTERNAL_PAWN, Net
 from testbed.nnue.inference import Evaluator
-from testbed.stats.decomposition import Floats
-from testbed.stats.sample_mean import SampleMean, pooled
+from testbed.stats.sample_mean import Floats, SampleMean
+from testbed.stats.seeds import BySeed
 
 MOST_POSITIONS = 600  # of each kind, for each seed
 FEWEST_POSITIONS = 10
@@ -36,7 +36,7 @@ def refereed(picks: Iterable[tuple[int, Positions]], search: SearchAll) -> Refer
 
 
 @dataclass(frozen=True)
-class Judgements:
+class StaticValues:
     """Two nets' values of one seed's positions."""
 
     sample: RefereedPositions
@@ -44,9 +44,9 @@ class Judgements:
     baseline: Floats
 
     @staticmethod
-    def of(sample: RefereedPositions, challenger: Net, baseline: Net) -> "Judgements":
+    def of(sample: RefereedPositions, challenger: Net, baseline: Net) -> "StaticValues":
         own, baselines = (Evaluator(net).values(sample.positions) / INTERNAL_PAWN for net in (challenger, baseline))
-        return Judgements(sample, own, baselines)
+        return StaticValues(sample, own, baselines)
 
     def holder_shift(self, concept: Concept) -> SampleMean:
         positions = self.sample.positions
@@ -54,7 +54,7 @@ class Judgements:
         return SampleMean.of(np.where(holder_is_to_move, 1, -1) * (self.challenger - self.baseline), SMALL_ERROR)
 
 
-def misjudgement(by_seed: Sequence[Judgements], held: Concept | None) -> Misjudgement | None:
+def misjudgement(by_seed: Sequence[StaticValues], held: Concept | None) -> Misjudgement | None:
     """`held` is the concept that one side has in all these positions, if there is one. None with too few positions."""
     if not by_seed or min(len(seed.challenger) for seed in by_seed) < FEWEST_POSITIONS:
         return None
@@ -65,6 +65,6 @@ def misjudgement(by_seed: Sequence[Judgements], held: Concept | None) -> Misjudg
         positions=sum(map(len, errors)),
         error=float(np.mean([of_seed.mean() for of_seed in errors])),
         baseline_error=float(np.mean([of_seed.mean() for of_seed in baseline_errors])),
-        extra_error=Measured.of(pooled(extra)),
-        holder_shift=Measured.of(pooled([seed.holder_shift(held) for seed in by_seed])) if held else None,
+        extra_error=BySeed(extra).estimate(None),
+        holder_shift=BySeed([seed.holder_shift(held) for seed in by_seed]).estimate(None) if held else None,
     )

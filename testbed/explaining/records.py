@@ -1,28 +1,29 @@
 """What an explanation finds. Every figure is from the challenger's view, so a loss is negative."""
 
+from typing import Literal
+
 from testbed.base.records import Record
-from testbed.stats.importance import Estimate
+from testbed.stats.estimate import Estimate
+from testbed.stats.seeds import Noise
 
-
-class Measured(Record):
-    """A value with its 95% interval, and the two-sided p of its being zero."""
-
-    value: float
-    low: float
-    high: float
-    p: float
-
-    @staticmethod
-    def of(estimate: Estimate) -> "Measured":
-        return Measured(value=estimate.mean, low=estimate.low, high=estimate.high, p=estimate.p)
+# What a match says of a challenger. All are in Elo, but `first_held`: the share of games in which the challenger is
+# first to have the concept, minus the baseline's share.
+Measure = Literal["elo", "at_stake", "elsewhere", "beyond_share", "first_held"]
 
 
 class TrainingNoise(Record):
-    """The variance that the luck of training gives one net, as a share of the variance of one opening."""
+    """The luck of training in each measure. None stands for one that has not been measured."""
 
-    at_stake: float
-    elsewhere: float
-    first_held: float
+    elo: Noise | None
+    at_stake: Noise | None
+    first_held: Noise | None
+
+    def of(self, measure: Measure) -> Noise | None:
+        """Returns that measure's noise. All parts of the Elo take the noise of the part at stake."""
+        return {"elo": self.elo, "first_held": self.first_held}.get(measure, self.at_stake)
+
+
+UNKNOWN_NOISE = TrainingNoise(elo=None, at_stake=None, first_held=None)
 
 
 class FirstHeld(Record):
@@ -49,12 +50,12 @@ class Misjudgement(Record):
     positions: int
     error: float  # the challenger's mean distance from the referee
     baseline_error: float
-    extra_error: Measured
-    holder_shift: Measured | None  # how much more the challenger gives the side that has the concept
+    extra_error: Estimate
+    holder_shift: Estimate | None  # how much more the challenger gives the side that has the concept
 
 
 class ExplainedRow(Record):
-    """One challenger's games, judged on one concept. With one seed the intervals cover the games alone."""
+    """One challenger's games, judged on one concept."""
 
     name: str
     concept: str
@@ -67,6 +68,10 @@ class ExplainedRow(Record):
     elsewhere: float
     elsewhere_low: float
     elsewhere_high: float
+    beyond_share: float  # the part at stake, minus `plies_share` of the whole Elo
+    beyond_share_low: float
+    beyond_share_high: float
+    beyond_share_p: float
     first_held: FirstHeld
     challenger: Conduct
     baseline: Conduct
@@ -79,9 +84,9 @@ class Excess(Record):
 
     name: str
     control: str
-    at_stake: Measured
-    elsewhere: Measured
-    first_held: Measured  # the share of games in which it has the first spell, minus the baseline's share
+    at_stake: Estimate
+    elsewhere: Estimate
+    first_held: Estimate  # the share of games in which it has the first spell, minus the baseline's share
     covers_training: bool  # and not the games alone
 
 
@@ -107,8 +112,8 @@ class Explanation(Record):
     definition: str
     has_owner: bool
     seeds: int
-    scale: float | None  # the lead in pawns that scores 73%
-    training_noise: TrainingNoise | None
+    scale: float | None  # the lead in pawns that scores 73%, over the games of all challengers
+    training_noise: TrainingNoise
     rows: list[ExplainedRow]
     excesses: list[Excess]
     decisions: list[Decision]

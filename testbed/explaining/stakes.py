@@ -8,9 +8,12 @@ import numpy as np
 from testbed.explaining.games import GameFacts
 from testbed.explaining.searching import SearchAll, referee_for, referee_values
 from testbed.explaining.stories import Story
-from testbed.stats.decomposition import Floats, expected_score, fit_scale, pulls_on_scale, score_per_scale
+from testbed.stats.decomposition import expected_score, fit_scale, pulls_on_scale, score_per_scale
+from testbed.stats.sample_mean import Floats
 
-FEWEST_GAMES = 30  # with a stretch, to fit the curve to
+# With a stretch, to fit a curve to.
+FEWEST_GAMES = 30
+FEWEST_GAMES_OF_A_NET = 15
 
 
 class Unexplainable(Exception):
@@ -30,15 +33,15 @@ class Stakes:
         return Stakes(self.scale, self.gains[start:stop], self.gains_per_scale[start:stop], self.pulls[start:stop])
 
 
-def measure_stakes(stories: Sequence[Story], search: SearchAll) -> Stakes:
-    """One curve serves all the stories, so that challengers can be compared."""
+def measure_stakes(stories: Sequence[Story], search: SearchAll, fewest_games: int) -> Stakes:
+    """Fits one curve to all these stories, and returns what each gained on it."""
     with_stretches = sum(bool(story.stretches) for story in stories)
     if not with_stretches:
         raise Unexplainable(f"it never holds for long enough to count in these {len(stories):,} games")
-    if with_stretches < FEWEST_GAMES:
+    if with_stretches < fewest_games:
         raise Unexplainable(
             f"it is at stake in {with_stretches} of {len(stories):,} games, and turning the referee's values into "
-            f"scores needs {FEWEST_GAMES}; play more games"
+            f"scores needs {fewest_games}; play more games"
         )
 
     # A gain is the expected score after the stretch, minus the one before it.

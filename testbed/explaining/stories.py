@@ -42,6 +42,10 @@ class Story:
     quiet_without: Positions
 
     @property
+    def plies_at_stake(self) -> int:
+        return sum(stretch.plies for stretch in self.stretches)
+
+    @property
     def first_holder(self) -> Player | None:
         return next((spell.holder for spell in self.spells if spell.holder), None)
 

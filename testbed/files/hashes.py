@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import json
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +18,11 @@ HEAD_MB = 1024
 def key_of(*inputs: object) -> str:
     """A short name for whatever is made from these plain values."""
     return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def seal_of(content: Mapping[str, object]) -> str:
+    """Returns a hash of a file's other fields. Stored among them as `seal`, it shows an edit."""
+    return key_of({name: value for name, value in content.items() if name != "seal"})
 
 
 def sha256_of(path: Path, most_mb: int | None = None) -> str:

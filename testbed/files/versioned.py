@@ -8,20 +8,28 @@ from pydantic import ValidationError
 
 from testbed.base.errors import BadFile, NewerFormat
 from testbed.base.records import Plain, Record, first_fault
+from testbed.files import migrations
 from testbed.files.atomic import atomic_write
 
 Kind = TypeVar("Kind", bound=Record)
 
 
 class StoredRecord(Record):
-    """A record that has a file of its own. Its class reads every version of that file up to FORMAT_VERSION."""
+    """A record that has a file of its own. A file of an earlier version is migrated as it is read."""
 
-    FORMAT_VERSION: ClassVar[int] = 1
+    FORMAT: ClassVar[str] = ""  # its name in migrations.py; a format that has never changed needs none
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        _, content = read_content(path, cls.FORMAT_VERSION)
-        return checked(cls, content, path)
+        return checked(cls, cls.content_of(path), path)
+
+    @classmethod
+    def content_of(cls, path: Path) -> Plain:
+        """Returns the file's JSON in today's form, without checking it."""
+        if stand_in := migrations.in_place_of(cls.FORMAT, path):
+            return stand_in
+        version, content = _read_json(path, migrations.newest_version(cls.FORMAT))
+        return migrations.migrated(cls.FORMAT, version, content, path)
 
     @classmethod
     def read_if_sound(cls, path: Path) -> Self | None:
@@ -35,14 +43,15 @@ class StoredRecord(Record):
 
     def as_bytes(self) -> bytes:
         """The content of its file."""
-        return json.dumps({"version": self.FORMAT_VERSION, **self.plain()}, indent=1, allow_nan=False).encode() + b"\n"
+        content = {"version": migrations.newest_version(self.FORMAT), **self.plain()}
+        return json.dumps(content, indent=1, allow_nan=False).encode() + b"\n"
 
     def write(self, path: Path) -> None:
         with atomic_write(path) as file:
             file.write(self.as_bytes())
 
 
-def read_content(path: Path, newest: int) -> tuple[int, Plain]:
+def _read_json(path: Path, newest: int) -> tuple[int, Plain]:
     """A JSON file's format version and the rest of its content, unchecked."""
     if path.parent.is_file():
         raise BadFile(path.parent, "is a file, but a run's folder is needed")

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from testbed.base.records import Plain
 from testbed.base.torch_install import need_torch
 from testbed.concepts.catalogue import ConceptText
-from testbed.erasure.records import ControlKind, ErasureFindings
+from testbed.erasure.records import ErasureFindings
 from testbed.formats.sampling import read_sample, write_sample
 from testbed.jobs.sampling import SAMPLE_FILE, SampleSize, count_games
 from testbed.nnue.netfile import read_net, write_net
@@ -22,24 +21,17 @@ class EraseConcept(Job[ErasureFindings]):
     """Writes the erased net and its random control."""
 
     CACHE_NAME = "erased"
-    VERSION = 2
+    VERSION = 3
     IMAGE = "trainer"
 
     net: Path
     positions: Path
     concept: ConceptText
     seed: int
-    control: ControlKind = "disturbance"
 
     @property
     def memory_mb(self) -> int:
         return 1500
-
-    def cache_settings(self) -> Plain:
-        settings = super().cache_settings()
-        if self.control == "disturbance":  # the first release cached these, and had no other kind
-            del settings["control"]
-        return settings
 
     def run(self, place: Workplace) -> ErasureFindings:
         need_torch()
@@ -47,7 +39,7 @@ class EraseConcept(Job[ErasureFindings]):
 
         net, positions = read_net(self.net), read_sample(self.positions)
         concept = self.concept.parsed()
-        erased, control, findings = erase_concept(net, concept, positions, self.seed, place.cores, self.control)
+        erased, control, findings = erase_concept(net, concept, positions, self.seed, place.cores)
         write_net(place.folder / ERASED_FILE, erased)
         write_net(place.folder / CONTROL_FILE, control)
         return findings

@@ -33,7 +33,7 @@ class NetQuality(Record):
     """A net's piece values, and its training loss against the official net's values."""
 
     piece_values: list[PieceValue]
-    piece_changes: list[PieceValue] | None = None  # from the baseline's values; not in the first release
+    piece_changes: list[PieceValue]  # from the baseline's values
     loss: float
     loss_by_concept: dict[str, float | None]  # on the positions in which each concept holds
 
@@ -70,7 +70,7 @@ class Occurrence(Frequency):
 
     net_ignored: float | None
     overlap: dict[str, float | None]
-    examples: Examples | None = None  # not in the first release
+    examples: Examples | None
 
 
 @dataclass(frozen=True, kw_only=True)

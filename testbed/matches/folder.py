@@ -71,7 +71,7 @@ class MatchFolder:
         if MatchTerms.read_if_sound(self.terms_file):
             return None
         files = [self.terms_file, self.journal_file, self.ratings_file, self.pgn_file]
-        if not StoredOpenings.read_if_sound(self.openings_file):  # the first release wrote these before the terms
+        if not StoredOpenings.read_if_sound(self.openings_file):
             files.append(self.openings_file)
         return next(filter(Path.exists, files), None)
 
@@ -147,4 +147,4 @@ class MatchFolder:
     def _write_openings(self, openings: Sequence[Opening]) -> None:
         lines = ",\n".join(json.dumps([opening.fen, *opening.moves]) for opening in openings)
         with atomic_write(self.openings_file) as file:
-            file.write(f'{{"version": {StoredOpenings.FORMAT_VERSION}, "openings": [\n{lines}\n]}}\n'.encode())
+            file.write(f'{{"version": 1, "openings": [\n{lines}\n]}}\n'.encode())

@@ -4,6 +4,7 @@ import itertools
 import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from testbed.base import machine, progress
@@ -29,6 +30,18 @@ MOST_SHOWN = 14  # lines of live ratings; a study of six concepts has up to 13
 
 # Plays the pairings with that many workers, reports each pair, and returns the number of faults.
 PairRunner = Callable[[Lineup, Iterator[tuple[Pairing, Opening]], Callable[[Pairing, Pair], None], int], int]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A match's place among those of its run, so that progress counts towards one total."""
+
+    label: str = "Playing"
+    games_before: int = 0
+    games_after: int = 0
+
+
+ALONE = Stage()
 
 
 class MatchStopped(UserError):
@@ -59,7 +72,7 @@ def _live_table(standings: Standings) -> list[str]:
         if rating.elo is not None and rating.elo_error is not None:
             llr = f", LLR {challenger.llr():+.2f}" if standings.settings.sprt else ""
             games = 2 * challenger.counted * len(challenger.results)
-            lines.append(f"{name}: {rating.elo:+.1f} ± {rating.elo_error:.1f} Elo after {games:,} games{llr}")
+            lines.append(f"{name}: Elo drop {-rating.elo:z.1f} ± {rating.elo_error:.1f} after {games:,} games{llr}")
     return lines if len(lines) <= MOST_SHOWN else [*lines[: MOST_SHOWN - 1], f"and {len(lines) - MOST_SHOWN + 1} more"]
 
 
@@ -71,11 +84,13 @@ def _play(
     found: int,
     jobs: int,
     runner: PairRunner,
+    stage: Stage,
 ) -> int:
     settings = lineup.settings
     total = settings.games * len(settings.limits) * len(standings.challengers)
     jobs = min(jobs, (total - found) // 2)
-    with progress.task("Playing", total, "games", found) as task:
+    of_the_run = stage.games_before + total + stage.games_after
+    with progress.task(stage.label, of_the_run, "games", stage.games_before + found) as task:
         refreshed = time.monotonic()
 
         def record(pairing: Pairing, pair: Pair) -> None:
@@ -110,7 +125,13 @@ def _prepare_players(nets: Mapping[str, Path | None], scratch: Path) -> dict[str
 
 
 def _play_and_store(
-    lineup: Lineup, openings: Sequence[Opening], folder: MatchFolder, out: Path, jobs: int | None, runner: PairRunner
+    lineup: Lineup,
+    openings: Sequence[Opening],
+    folder: MatchFolder,
+    out: Path,
+    jobs: int | None,
+    runner: PairRunner,
+    stage: Stage,
 ) -> MatchResult:
     """Plays what the journal lacks. However that ends, the games so far are rated and written as PGN."""
     challengers = [name for name in lineup.players if name != lineup.baseline]
@@ -122,7 +143,7 @@ def _play_and_store(
         try:
             if not standings.is_finished:
                 workers = machine.workers(jobs, engine_pair_mb(lineup.settings))
-                faults = _play(lineup, openings, journal, standings, reused, workers, runner)
+                faults = _play(lineup, openings, journal, standings, reused, workers, runner, stage)
         except (KeyboardInterrupt, UserError) as error:
             stop = error
         ratings = standings.ratings(lineup.baseline)
@@ -149,6 +170,7 @@ def run_match(
     out: Path,
     jobs: int | None = None,
     runner: PairRunner = play_locally,
+    stage: Stage = ALONE,
 ) -> MatchResult:
     """Plays or resumes a match. The first of `nets` is the baseline. None stands for the hand-written evaluation."""
     folder = MatchFolder(out.absolute())
@@ -166,6 +188,6 @@ def run_match(
             run_all(lambda name: folder.keep_net(players[name], nets[name]), distinct.values(), min(4, machine.cores()))
             _warn_of_twins(players)
             lineup = Lineup(stockfish.path, players, next(iter(nets)), settings)
-            return _play_and_store(lineup, openings, folder, out, jobs, runner)
+            return _play_and_store(lineup, openings, folder, out, jobs, runner, stage)
         finally:
             shutil.rmtree(folder.scratch, ignore_errors=True)

@@ -116,6 +116,8 @@ class Comparison(Record):
 class Ratings(StoredRecord):
     """ratings.json: all that follows from a match's games."""
 
+    FORMAT = "ratings"
+
     baseline: str
     settings: MatchSettings
     complete: bool

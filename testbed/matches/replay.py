@@ -10,10 +10,9 @@ from pathlib import Path
 
 from testbed.base import machine, progress, seeds
 from testbed.base.errors import BadFile
-from testbed.base.records import first_difference
+from testbed.base.records import first_difference, only_in
 from testbed.engine.install import get_engine
 from testbed.files.hashes import sha256_of
-from testbed.matches.earlier_los import with_earlier_los
 from testbed.matches.export import pgn_games
 from testbed.matches.folder import MatchFolder, MatchTerms
 from testbed.matches.game import Game
@@ -47,8 +46,8 @@ def check_match(folder: MatchFolder, sample: int | None, jobs: int | None) -> Ch
     with Journal(folder.journal_file) as journal:
         for offset, pairing, pair in journal.scan():
             standings.add(pairing, pair, offset)
-        ratings = with_earlier_los(standings.ratings(terms.baseline), stored)
-        if difference := first_difference(stored.plain(), ratings.plain(), "the games give"):
+        ratings = standings.ratings(terms.baseline)
+        if difference := first_difference(stored.plain(), only_in(stored.plain(), ratings.plain()), "the games give"):
             lines = journal.damaged_lines
             damage = f" (line {lines[0]} of {journal.path.name} is damaged)" if lines else ""
             problems.append(f"{folder.ratings_file}: {difference}{damage}")

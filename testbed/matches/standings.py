@@ -6,10 +6,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+import numpy as np
+
+from testbed.matches.folder import MatchFolder
+from testbed.matches.journal import Journal
 from testbed.matches.pairs import Pair, Pairing
 from testbed.matches.ratings import ChallengerRow, Comparison, LimitRow, OpeningResults, Performance, Ratings, SprtState
 from testbed.matches.settings import MatchSettings
 from testbed.stats import elo, sprt
+from testbed.stats.sample_mean import Floats
 
 UNPLAYED = 255
 FEWEST_OPENINGS_FOR_PRECISION = 50
@@ -81,6 +86,11 @@ class Challenger:
         fields = Performance.of(results, self._settings.scale).given() | {kind: int(amount)}
         return LimitRow(**fields, limit=limit, pairs=pairs)
 
+    def scores(self, limits: Sequence[str], openings: int) -> Floats:
+        """Returns the mean score at these limits from each of the first so many openings."""
+        codes = np.array([list(self.results[limit][:openings]) for limit in limits], int)
+        return np.asarray((codes // 3 + codes % 3).mean(axis=0) / 4)
+
     def row(self, name: str, openings: int) -> ChallengerRow:
         settings = self._settings
         fields = Performance.of(self._opening_results(settings.limits, openings), settings.scale).given()
@@ -99,6 +109,28 @@ class Standings:
     def __init__(self, names: Sequence[str], settings: MatchSettings) -> None:
         self.settings = settings
         self.challengers = {name: Challenger(settings) for name in names}
+
+    @staticmethod
+    def of(folder: MatchFolder, names: Sequence[str], settings: MatchSettings) -> "Standings":
+        """Returns the standings of these challengers in the games that the folder has so far."""
+        standings = Standings(names, settings)
+        if folder.has_games:
+            with Journal(folder.journal_file) as journal:
+                for offset, pairing, pair in journal.scan():
+                    standings.add(pairing, pair, offset)
+        return standings
+
+    @staticmethod
+    def as_rated(folder: MatchFolder) -> "Standings":
+        """Returns the standings of the games that the folder's ratings are of."""
+        ratings = folder.ratings()
+        return Standings.of(folder, [row.name for row in ratings.rows], ratings.settings)
+
+    @property
+    def games(self) -> int:
+        """How many of the games that were asked for have been played."""
+        by_limit = [results for challenger in self.challengers.values() for results in challenger.results.values()]
+        return 2 * sum(len(results) - results.count(UNPLAYED) for results in by_limit)
 
     def add(self, pairing: Pairing, pair: Pair, offset: int) -> bool:
         """Records a pair. Returns False if it was not asked for, or is there already."""

@@ -4,7 +4,7 @@ from typing import Literal, assert_never
 
 from pydantic import Field, field_validator
 
-from testbed.base.settings import Settings, added_setting
+from testbed.base.settings import Settings
 from testbed.formats.sampling import MOST_POSITIONS
 
 Probe = Literal["ridge", "lightgbm", "mlp"]
@@ -33,7 +33,7 @@ class ProbeSettings(Settings):
     baselines: tuple[Baseline, ...] = ("shuffled", "piece_count", "board")
     tap: Tap = "layer_a"
     balance: Literal["classes", "buckets"] = "classes"
-    labels: Literal["presence", "sides"] = added_setting("presence")
+    labels: Literal["presence", "sides"] = "presence"
     most_per_class: int = Field(500_000, ge=50)
     most_per_class_nonlinear: int = Field(500_000, ge=50)  # these probes cost hundreds of times as much as ridge
     seed: int = Field(1, ge=0)

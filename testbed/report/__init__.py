@@ -1,1 +1,1 @@
-"""Words, tables and figures from stored results. It computes no statistic: study/ does."""
+"""Words, tables and figures from stored results. It computes no statistic: experiment/ does."""

@@ -21,18 +21,14 @@ def about_files(results: Results, manifest: Manifest) -> dict[str, bytes]:
 
 def _profile(results: Results) -> str:
     """It extends no other, so later defaults do not change it."""
-    run, settings = results.provenance, results.provenance.settings
+    run, settings = results.provenance, results.provenance.settings.before_spreading
     values = settings.model_dump(mode="json", exclude={"name", "deep"}, exclude_none=True)
     values |= {
         "concepts": [concept.name for concept in results.concepts],
         "define": {each.name: each.definition for each in results.concepts if not _is_the_papers(each.name)},
         "controls": [arm.concept for arm in results.arms if arm.is_control] or False,
-        "erasure_control": settings.erasure_control,
         "targeted": bool(results.targeted),
     }
-    if settings.spread > 1:
-        values["seeds"] = 1
-        values["match"]["games"] *= settings.seeds
     files = {
         "data": [file.name for file in run.data if file.name],
         "book": run.book.name if run.book else None,

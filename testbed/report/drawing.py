@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from testbed.matches.ratings import Performance
+from testbed.stats.estimate import Estimate
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#888888")
 BLACK, GREY = 6, 7
@@ -53,3 +54,9 @@ def drop_bars(rows: Sequence[Performance]) -> tuple[NDArray[np.float64], NDArray
     drops = floats([row.drop for row in rows])
     lows, highs = floats([row.drop_low for row in rows]), floats([row.drop_high for row in rows])
     return drops, np.array([drops - lows, highs - drops])
+
+
+def bars(figures: Sequence[Estimate]) -> tuple[list[float], list[list[float]]]:
+    """The values, and how far their intervals reach down and up."""
+    reaches = [[each.value - each.low for each in figures], [each.high - each.value for each in figures]]
+    return [each.value for each in figures], reaches

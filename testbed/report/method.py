@@ -2,6 +2,7 @@
 
 from testbed.base.progress import duration
 from testbed.experiment.paper_cost import PaperCost
+from testbed.experiment.planned.plan import StudyPlan
 from testbed.experiment.results import AutoencoderResults, Results
 
 
@@ -23,6 +24,19 @@ def of_autoencoder(results: AutoencoderResults) -> list[str]:
     return [
         "Layers of 768, 1024, 64, 32, 64, 1024 and 768 units were trained with Adam on two thirds of the games in a "
         f"sample of {sample.positions:,} positions ({sample.name or 'generated'}), and probed on the rest."
+    ]
+
+
+def of_study(plan: StudyPlan) -> list[str]:
+    settings, terms = plan.settings, plan.terms
+    doses = ", ".join(f"{dose:.0%}" for dose in terms.doses)
+    return [
+        f"Nets of width {settings.training.width} were trained on {settings.training.samples:,} samples, with "
+        f"{settings.seeds} seeds. Each played the regular net of its seed {settings.match.games:,} times at depth "
+        f"{plan.depth} (adjudication: {settings.match.adjudicate}). The controls lost {doses} of their games at "
+        "random. The total of games also counts those of erased nets and of any further depths.",
+        "design.json has every setting and definition, and findings.json every figure. docs/planned-studies.md "
+        "describes the analysis.",
     ]
 
 

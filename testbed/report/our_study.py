@@ -4,21 +4,18 @@ from collections.abc import Mapping
 from functools import partial
 from statistics import fmean
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from testbed.concepts.catalogue import PAPER_CONCEPTS
-from testbed.experiment import findings
-from testbed.experiment.importance import main_arms
+from testbed.experiment import summaries
+from testbed.experiment.arms import main_arms
 from testbed.experiment.link import MEAN_PROBE
-from testbed.experiment.records import DoseLine, PublishedStudy
+from testbed.experiment.records import PublishedStudy
 from testbed.experiment.results import Results
-from testbed.experiment.shipped import ShippedNets
 from testbed.report.drawing import COLOURS, GREY, canvas, drop_bars, look, with_legend
 from testbed.report.parts import Plot
-from testbed.stats.dose import cost_of_dose
 
 # More concepts than this are a study of their own, and would hide ours.
 MOST_PLACED = 6
@@ -28,37 +25,37 @@ Places = Mapping[str, float]  # on the level axis, by concept
 
 def among_our_doses(results: Results) -> list[Plot]:
     """Nothing for another method than the study's, or if it is not known how much data the run's nets lost."""
-    study = ShippedNets().study
+    study = results.published_study
     own = {
         concept: fmean(shares)
         for concept, row in main_arms(results.rows).items()
         if row.drop is not None
         and (shares := [net.removed_share for net in results.training or () if net.net == row.name])
     }
-    if not (study and study.removed_shares and study.dose_line and _can_be_placed(results, own)):
+    if not (study and study.removed_shares and _can_be_placed(own)):
         return []
     title = "The data removed against the Elo drop: this run among our study"
-    draw = partial(_draw_doses, results, own, study, study.removed_shares, study.dose_line)
+    draw = partial(_draw_doses, results, own, study)
     return [Plot("among_our_doses", title, draw, _note(results, study))]
 
 
 def among_our_study(results: Results) -> list[Plot]:
     """Nothing for another method than the study's, or if no concept of the run has both a probe and a drop."""
-    study = ShippedNets().study
-    theirs = (study.probe_losses or {}).get(results.provenance.settings.probing.labels) if study else None
+    study = results.published_study
+    theirs = study.probe_losses.get(results.provenance.settings.probing.labels) if study else None
     own = {
         concept: loss.against_regular
         for concept, row in main_arms(results.rows).items()
-        if row.drop is not None and (loss := findings.probe_loss(results, concept, MEAN_PROBE))
+        if row.drop is not None and (loss := summaries.probe_loss(results, concept, MEAN_PROBE))
     }
-    if not (study and theirs and _can_be_placed(results, own)):
+    if not (study and theirs and _can_be_placed(own)):
         return []
     title = "What the probes lose against the Elo drop: this run among our study"
     return [Plot("among_our_study", title, partial(_draw_probes, results, own, study, theirs), _note(results, study))]
 
 
-def _can_be_placed(results: Results, own: Places) -> bool:
-    return results.method.is_the_papers and 0 < len(own) <= MOST_PLACED
+def _can_be_placed(own: Places) -> bool:
+    return 0 < len(own) <= MOST_PLACED
 
 
 def _note(results: Results, study: PublishedStudy) -> str:
@@ -66,19 +63,18 @@ def _note(results: Results, study: PublishedStudy) -> str:
         f"Our study retrained {len(study.drops)} concepts with {study.seeds} seeds, and played at {study.limit}. The "
         "paper's six are named. Bars are 95% intervals."
     )
-    if not results.published_study:
+    if not results.has_its_recipe:
         note += " This run's nets have another recipe or other data, so the comparison is rough."
     else:
         note += " A run of one of its concepts may use the same nets, and is then no independent check."
     return note
 
 
-def _draw_doses(results: Results, own: Places, study: PublishedStudy, theirs: Places, line: DoseLine) -> Figure:
+def _draw_doses(results: Results, own: Places, study: PublishedStudy) -> Figure:
     figure, (panel,) = canvas(4)
-    _draw_ours(panel, study, theirs)
-    shares = np.linspace(0, max(theirs.values()))
-    drops = cost_of_dose(shares, line.at_no_dose, line.per_halving)
-    panel.plot(shares, drops, color="black", linewidth=1, ls="--", label="Its random controls")
+    _draw_ours(panel, study, study.removed_shares)
+    if study.control_drop is not None:
+        panel.axhline(study.control_drop, color="black", linewidth=1, ls="--", label="Its random controls")
     _draw_run(panel, results, own)
     panel.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     panel.set(xlabel="Training data removed", xlim=(0, None))

@@ -11,31 +11,28 @@ from pathlib import Path
 import jinja2
 import matplotlib.style
 
-from testbed.base.errors import BadFile
 from testbed.engine.install import EngineBuild
 from testbed.experiment import paper
-from testbed.experiment.explained_folder import StoredExplanation
 from testbed.experiment.manifest import Manifest
-from testbed.experiment.results import AutoencoderResults, Results
 from testbed.experiment.run_folder import PAGE, RunFolder
-from testbed.report import method
-from testbed.report.about import ABOUT_FILES, about_files
-from testbed.report.parts import Boards, Diagram, Explained, ExplainingSection, Part, Plot
-from testbed.report.sections import SECTIONS, autoencoder
+from testbed.report.about import ABOUT_FILES
+from testbed.report.parts import Boards, Diagram, Part, Plot, Verdict
+from testbed.report.sections import SECTIONS, STUDY_SECTIONS
 from testbed.report.table import Table
-from testbed.report.verdict import caveats, explanation_verdict, verdict
 
 # The same results give the same bytes, whatever style the user has set.
 _STYLE = ["default", {"svg.hashsalt": "testbed", "pdf.fonttype": 42, "font.size": 9, "text.parse_math": False}]
 
 MOST_BOARDS = 600  # that get files of their own
 
+_SECTIONS = (*SECTIONS, *STUDY_SECTIONS)
+
 # Every file that a report can have.
 REPORT_FILES = (
     PAGE,
     *ABOUT_FILES,
-    *(f"tables/{name}.{form}" for section in SECTIONS for name in section.tables for form in ("csv", "json", "tex")),
-    *(f"figures/{name}.{form}" for section in SECTIONS for name in section.figures for form in ("svg", "pdf")),
+    *(f"tables/{name}.{form}" for section in _SECTIONS for name in section.tables for form in ("csv", "json", "tex")),
+    *(f"figures/{name}.{form}" for section in _SECTIONS for name in section.figures for form in ("svg", "pdf")),
     *(f"boards/{number}.{form}" for number in range(1, MOST_BOARDS + 1) for form in ("svg", "pgn")),
 )
 
@@ -44,12 +41,12 @@ REPORT_FILES = (
 class Page:
     title: str
     subtitle: str
-    verdict: list[str]  # its paragraphs
+    verdict: Verdict
     caveats: list[str]
     sections: list[tuple[str, list[Part]]]
     method: list[str]
-    engine: EngineBuild | None
-    manifest: Manifest | None
+    engine: EngineBuild | None = None
+    manifest: Manifest | None = None
     attachments: Mapping[str, bytes] = field(default_factory=dict)  # files beside the page
 
     @property
@@ -57,9 +54,9 @@ class Page:
         return [part for _, parts in self.sections for part in parts]
 
 
-def write_report(folder: RunFolder) -> Path:
-    """Draws the report from the run's stored results, and returns the path of its page."""
-    folder.store_report(files_of(page_of(folder)), REPORT_FILES)
+def write_report(page: Page, folder: RunFolder) -> Path:
+    """Returns the path of the page."""
+    folder.store_report(files_of(page), REPORT_FILES)
     return folder.page_file
 
 
@@ -68,60 +65,6 @@ def files_of(page: Page) -> dict[str, bytes]:
         name: content for part in page.parts if isinstance(part, Plot) for name, content in _figure_files(part).items()
     }
     return figures | text_files(page, figures)
-
-
-def page_of(folder: RunFolder) -> Page:
-    results, manifest = folder.results(), folder.manifest()
-    if isinstance(results, AutoencoderResults):
-        return _autoencoder_page(results, manifest)
-    if problem := results.inconsistency():
-        raise BadFile(folder.results_file, f"is damaged: {problem}")
-    return _experiment_page(results, manifest)
-
-
-def _experiment_page(results: Results, manifest: Manifest) -> Page:
-    names = [concept.name for concept in results.concepts]
-    title = f"What is {names[0]} worth?" if len(names) == 1 else f"What are these {len(names)} concepts worth?"
-    return Page(
-        title,
-        f"profile {results.profile}",
-        [verdict(results)],
-        caveats(results),
-        numbered([(section.heading, section.parts(results)) for section in SECTIONS]),
-        method.of_experiment(results),
-        results.provenance.engine,
-        manifest,
-        about_files(results, manifest),
-    )
-
-
-def _autoencoder_page(results: AutoencoderResults, manifest: Manifest) -> Page:
-    run = results.autoencoder
-    return Page(
-        "A board autoencoder, probed",
-        f"profile {results.profile}",
-        autoencoder.verdicts(run),
-        [],
-        numbered([(autoencoder.SECTION.heading, autoencoder.figure_and_table(run))]),
-        method.of_autoencoder(results),
-        None,
-        manifest,
-    )
-
-
-def explanation_page(stored: StoredExplanation) -> Page:
-    explained = Explained([stored], stored.baseline)
-    sections = [section for section in SECTIONS if isinstance(section, ExplainingSection)]
-    return Page(
-        f"What the games say about {stored.concept}",
-        f"games against {stored.baseline}",
-        [explanation_verdict(stored)],
-        [stored.message] if stored.message else [],
-        numbered([(section.heading, section.explaining_parts(explained)) for section in sections]),
-        [f"The concept is {stored.definition}. The games are those of {', '.join(stored.games)}."],
-        None,
-        None,
-    )
 
 
 def numbered(sections: Sequence[tuple[str, Sequence[Part]]]) -> list[tuple[str, list[Part]]]:

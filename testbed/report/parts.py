@@ -1,13 +1,36 @@
 """What a report is made of: sections of paragraphs, tables, figures and boards."""
 
-from collections.abc import Callable, Sequence
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from matplotlib.figure import Figure
 
+from testbed.base.progress import LINE_WIDTH, paragraph
 from testbed.experiment.results import Results
 from testbed.explaining.records import Explanation
 from testbed.report.table import Table
+
+Subject = TypeVar("Subject")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    answer: str
+    lines: Mapping[str, str]  # by their labels
+    notes: Sequence[str]  # paragraphs
+
+    def __str__(self) -> str:
+        lines = [
+            textwrap.fill(
+                line, LINE_WIDTH, initial_indent=f"  {label:<11}", subsequent_indent=" " * 13, break_on_hyphens=False
+            )
+            for label, line in self.lines.items()
+        ]
+        # A command stays on one line, so that it can be copied.
+        notes = [note if note.endswith("`.") else paragraph(note) for note in self.notes]
+        return "\n\n".join(filter(None, [paragraph(self.answer), "\n".join(lines), *notes]))
 
 
 @dataclass(frozen=True)
@@ -39,11 +62,11 @@ Part = Table | Plot | Boards | str
 
 
 @dataclass(frozen=True)
-class Section:
+class Section(Generic[Subject]):
     """A section without parts is left out, and so is a table without rows."""
 
     heading: str
-    parts: Callable[[Results], Sequence[Part]]
+    parts: Callable[[Subject], Sequence[Part]]
 
     # The names of all that it can show. A run makes sure at its start that the user has no files of these names.
     tables: Sequence[str] = ()
@@ -59,7 +82,7 @@ class Explained:
 
     @staticmethod
     def of(results: Results) -> "Explained":
-        return Explained([each for each in results.explained or () if each.rows], results.baseline)
+        return Explained([each for each in results.explained if each.rows], results.baseline)
 
 
 @dataclass(frozen=True)

@@ -22,9 +22,10 @@ COUNT_COLUMNS: Columns[Line] = {
     "W/D/L": lambda line: f"{line.games.wins}/{line.games.draws}/{line.games.losses}",
     "Draws": lambda line: number(line.games.draw_rate, ".0%"),
 }
+# Every command shows Elo as a drop: how much weaker the player is than its opponent.
 ELO_COLUMNS: Columns[Line] = {
-    "Elo": lambda line: number(line.games.elo, "+.1f"),
-    "95% interval": lambda line: interval(line.games.elo_low, line.games.elo_high, "+.1f"),
+    "Elo drop": lambda line: number(line.games.drop),
+    "95% interval": lambda line: interval(line.games.drop_low, line.games.drop_high),
 }
 
 
@@ -49,7 +50,7 @@ def _table(title: str, lines: list[Line]) -> Table:
         **COUNT_COLUMNS,
         **ELO_COLUMNS,
         "LOS": lambda line: number(line.games.los, ".1%"),
-        "nElo": lambda line: plus_minus(line.games.nelo, line.games.nelo_error),
+        "nElo drop": lambda line: plus_minus(line.games.nelo and -line.games.nelo, line.games.nelo_error),
     }
     return tabulate("ratings", title, lines, columns, labels=2)
 
@@ -84,8 +85,8 @@ def match_summary(result: MatchResult) -> Iterator[str]:
         if row.precision_reached is False:
             yield f"{row.name} has not reached the precision asked for."
     yield "\n".join(
-        f"{gap.first} - {gap.second}: {gap.elo:+.1f} ({gap.elo_low:+.1f} to {gap.elo_high:+.1f})"
+        f"Drop of {gap.first} minus that of {gap.second}: {number(-gap.elo)} ({interval(-gap.elo_high, -gap.elo_low)})"
         for gap in result.comparisons
-        if gap.elo is not None
+        if gap.elo is not None and gap.elo_low is not None and gap.elo_high is not None
     )
     yield f"Games: {result.folder}/games.pgn ({result.games_reused:,} were already played)"

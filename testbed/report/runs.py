@@ -13,7 +13,7 @@ from testbed.experiment.status import Status
 from testbed.explaining.records import Excess
 from testbed.report.ratings import COUNT_COLUMNS, ELO_COLUMNS, Line
 from testbed.report.sections.link import link_title
-from testbed.report.table import Columns, interval, number, p_value, tabulate
+from testbed.report.table import Columns, interval, number, p_value, r_with_interval, tabulate
 
 
 def forecast_summary(forecast: Forecast) -> Iterator[str]:
@@ -62,6 +62,9 @@ def comparison_summary(comparison: Comparison) -> Iterator[str]:
             yield paragraph(f"{apart}: {'; '.join(study.differences)}.")
         if len(study.runs) > 1:
             yield from _pooled(study)
+    if (link := comparison.erasure_link) and link.r is not None:
+        r = r_with_interval(link.r, link.r_low, link.r_high)
+        yield f"Over {link.points} concepts, the drop from erasure goes with the drop from retraining at r = {r}."
 
 
 _DROP: Columns[RunRow | PooledRow] = {

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from testbed.stats.estimate import Estimate
+
 Row = TypeVar("Row")
 
 # A row for CSV and JSON: unrounded values under plain names.
@@ -47,6 +49,18 @@ def interval(low: float | None, high: float | None, form: str = ".1f") -> str:
     if low is None or high is None:
         return f"below {number(high, form)}" if low is None else f"above {number(low, form)}"
     return f"{number(low, form)} to {number(high, form)}"
+
+
+def with_interval(figure: Estimate | None, form: str = ".1f") -> str:
+    return f"{number(figure.value, form)} ({interval(figure.low, figure.high, form)})" if figure else number(None)
+
+
+def r_with_interval(r: float | None, low: float | None, high: float | None) -> str:
+    return number(None) if r is None else f"{number(r, '.2f')} ({interval(low, high, '.2f')})"
+
+
+def exported(name: str, figure: Estimate | None) -> Exported:
+    return {name: figure.value, f"{name}_low": figure.low, f"{name}_high": figure.high} if figure else {}
 
 
 @dataclass(frozen=True)

@@ -4,16 +4,19 @@ from collections.abc import Iterator
 
 from testbed.base.progress import paragraph
 from testbed.experiment.explained_folder import StoredExplanation
+from testbed.experiment.planned.findings import StudyFindings
+from testbed.experiment.planned.plan import StudyPlan
 from testbed.experiment.results import AutoencoderResults, Results
 from testbed.report.method import cost_sentence
 from testbed.report.net_tables import erasure_table
+from testbed.report.pages import study_verdict
 from testbed.report.parts import Explained
-from testbed.report.sections import autoencoder, conduct, importance, link, misjudging, probes, stakes
+from testbed.report.sections import autoencoder, conduct, doses, importance, link, misjudging, probes, stakes
 from testbed.report.table import Table
 from testbed.report.verdict import caveats, explanation_verdict, verdict
 
 
-def experiment_summary(results: Results) -> Iterator[str]:
+def experiment_summary(results: Results, folder: str) -> Iterator[str]:
     explained = Explained.of(results)
     tables = [
         importance.drops_table(results),
@@ -27,20 +30,27 @@ def experiment_summary(results: Results) -> Iterator[str]:
     ]
     if len(results.concepts) > 1:
         tables.insert(1, stakes.excess_table(explained))
-    yield paragraph(verdict(results))
     yield from _texts(tables)
     yield "\n".join(dict.fromkeys(paragraph(score.message) for score in results.probes if score.message))
     yield from map(paragraph, caveats(results))
     cost = cost_sentence(results.paper_cost) if results.paper_cost else ""
     yield paragraph(f"This was the profile {results.profile}. {cost}")
+    yield str(verdict(results, folder))  # last, where it stays in sight
 
 
 def explanation_summary(stored: StoredExplanation) -> Iterator[str]:
     explained = Explained([stored], stored.baseline)
     makers = (stakes.split_table, stakes.excess_table, conduct.conduct_table, misjudging.misjudgement_table)
-    yield paragraph(explanation_verdict(stored))
     yield from _texts([make(explained) for make in makers])
-    yield paragraph("The part at stake is a share of the drop, and not a second Elo.")
+    yield str(explanation_verdict(stored))
+
+
+def study_summary(plan: StudyPlan, findings: StudyFindings) -> Iterator[str]:
+    if findings.importance:
+        table = doses.concepts_table(findings.importance)
+        yield table.text()
+        yield paragraph(table.note)
+    yield str(study_verdict(plan, findings))
 
 
 def _texts(tables: list[Table]) -> list[str]:

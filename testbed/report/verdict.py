@@ -1,201 +1,225 @@
-"""The verdict: at most five sentences, with one interval. It claims no more than the controls and seeds allow."""
+"""The verdict: one sentence that answers the question, and a line each on strength, place, style and probes.
+
+A line has at most one interval, and no word that needs the glossary.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from testbed.experiment import findings
+from testbed.experiment import summaries
+from testbed.experiment.arms import main_arms
 from testbed.experiment.explained_folder import StoredExplanation
-from testbed.experiment.importance import main_arms
+from testbed.experiment.importance import ArmRow
 from testbed.experiment.link import MEAN_PROBE
 from testbed.experiment.results import Results
-from testbed.explaining.records import Excess, ExplainedRow, Explanation, Measured
-from testbed.report import commands
+from testbed.explaining.records import Excess, ExplainedRow, Explanation
+from testbed.report import suggestions
+from testbed.report.parts import Verdict
 from testbed.report.table import interval, number
+from testbed.stats.estimate import is_significant
 
-_SMOKE = "This is a smoke run, and so no finding: its nets and games are too few and too small to mean anything."
+SMOKE = "This is a smoke run, and so no finding: its nets and games are too few and too small to mean anything."
 
-
-@dataclass(frozen=True)
-class _Finding:
-    """A challenger beside its control, on one concept."""
-
-    label: str
-    explanation: Explanation
-    excess: Excess
-
-    def row(self, name: str) -> ExplainedRow:
-        return next(row for row in self.explanation.rows if row.name == name)
+# Stands for the run's folder in a stored report, which must read the same wherever it is moved.
+THIS_FOLDER = "THIS_FOLDER"
 
 
-def verdict(results: Results) -> str:
+def verdict(results: Results, folder: str = THIS_FOLDER) -> Verdict:
     if results.is_smoke:
-        return f"{_SMOKE} For a finding, run `{commands.with_default_settings(results)}`."
-    found = [_Finding(each.concept, each, excess) for each in results.explained or () for excess in each.excesses]
-    if len(results.concepts) > 1:
-        answer = _of_several(found, "concepts") if found else [_largest_drop(results)]
-        probes = _probes_of_several(results)
-    else:
-        answer = _of_one(found[0], _subject(results), results.baseline) if found else _of_whole_games(results)
-        probes = _probes_of_one(results)
-    lacking = "more seeds" if any(arm.is_control for arm in results.arms) else "controls and more seeds"
-    more_nets = f"add {lacking} to [nets] and " if results.method.nets_are_given else ""
-    next_step = f"To settle it further, {more_nets}run `{commands.with_more_seeds(results)}`."
-    return " ".join(filter(None, [*answer, probes, _limit(results, found), next_step]))
+        return Verdict(SMOKE, {}, [f"For a finding, run `{suggestions.with_default_settings(results)}`."])
+    answer, lines = _of_one(results) if len(results.concepts) == 1 else _of_several(results)
+    more_nets = "add seeds to [nets] and " if results.method.nets_are_given else ""
+    next_step = f"For a firmer answer, {more_nets}run `{suggestions.with_more_seeds(results, folder)}`."
+    return Verdict(answer, lines, [_basis(results), next_step])
 
 
-def explanation_verdict(explanation: StoredExplanation) -> str:
-    """For `explain`, which may be asked about any match."""
-    if explanation.is_smoke:
-        return _SMOKE
-    baseline = explanation.baseline
-    found = [_Finding(excess.name, explanation, excess) for excess in explanation.excesses]
-    if not found:
-        row = min(explanation.rows, key=lambda row: row.at_stake)
-        return (
-            f"{row.name} {_first_spells(explanation, row, baseline)}. While {row.concept} is at stake, its Elo drop is "
-            f"{number(-row.at_stake)} (95% interval: {interval(-row.at_stake_high, -row.at_stake_low)}), out of "
-            f"{number(-row.elo)} in all. These games have no control, so this is no finding: any two nets differ "
-            "somewhere. A gauntlet with `CONTROLS=1 SEEDS=3` would settle it."
-        )
-    answer = _of_one(found[0], found[0].label, baseline) if len(found) == 1 else _of_several(found, "nets")
-    more_seeds = f"The same run with {commands.more_seeds(explanation.seeds)} seeds would settle it further."
-    return " ".join([*answer, _what_the_seeds_cover(found[0]), more_seeds])
+def _of_one(results: Results) -> tuple[str, dict[str, str]]:
+    (arm,) = main_arms(results.rows).values()
+    explanation = results.explained[0] if results.explained else None
+    row = next((row for row in explanation.rows if row.name == arm.name), None) if explanation else None
+    excess = next(iter(explanation.excesses), None) if explanation else None
+    lines = {"Strength": _strength(results, arm)}
+    if explanation and row:
+        lines["Where"] = _where(row)
+        lines["Style"] = _style(explanation, row, excess, results.baseline)
+    elif explanation:
+        lines["Where"] = explanation.message
+    lines["Probes"] = _probes(results, arm.concept)
+    return _answer(results, arm, excess), lines
 
 
-def _subject(results: Results) -> str:
-    (arm,) = main_arms(results.arms).values()
-    removed = arm.concept if arm.share == 1 else f"{arm.share:.0%} of {arm.concept}"
-    return f"{results.method.restriction(removed)}, the net"
+def _answer(results: Results, arm: ArmRow, excess: Excess | None) -> str:
+    """The test is the loss around the concept, beside the control's. It is several times as sharp as whole games."""
+    method, subject = results.method, arm.concept if arm.share == 1 else f"{arm.share:.0%} of {arm.concept}"
+    if not results.contrasts:
+        return f"This run cannot say whether {subject} matters: that takes nets that {method.control}, for comparison."
+    (whole_games,) = results.contrasts
+    if not excess and whole_games.p is None:
+        return f"These games cannot say whether {subject} matters."
+
+    def comparison(how: str) -> str:
+        return f"nets that {method.restriction} {how} than nets that {method.control}"
+
+    loses_whole_games = is_significant(whole_games.p) and (whole_games.extra_drop or 0) > 0
+    if excess and is_significant(excess.at_stake.p) and excess.at_stake.value > 0:
+        return f"Removing {subject} did not hurt: around it, {comparison('lose less')}."
+    if is_significant(excess.at_stake.p) if excess else loses_whole_games:
+        if _covers_training(results):
+            return f"{subject} matters: {comparison('lose more')}."
+        return f"{subject} may matter: {comparison('lose more')}, but with one seed that may be luck."
+    if loses_whole_games:
+        return f"{subject} may matter: {comparison('lose more')} over whole games, but not in the moves around it."
+    return f"{subject} is not shown to matter: {comparison('do not lose measurably more')}."
 
 
-def _with_interval(gain: Measured) -> str:
-    """As a drop."""
-    return f"{number(-gain.value)} (95% interval: {interval(-gain.high, -gain.low)})"
+def _weaker(drop: float) -> str:
+    return f"{number(abs(drop))} Elo {'weaker' if drop >= 0 else 'stronger'}"
 
 
-def _first_spells(explanation: Explanation, row: ExplainedRow, baseline: str) -> str:
-    verb = "have" if explanation.has_owner else "bring about"
+def _against_the_baseline(row: ArmRow, baseline: str) -> str:
+    if row.drop is None:
+        return f"It won or lost every game against the {baseline} net, so it has no Elo."
+    ends = interval(row.drop_low, row.drop_high) if row.drop >= 0 else interval(row.elo_low, row.elo_high)
+    return f"{_weaker(row.drop)} than the {baseline} net ({ends})."
+
+
+def _strength(results: Results, arm: ArmRow) -> str:
+    sentences = [_against_the_baseline(arm, results.baseline)]
+    for control in results.rows:
+        if control.is_control and control.drop is not None:
+            sentences.append(f"Nets that {results.method.control} are {_weaker(control.drop)}.")
+    return " ".join(sentences)
+
+
+def _where(row: ExplainedRow) -> str:
+    """Any set of moves collects its share of a loss, so only more than that places the loss in the concept."""
+    change = f"It {'loses' if row.at_stake <= 0 else 'gains'} {number(abs(row.at_stake))} Elo"
+    moves = f"{change} in the {row.plies_share:.0%} of moves around {row.concept}"
+    if row.beyond_share_high < 0:
+        ends = interval(-row.beyond_share_high, -row.beyond_share_low)
+        return f"{moves}. That is {number(-row.beyond_share)} worse than their share ({ends})."
+    if row.beyond_share_low > 0:
+        ends = interval(row.beyond_share_low, row.beyond_share_high)
+        return f"{moves}. That is {number(row.beyond_share)} better than their share ({ends})."
+    return f"{moves}, which does not differ measurably from their share."
+
+
+def _style(explanation: Explanation, row: ExplainedRow, excess: Excess | None, baseline: str) -> str:
+    deed = f"gets {row.concept} first" if explanation.has_owner else f"brings {row.concept} about first"
     own, theirs = row.first_held.challenger / row.games, row.first_held.baseline / row.games
-    return f"is first to {verb} {row.concept} in {own:.0%} of the games, against {theirs:.0%} for {baseline}"
+    chance = ", which may be chance" if excess and not is_significant(excess.first_held.p) else ""
+    return f"It {deed} in {own:.0%} of its games, and the {baseline} net in {theirs:.0%}{chance}."
 
 
-def _of_one(found: _Finding, subject: str, baseline: str) -> list[str]:
-    excess = found.excess
-    row, control = found.row(excess.name), found.row(excess.control)
-    if not findings.is_significant(excess.first_held.p):
-        change = "does not play measurably differently"
-    else:
-        change = "plays differently" if excess.covers_training else "may play differently"
-    if not findings.is_significant(excess.at_stake.p):
-        cost = "A cost in points is not shown"
-    elif excess.covers_training:
-        cost = "It loses points to its control" if excess.at_stake.value < 0 else "It gains points on its control"
-    else:
-        cost = "It may lose points" if excess.at_stake.value < 0 else "It may gain points"
-    shares = [count / control.games for count in (control.first_held.challenger, control.first_held.baseline)]
-    return [
-        f"{subject} {change}: it {_first_spells(found.explanation, row, baseline)}, where its control has "
-        f"{shares[0]:.0%} against {shares[1]:.0%}.",
-        f"{cost}: while the concept is at stake, its Elo drop beyond the control's is "
-        f"{_with_interval(excess.at_stake)}, and over whole games it drops by {number(-row.elo)} and the control by "
-        f"{number(-control.elo)}.",
-    ]
-
-
-def _of_several(found: Sequence[_Finding], things: str) -> list[str]:
-    def standing_out(measures: Sequence[Measured]) -> list[_Finding]:
-        return [each for each, p in zip(found, findings.holm_p(measures), strict=True) if findings.is_significant(p)]
-
-    def names(chosen: Sequence[_Finding]) -> str:
-        return ", ".join(each.label for each in chosen)
-
-    changed = standing_out([each.excess.first_held for each in found])
-    costly = [each for each in standing_out([each.excess.at_stake for each in found]) if each.excess.at_stake.value < 0]
-    worst = min(found, key=lambda each: each.excess.at_stake.value)
-    changes, costs = ("changes", "costs") if worst.excess.covers_training else ("may change", "may cost")
-    play = f"{changes} the play for {names(changed)}" if changed else "is not shown to change the play for any"
-    cost = f"{costs} points at stake for {names(costly)}" if costly else "is not shown to cost points at stake for any"
-    return [
-        f"Of {len(found)} {things}, each against its control and with Holm's correction, removal {play}.",
-        f"It {cost}; the largest Elo drop beyond a control's is that of {worst.label}, "
-        f"{_with_interval(worst.excess.at_stake)}.",
-    ]
-
-
-def _of_whole_games(results: Results) -> list[str]:
-    """For a run that has no control, or no explanation."""
-    (row,) = main_arms(results.rows).values()
-    drop = (
-        f"has an Elo drop of {number(row.drop)} (95% interval: {interval(row.drop_low, row.drop_high)})"
-        if row.drop is not None
-        else "won or lost every game, so it has no Elo"
-    )
-    controls = [f", and its control one of {number(each.drop)}" for each in results.rows if each.is_control]
-    sentences = [f"{_subject(results)} {drop}{controls[0] if controls and row.drop is not None else ''}."]
-    for explanation in results.explained or ():
-        own = next((each for each in explanation.rows if each.name == row.name), None)
-        if own and not explanation.message:
-            spells = _first_spells(explanation, own, results.baseline)
-            sentences.append(f"It {spells}, and drops {number(-own.at_stake)} while that is at stake.")
-        else:
-            sentences.append(explanation.message)
-    return sentences
-
-
-def _largest_drop(results: Results) -> str:
-    row = max(main_arms(results.rows).values(), key=lambda row: row.drop or 0)
-    return (
-        f"Of {len(results.concepts)} concepts, {row.concept} has the largest Elo drop: {number(row.drop)} "
-        f"(95% interval: {interval(row.drop_low, row.drop_high)})."
-    )
-
-
-def _probes_of_one(results: Results) -> str:
-    loss = findings.probe_loss(results, results.concepts[0].name, MEAN_PROBE)
-    if not loss:
-        return "The concept is too rare to probe."
+def _probes(results: Results, concept: str) -> str:
+    if not (loss := summaries.probe_loss(results, concept, MEAN_PROBE)):
+        return f"{concept} is too rare to probe."
     restricted = loss.regular - loss.against_regular
-    in_control = "" if loss.against_control is None else f", {restricted + loss.against_control:.3f} in the control"
     return (
-        f"Probes read the concept with a mean accuracy of {loss.regular:.3f} in the {results.baseline} net{in_control} "
-        f"and {restricted:.3f} in the restricted net."
+        f"{concept} can be read from it {restricted:.0%} of the time, and from the {results.baseline} net "
+        f"{loss.regular:.0%}."
     )
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names)
+
+
+def _of_several(results: Results) -> tuple[str, dict[str, str]]:
+    """Each list is corrected for the number of concepts that were tested."""
+    arms, method = main_arms(results.rows), results.method
+    excesses = {each.concept: excess for each in results.explained for excess in each.excesses}
+    rows = {each.concept: row for each in results.explained for row in each.rows if row.name == arms[each.concept].name}
+    if excesses:
+        tested = len(excesses)
+        costly = summaries.standing_out({name: each.at_stake.p for name, each in excesses.items()})
+        costly = [name for name in costly if excesses[name].at_stake.value < 0]
+    else:
+        tested = sum(each.p is not None for each in results.contrasts)
+        costly = [
+            each.concept for each in results.contrasts if is_significant(each.p_holm) and (each.extra_drop or 0) > 0
+        ]
+    if not tested:
+        answer = f"This run cannot say which concepts matter: that takes enough games, and nets that {method.control}."
+    elif costly:
+        verb = "may matter" if not _covers_training(results) else "matters" if len(costly) == 1 else "matter"
+        answer = (
+            f"Of {tested} concepts, {_listed(costly)} {verb}: nets that {method.restriction} lose more than nets that "
+            f"{method.control}."
+        )
+    else:
+        answer = f"None of {tested} concepts is shown to cost more than in nets that {method.control}."
+
+    weakest = max(arms.values(), key=lambda row: row.drop or 0)
+    lines = {"Strength": f"{weakest.concept} costs most: {_against_the_baseline(weakest, results.baseline)}"}
+    if rows:
+        placed = _listed(_placed(rows)) or "none of them"
+        lines["Where"] = f"The moves around the concept lose more than their share for {placed}."
+    if excesses:
+        changed = summaries.standing_out({name: each.first_held.p for name, each in excesses.items()})
+        lines["Style"] = f"How often a net gets the concept first changes for {_listed(changed) or 'none of them'}."
+    lines["Probes"] = _probes_of_several(results)
+    return answer, lines
+
+
+def _placed(rows: dict[str, ExplainedRow]) -> list[str]:
+    """Returns the keys of the rows whose loss is shown to lie in their concept."""
+    names = summaries.standing_out({name: row.beyond_share_p for name, row in rows.items()})
+    return [name for name in names if rows[name].beyond_share < 0]
 
 
 def _probes_of_several(results: Results) -> str:
     wanted = [link for link in results.link if link.predictor == "regular - restricted" and link.r is not None]
-    if not wanted or wanted[-1].p is None:
-        return "The concepts are too few to link the probes to the drops."
+    if not wanted:
+        return "The concepts are too few to link the probes to the Elo that they cost."
     link = wanted[-1]  # the mean of the probes, or the only one
-    goes = "goes with" if findings.is_significant(wanted[-1].p) else "is not shown to go with"
-    return f"What the probes lose in the restricted nets {goes} the Elo drops (r = {link.r:.2f})."
+    goes = "goes with" if is_significant(link.p) else "is not shown to go with"
+    return f"How much harder a concept becomes to read {goes} the Elo that it costs (r = {link.r:.2f})."
 
 
-def _what_the_seeds_cover(found: _Finding) -> str:
-    if found.explanation.seeds > 1:
-        return f"This rests on {found.explanation.seeds} seeds, and allows for the luck of both games and training."
-    if found.excess.covers_training:
-        return (
-            "One seed cannot show that another training would agree, so this allows for the training noise that "
-            "our study measured for these nets."
-        )
-    return "One seed cannot show how much another would differ, so this covers only the games and is not yet a finding."
+def _covers_training(results: Results) -> bool:
+    return len(results.provenance.seeds) > 1 or results.noise.at_stake is not None
 
 
-def _limit(results: Results, found: Sequence[_Finding]) -> str:
-    if found:
-        return _what_the_seeds_cover(found[0])
-    one_seed = ", and one seed cannot show the luck of training" if results.provenance.settings.seeds == 1 else ""
-    if any(arm.is_control for arm in results.arms):
-        return f"This says nothing of where the points went{one_seed}."
-    return f"Without a control this is no finding, since any loss of data costs points{one_seed}."
+def _basis(results: Results) -> str:
+    seeds, limits = len(results.provenance.seeds), " and ".join(results.provenance.settings.match.limits)
+    games = sum(row.games for row in results.rows)
+    basis = f"Based on {'one seed' if seeds == 1 else f'{seeds} seeds'} and {games:,} games at {limits}."
+    if results.noise.elo:
+        return f"{basis} The 95% intervals allow for the luck of both games and training."
+    if seeds == 1:
+        return f"{basis} The 95% intervals allow only for the luck of the games."
+    return f"{basis} Only these seeds show how much such nets vary, so the 95% intervals are wide."
+
+
+def explanation_verdict(explanation: StoredExplanation) -> Verdict:
+    """For `explain`, which may be asked about any match and any concept. Its question is where a loss lies."""
+    if explanation.is_smoke:
+        return Verdict(SMOKE, {}, [])
+    concept, controls = explanation.concept, {excess.control for excess in explanation.excesses}
+    rows = {row.name: row for row in explanation.rows if row.name not in controls}
+    if placed := _placed(rows):
+        answer = f"The moves around {concept} cost {_listed(placed)} more than their share."
+    else:
+        answer = f"The moves around {concept} are not shown to cost {_listed(list(rows))} more than their share."
+    worst = min(rows.values(), key=lambda row: row.beyond_share)
+    excess = next((each for each in explanation.excesses if each.name == worst.name), None)
+    lines = {
+        "Strength": f"{worst.name} is {_weaker(-worst.elo)} than the {explanation.baseline} net.",
+        "Where": _where(worst),
+        "Style": _style(explanation, worst, excess, explanation.baseline),
+    }
+    if explanation.seeds > 1 or explanation.training_noise.at_stake:
+        scope = "The 95% intervals allow for the luck of both games and training."
+    else:
+        scope = "This speaks of these very nets. Trained again with another seed, they might differ."
+    return Verdict(answer, lines, [f"Based on {worst.games:,} games of each net. {scope}"])
 
 
 def caveats(results: Results) -> list[str]:
-    """What a reader should know beside the verdict."""
+    """Returns what a reader should know beside the verdict."""
     notes = results.method.caveats(results)
     if len(results.concepts) > 1:
-        notes += [each.message for each in results.explained or () if each.message]
+        notes += [each.message for each in results.explained if each.message]
     if results.provenance.settings.match.adjudicate == "early":
         notes.append(
             "Games ended once both engines saw a lead of four pawns, which leaves out the skill of winning a won "

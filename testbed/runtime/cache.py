@@ -1,7 +1,7 @@
 """Where a job's result is kept: in a folder named after the job's kind, settings and input files."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,8 @@ from pydantic import JsonValue, ValidationError
 from testbed.base import machine
 from testbed.base.errors import BadFile
 from testbed.base.records import Record
-from testbed.files.hashes import key_of, quick_identity, remembered_sha256
+from testbed.files.hashes import quick_identity, remembered_sha256
+from testbed.files.migrations import lasting_key
 from testbed.files.versioned import StoredRecord
 from testbed.runtime.job import Job, Output
 
@@ -30,13 +31,22 @@ class ImageSource(Record):
 class RuntimeFacts(Record):
     runtime: str
     images: dict[str, str] | None = None  # the id of each kind of container image
-    image_sources: dict[str, ImageSource] | None = None  # not in the first release
+    image_sources: dict[str, ImageSource] | None = None
 
 
 class MadeWith(RuntimeFacts):
     """What made a cached result, which may be other software or another runtime than today's."""
 
     software: dict[str, str]
+
+
+def merged_makers(*by_kind: Mapping[str, Sequence[MadeWith]]) -> dict[str, list[MadeWith]]:
+    """Returns for each kind of job all that has made its results, each once."""
+    merged: dict[str, list[MadeWith]] = {}
+    for kind, makers in (entry for each in by_kind for entry in each.items()):
+        known = merged.setdefault(kind, [])
+        known += [maker for maker in makers if maker not in known]
+    return merged
 
 
 class _StoredResult(StoredRecord):
@@ -55,7 +65,7 @@ class Finished(Generic[Output]):
 def folder_of(job: Job[Output]) -> Path:
     identify = quick_identity if job.READS_FILES_IN_PART else remembered_sha256
     hashes = {name: identify(path) for name, path in job.files.items()}
-    return machine.cache_folder() / job.CACHE_NAME / key_of(job.VERSION, job.cache_settings(), hashes)
+    return machine.cache_folder() / job.CACHE_NAME / lasting_key(job.VERSION, job.cache_settings(), hashes)
 
 
 def cached(job: Job[Output]) -> Finished[Output] | None:

@@ -9,7 +9,7 @@ from testbed.engine.install import get_engine
 from testbed.formats.openings import openings_for
 from testbed.generation.book import generated_openings
 from testbed.matches.folder import MatchFolder
-from testbed.matches.match import PairRunner, run_match
+from testbed.matches.match import ALONE, PairRunner, Stage, run_match
 from testbed.matches.pairs import play_locally
 from testbed.matches.ratings import MatchResult
 from testbed.matches.settings import MatchSettings
@@ -24,6 +24,7 @@ class MatchRequest(WithFiles):
     settings: MatchSettings
     book: Path | None = None  # without one the openings are generated
     part: int = 0  # each part of a study has openings of its own
+    stage: Stage = ALONE
 
     def play(self, folder: Path, workers: int, where: RuntimeFacts, runner: PairRunner = play_locally) -> MatchResult:
         def run_noted(*arguments: Any) -> int:
@@ -36,4 +37,4 @@ class MatchRequest(WithFiles):
         from_book = openings_for(self.book, games, self.part) if self.book else None
         stockfish = get_engine()
         openings = from_book or generated_openings(games // 2, self.part)
-        return run_match(stockfish, self.nets, openings, self.settings, folder, workers, run_noted)
+        return run_match(stockfish, self.nets, openings, self.settings, folder, workers, run_noted, self.stage)

@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from testbed.stats.elo import POINTS_PER_LOGIT, Scale, elo_of
-from testbed.stats.sample_mean import SampleMean
-
-Floats = NDArray[np.float64]
+from testbed.stats.sample_mean import Floats, SampleMean
 
 # In pawns. A fit outside these has found no relation between values and results, or a perfect one.
 SMALLEST_SCALE, LARGEST_SCALE = 0.05, 50.0
@@ -47,7 +45,7 @@ def pulls_on_scale(pawns: Floats, results: Floats, scale: float) -> Floats:
 
 @dataclass(frozen=True)
 class Split:
-    """In Elo. The two parts sum to the total."""
+    """In Elo. The part at stake and the part elsewhere sum to the total."""
 
     total: SampleMean
     at_stake: SampleMean
@@ -56,24 +54,48 @@ class Split:
     def elsewhere(self) -> SampleMean:
         return self.total - self.at_stake
 
+    def beyond_share(self, moves_at_stake: Floats, moves: Floats) -> SampleMean:
+        """Returns the part at stake, minus what so many moves would get if the total fell on all moves alike.
+
+        Both arrays have a count for each opening.
+        """
+        share = float(moves_at_stake.sum() / moves.sum())
+        of_share = (moves_at_stake - share * moves) / moves.mean()
+        deviations = share * self.total.deviations + self.total.value * of_share
+        return self.at_stake - SampleMean(share * self.total.value, deviations, self.total.step)
+
+
+def mean_elo(scores: Floats, scale: Scale) -> SampleMean | None:
+    """Returns the Elo of these mean scores, one for each opening. None if the games leave it or its error unbounded."""
+    score = float(scores.mean()) if len(scores) > 1 else 0.0
+    elo = elo_of(score, scale)
+    if elo is None:
+        return None
+    slope = _slope(score, scale)
+    return SampleMean(elo, slope * (scores - score), SMALLEST_STEP * slope)
+
+
+def _slope(score: float, scale: Scale) -> float:
+    """Returns how fast the Elo grows with the score."""
+    return POINTS_PER_LOGIT[scale] / (score * (1 - score))
+
 
 def split_elo(scores: Floats, gains: Floats, through_curve: Floats, scale: Scale) -> Split | None:
     """From each opening's mean score and mean gain in the stretches. None if the Elo is unbounded.
 
     `through_curve` is how far each opening moves the mean gain by its pull on the fitted curve.
     """
-    score, gain = float(scores.mean()), float(gains.mean())
-    elo = elo_of(score, scale)
-    if elo is None:
+    total = mean_elo(scores, scale)
+    if total is None:
         return None
-    slope = POINTS_PER_LOGIT[scale] / (score * (1 - score))
+    score, gain = float(scores.mean()), float(gains.mean())
+    slope = _slope(score, scale)
     lead = score - 0.5
     is_level = abs(lead) < 1e-6
 
     # Both parts get the total's rate of exchange, which itself moves with the score.
-    elo_per_point = slope if is_level else elo / lead
+    elo_per_point = slope if is_level else total.value / lead
     rate_of_change = 0.0 if is_level else (slope - elo_per_point) / lead
     of_gain = gains - gain + len(gains) * through_curve
     deviations = elo_per_point * of_gain + gain * rate_of_change * (scores - score)
-    step = SMALLEST_STEP * slope
-    return Split(SampleMean(elo, slope * (scores - score), step), SampleMean(elo_per_point * gain, deviations, step))
+    return Split(total, SampleMean(elo_per_point * gain, deviations, total.step))

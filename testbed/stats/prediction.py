@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from testbed.stats.decomposition import Floats
 from testbed.stats.elo import Z95
+from testbed.stats.sample_mean import Floats
 
 FEWEST_POINTS = 5  # Fisher's interval needs that many, once one predictor is held fixed
 

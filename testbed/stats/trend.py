@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from testbed.stats.importance import Estimate
+from testbed.stats.estimate import Estimate
 
 
-def weighted_sum(values: ArrayLike, errors: ArrayLike, weights: ArrayLike) -> Estimate:
+def sum_of(values: ArrayLike, errors: ArrayLike, weights: ArrayLike) -> Estimate:
     total = float(np.dot(weights, values))
     error = float(np.linalg.norm(np.multiply(weights, errors)))
-    return Estimate.normal(total, error)
+    return Estimate.of(total, error)
 
 
 def weighted_slope(x: ArrayLike, values: ArrayLike, errors: ArrayLike) -> Estimate:
@@ -17,4 +17,4 @@ def weighted_slope(x: ArrayLike, values: ArrayLike, errors: ArrayLike) -> Estima
     precisions = np.power(errors, -2.0)
     places = np.asarray(x, float)
     centred = places - np.average(places, weights=precisions)
-    return weighted_sum(values, errors, precisions * centred / (precisions @ centred**2))
+    return sum_of(values, errors, precisions * centred / (precisions @ centred**2))

@@ -29,10 +29,6 @@ class NetFiles:
         )
         return record if is_finished else None
 
-    def has_started(self, identity: TrainingIdentity) -> bool:
-        """Whether that training's net, checkpoint or state is here."""
-        return identity in map(identity_in, (self.checkpoint, self.state)) or bool(self.finished_record(identity))
-
     def refuse_foreign_files(self) -> None:
         """A record that is merely damaged is let through: it is set aside with its net."""
         if self.record.exists() and not TrainingRecord.read_if_sound(self.record) and not self._is_damaged_record():

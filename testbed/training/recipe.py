@@ -4,7 +4,7 @@ import math
 
 from pydantic import Field
 
-from testbed.base.settings import Settings, added_setting
+from testbed.base.settings import Settings
 
 # Part of the cache key: raise it whenever the same recipe would give another net.
 TRAINER_VERSION = 2
@@ -34,8 +34,8 @@ class Recipe(Settings):
     king_decay: float = Field(0.0, ge=0, le=50)  # of the king-specific rows, times the learning rate
     average_last: float = Field(0.0, ge=0, le=1)  # the share of training whose weights are averaged
     paired: bool = False  # a restricted net's batches are the regular net's, topped up
-    light_skipping: bool = added_setting(False)  # drops fewer entries at random, in the same proportions
-    more_epochs: int = added_setting(0, ge=0)  # as long as the others, and after them
+    light_skipping: bool = False  # drops fewer entries at random, in the same proportions
+    more_epochs: int = Field(0, ge=0)  # as long as the others, and after them
 
     @property
     def all_epochs(self) -> int:

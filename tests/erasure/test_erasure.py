@@ -10,7 +10,7 @@ from testbed import api
 from testbed.base.errors import UserError
 from testbed.concepts.catalogue import built_in
 from testbed.erasure import leace
-from testbed.erasure.controls import erase_at_random, level_shifts, matched_control
+from testbed.erasure.controls import level_shifts, matched_control
 from testbed.erasure.measuring import ErasureSplit
 from testbed.nnue.architecture import zero_net
 from testbed.nnue.netfile import read_net
@@ -40,18 +40,6 @@ def test_the_class_means_are_equal_in_the_net_as_written_but_not_after_plain_rou
     assert all(
         np.array_equal(array, made.net.arrays[name]) != name.startswith("a_") for name, array in net.arrays.items()
     )
-
-
-def test_the_first_releases_control_has_the_same_rank_and_disturbance_and_leaves_the_concept(erased, positions):
-    net, labels, moments, made = erased
-    control = erase_at_random(net, moments, made, 1)
-    moved = [
-        np.sqrt(np.mean((api.activations(e.net, positions) - api.activations(net, positions)) ** 2))
-        for e in (made, control)
-    ]
-    assert made.rank == control.rank == 2
-    assert moved == pytest.approx([made.disturbance] * 2, rel=0.02)
-    assert class_mean_gap(control.net, positions, labels) > 0.2
 
 
 def test_the_matched_control_moves_each_neuron_and_the_evaluation_as_much_and_leaves_the_concept(erased, positions):

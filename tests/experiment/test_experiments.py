@@ -9,12 +9,13 @@ import pytest
 from testbed import api
 from testbed.base.errors import UserError
 from testbed.concepts.catalogue import built_in
-from testbed.experiment.plan import Plan
+from testbed.experiment.design import gauntlet_design
 from testbed.experiment.profile_files import load_profile, shipped_profiles
 from testbed.generation.targeted import at_stake
 from testbed.nnue.architecture import zero_net
 from testbed.nnue.inference import Evaluator
-from tests.helpers import ROOT, finish, pgn_games, read_json, refusal, run, slow, start
+from testbed.runtime.choice import RuntimeChoice
+from tests.helpers import ROOT, edit_json, finish, lines_in, pgn_games, read_json, refusal, run, slow, start, wait_until
 
 
 def test_the_main_job_says_all_it_should_and_a_second_run_reuses_what_exists(first_run):
@@ -39,7 +40,7 @@ def test_the_main_job_says_all_it_should_and_a_second_run_reuses_what_exists(fir
     assert [(each["name"], each["elo"]) for each in longer["explanation"]] == [
         (each["name"], pytest.approx(each["elo"])) for each in (row, control)
     ]
-    assert said.startswith(longer["verdict"]) and control["name"] == "control_bishop_pair"
+    assert " ".join(longer["verdict"].split()) in said and control["name"] == "control_bishop_pair"
     assert (longer["games_reused"], row["name"], row["games"]) == (80, "without_bishop_pair", 48)
     assert api.load_net(Path(longer["folder"], "nets/regular.npz")).width == 16
 
@@ -50,7 +51,7 @@ def test_the_smoke_profile_runs_all_three_probes(stockfish):
     assert {row["probe"] for row in results["probes"] if row["accuracy"]} == {"ridge", "lightgbm", "mlp"}
 
 
-def test_two_seeds_have_their_own_openings_controls_and_a_noise_floor(without_the_slow_last_steps):
+def test_two_seeds_have_their_own_openings_controls_and_a_noise_floor(without_the_slow_last_steps, capsys):
     folder, profile = Path("out"), ROOT / "tests/stored/v2/profile.toml"
     api.gauntlet("bishop_pair", "rook_pair", profile=profile, seeds=2, match={"depths": [1], "games": 20}, out=folder)
     results, manifest = read_json(folder / "results.json"), read_json(folder / "manifest.json")
@@ -71,6 +72,12 @@ def test_two_seeds_have_their_own_openings_controls_and_a_noise_floor(without_th
         for part in manifest["matches"]
     ]
     assert not openings[0] & openings[1]
+    said = capsys.readouterr().err
+    assert "Playing seed 1: 100 of 180 games" in said and "Playing seed 2: 180 games, 100 already done" in said
+
+    (pooled,) = api.compare(folder)["studies"]
+    assert [row | {"seeds": 2, "runs": ["out"]} for row in results["rows"]] == pooled["rows"]
+    assert results["contrasts"] == pooled["contrasts"] and results["noise"]["elo"]["freedom"] == 1
 
 
 @slow
@@ -130,8 +137,8 @@ def test_a_targeted_opening_comes_just_before_a_lasting_trade():
     assert opening("e4 e5 d4 d5 Bg5 Be7 Bxe7 Qxe7 Nc3 c6 Nf3 Nf6") == []
 
 
-@slow
-def test_erasure_is_a_method_and_predicts_retraining(stockfish, tiny_profile):
+def test_erasure_is_a_method(stockfish, tiny_profile, monkeypatch):
+    monkeypatch.setattr("testbed.experiment.run.paper_cost", lambda *_: None)
     results = api.gauntlet("bishop_pair", profile=tiny_profile, method="erase", match={"depths": [1], "games": 4})
     assert (results["baseline"], [row["name"] for row in results["rows"]]) == (
         "official",
@@ -140,6 +147,45 @@ def test_erasure_is_a_method_and_predicts_retraining(stockfish, tiny_profile):
     page = Path(results["report"]).read_text()
     assert "PSQT path" in page and "21.7" not in page
     assert results["provenance"]["positions"]["positions"] + results["erasure"][0]["fitting_positions"] == 12_000
+    assert results["training_noise"] is None and [link["against"] for link in results["erasure_link"]] == ["the paper"]
+    with pytest.raises(UserError, match="no more nets are made with erasure_control = disturbance"):
+        api.gauntlet("queen", profile=tiny_profile, method="erase", erasure_control="disturbance")
+
+
+def test_a_killed_run_goes_on_to_the_results_of_one_that_was_left_alone(without_the_slow_last_steps):
+    profile, games = ROOT / "tests/stored/v2/profile.toml", 60
+    process = start(
+        "gauntlet", "bishop_pair", "--profile", profile, "--depths", 2, "--games", games, "--seed", 5, "--out", "killed"
+    )
+    wait_until(lambda: lines_in(Path("killed/pairs.log")) >= 3)
+    process.kill()
+    process.wait()
+    assert api.status("killed")["state"] == "stopped"
+    resumed = api.gauntlet(out="killed")
+    whole = api.gauntlet("bishop_pair", profile=profile, match={"depths": [2], "games": games}, seed=5, out="whole")
+    assert resumed["games_reused"] >= 6 and (resumed["rows"], resumed["explained"]) == (
+        whole["rows"],
+        whole["explained"],
+    )
+
+    api.gauntlet(out="killed")
+    made_with = read_json("whole/manifest.json")["made_with"]
+    assert {"data", "trained"} <= made_with.keys() and read_json("killed/manifest.json")["made_with"] == made_with
+
+
+def test_a_run_takes_nothing_from_the_folders_beside_it_or_from_what_else_the_cache_holds(without_the_slow_last_steps):
+    def results():
+        return api.gauntlet("bishop_pair", profile=profile, controls=False)
+
+    profile = ROOT / "tests/stored/v2/profile.toml"
+    alone = results()
+    sibling = load_profile(profile, method="erase")
+    folder = shutil.copytree(
+        alone["folder"], gauntlet_design(sibling, [built_in()["bishop_pair"]], "gauntlet").default_folder
+    )
+    edit_json(folder / "results.json", lambda file: file["rows"][0].update(elo=-999))
+    api.experiments.autoencoder(load_profile(profile), Path("autoencoder"), RuntimeChoice())
+    assert results() == alone | {"games_reused": alone["rows"][0]["games"]} and alone["autoencoder"] is None
 
 
 def test_the_paper_profile_has_the_papers_protocol_and_never_generates_inputs(book):
@@ -195,10 +241,10 @@ def test_an_unfit_concept_is_named_before_training_and_in_the_conclusion(stockfi
 
 def test_controls_can_be_given_to_some_concepts_only():
     concepts = [built_in()[name] for name in ("queen", "bishop_pair")]
-    plan = Plan(load_profile(controls=["Bishop-Pair"]), concepts, "study")
+    plan = gauntlet_design(load_profile(controls=["Bishop-Pair"]), concepts, "study")
     assert [arm.name for arm in plan.arms] == ["without_queen", "without_bishop_pair", "control_bishop_pair"]
-    assert len(Plan(load_profile(controls="all"), concepts, "gauntlet").arms) == 4
-    assert Plan(load_profile(remove=0.5), concepts, "study").arms[1].name == "control_queen-50pct"
+    assert len(gauntlet_design(load_profile(controls="all"), concepts, "gauntlet").arms) == 4
+    assert gauntlet_design(load_profile(remove=0.5), concepts, "study").arms[1].name == "control_queen-50pct"
     with pytest.raises(UserError, match="is not a concept"):
         api.gauntlet("queen", controls=["quean"])
     assert not Path("runs").exists()

@@ -5,6 +5,7 @@ import pytest
 
 from testbed import api
 from testbed.base.errors import UserError
+from testbed.experiment.deriving import stored_results
 from testbed.experiment.profile_files import load_profile
 from testbed.experiment.run_folder import RunFolder
 from testbed.report.about import about_files
@@ -40,16 +41,20 @@ def test_own_nets_play_by_role_and_seed_and_a_swapped_one_is_refused():
     assert api.verify(folder.path, 0)["problems"] == []
 
     resolved = folder.path / "about/profile.toml"
-    resolved.write_bytes(about_files(folder.results(), folder.manifest())["about/profile.toml"])
+    resolved.write_bytes(about_files(stored_results(folder), folder.manifest())["about/profile.toml"])
     assert api.gauntlet(profile=resolved, out="again")["rows"] == results["rows"]
 
 
-@slow
-def test_different_nets_against_one_regular_net_are_not_taken_for_one_seed():
-    for name in "bc":
-        api.gauntlet(profile=profile_with(f'regular = "a.npz"\nwithout_queen = "{name}.npz"'), out=name)
-    with pytest.raises(UserError, match="b and c have different nets as without_queen"):
-        api.compare("b", "c")
+def test_runs_that_share_only_their_regular_net_or_only_their_restricted_one_are_not_pooled():
+    for regular, restricted in ("ab", "ac", "db"):
+        table = f'regular = "{regular}.npz"\nwithout_queen = "{restricted}.npz"'
+        api.gauntlet(profile=profile_with(table), out=regular + restricted)
+    with pytest.raises(UserError, match="ab and ac have different nets as without_queen against the same regular"):
+        api.compare("ab", "ac")
+    with pytest.raises(UserError, match="ab and db have the same net as without_queen against different regular"):
+        api.compare("ab", "db")
+    (pooled,) = api.compare("ac", "db")["rows"]
+    assert pooled["seeds"] == 2
 
 
 def test_the_table_gives_the_concepts_seeds_and_controls():

@@ -7,11 +7,12 @@ import pytest
 
 from testbed import api
 from testbed.base.errors import UserError
+from testbed.experiment.deriving import stored_results
 from testbed.experiment.profile_files import load_profile
 from testbed.experiment.run_folder import RunFolder
 from testbed.files.locks import locked
 from testbed.report.about import about_files
-from tests.helpers import ROOT, finish, read_json, slow, start
+from tests.helpers import ROOT, edit_json, finish, read_json, slow, start
 
 pytestmark = pytest.mark.usefixtures("without_the_slow_last_steps")
 
@@ -60,7 +61,6 @@ def test_a_run_of_the_first_release_has_a_status(name, games):
     assert (found["state"], found["games_done"], found["games_planned"]) == ("finished", games, games)
 
 
-@slow
 def test_runs_pool_by_seed_and_concept_and_a_seed_counts_once():
     longer = {"games": 24, "depths": [1]}
     runs = {"a": ("bishop_pair", 1), "b": ("bishop_pair", 2), "c": ("queen", 1)}
@@ -74,6 +74,11 @@ def test_runs_pool_by_seed_and_concept_and_a_seed_counts_once():
     assert pair["elo"] == pytest.approx((rows["a"]["elo"] + rows["b"]["elo"]) / 2)
     assert deeper["differences"] == ["settings.match.depths was [1] and is now [2]"] and len(found["runs"]) == 6
 
+    # Separate runs share their openings. So the very same games under another seed's name add next to nothing.
+    edit_json(shutil.copytree("a", Path("twin")) / "results.json", lambda file: file["provenance"].update(seeds=[9]))
+    (twins,) = api.compare("a", "twin")["rows"]
+    assert twins["seeds"] == 2 and twins["error_of_games"] > 0.9 * rows["a"]["error_of_games"]
+
 
 @slow
 def test_a_study_by_itself_pools_to_its_own_results(study):
@@ -84,14 +89,10 @@ def test_a_study_by_itself_pools_to_its_own_results(study):
     assert pooled["link"][1]["r"] == pytest.approx(results["link"][1]["r"])
 
 
-def test_the_resolved_profile_of_an_old_run_has_its_settings_under_todays_defaults():
-    folder = RunFolder(ROOT / "docs/study/erasure")
-    results = folder.results()
+def test_the_resolved_profile_of_an_old_run_has_its_settings():
+    folder = RunFolder(ROOT / "tests/stored/v1/study")
+    results = stored_results(folder)
     Path("profile.toml").write_bytes(about_files(results, folder.manifest())["about/profile.toml"])
     repeated, original = load_profile("profile.toml"), results.provenance.settings
-    assert (repeated.match, repeated.probing, repeated.erasure_control) == (
-        original.match,
-        original.probing,
-        "disturbance",
-    )
-    assert list(repeated.concepts) == [concept.name for concept in results.concepts]
+    assert (repeated.match, repeated.training, repeated.seeds) == (original.match, original.training, 2)
+    assert (repeated.concepts, repeated.controls) == (("bishop_pair",), ("bishop_pair",))

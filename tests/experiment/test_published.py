@@ -7,11 +7,11 @@ import pytest
 from testbed.base.records import first_difference
 from testbed.experiment.planned.folder import StudyFolder
 from testbed.experiment.profile_files import load_profile
-from testbed.experiment.results import Matches, Results
+from testbed.experiment.results import Results
 from testbed.experiment.run_folder import RunFolder
 from testbed.experiment.shipped import ShippedNets
 from testbed.files.hashes import sha256_of
-from testbed.matches.folder import MatchFolder
+from testbed.matches.ratings import Performance
 from testbed.report.verdict import verdict
 from tests.helpers import ROOT
 
@@ -26,13 +26,11 @@ def script(monkeypatch):
 
 def test_the_kept_erasures_are_intact_and_follow_from_the_kept_ratings():
     kept = RunFolder(STUDY / "erasure")
-    results, manifest = kept.results(), kept.manifest()
-    matches = [MatchFolder(kept.path / name) for name in manifest.matches]
-    for path in (kept.results_file, *(match.ratings_file for match in matches)):
+    results, manifest, match = Results.read(kept.results_file), kept.manifest(), kept.match()
+    for path in (kept.results_file, match.ratings_file):
         assert sha256_of(path) == manifest.files[kept.name_of(path)]
-    derived = Results.derived_from(results.measurements, Matches([match.ratings() for match in matches]))
-    stored = results.measurements.model_dump(mode="json", exclude={"paper_cost"})
-    assert first_difference(stored, derived.plain(), "the ratings give") is None
+    assert [row.given(Performance) for row in results.rows] == [row.given(Performance) for row in match.ratings().rows]
+    assert results.provenance.settings.match == load_profile(STUDY / "erasure.toml").match
 
 
 def test_the_results_pages_have_the_kept_results(script):
@@ -49,6 +47,6 @@ def test_the_figures_that_come_with_the_nets_follow_from_the_parts(script):
 
 def test_the_readme_shows_the_verdict_of_the_default_run():
     results = Results.read(ROOT / "docs/study/default_run.json")
-    assert " ".join(verdict(results).split()) in " ".join((ROOT / "README.md").read_text().split())
+    assert " ".join(str(verdict(results)).split()) in " ".join((ROOT / "README.md").read_text().split())
     settings = results.provenance.settings
     assert settings.match.games * settings.seeds == load_profile().match.games

@@ -8,9 +8,9 @@ import pytest
 from testbed import api
 from testbed.base import machine
 from testbed.base.errors import UserError
-from testbed.commands import experiment as commands
 from testbed.experiment import profile_files, run
 from testbed.experiment.request import Request
+from testbed.experiment.results import Observed
 from testbed.experiment.run_folder import RunFolder
 from testbed.nnue.netfile import nnue_sha256, read_net
 from testbed.report.page import REPORT_FILES
@@ -56,7 +56,9 @@ def test_a_run_never_replaces_the_users_own_files(name, command):
     with pytest.raises(UserError, match=f"{name}: .* choose another --out"):
         {
             "gauntlet": lambda: gauntlet("queen", seeds=2, out="mine"),
-            "autoencoder": lambda: commands.autoencoder(profile_files.load_profile(), Path("mine"), RuntimeChoice()),
+            "autoencoder": lambda: api.experiments.autoencoder(
+                profile_files.load_profile(), Path("mine"), RuntimeChoice()
+            ),
             "match": lambda: api.match("classical", "classical", out="mine"),
         }[command]()
     assert files_in("mine") == before
@@ -87,7 +89,7 @@ def test_a_report_replaces_only_what_it_wrote_and_a_damaged_record_does_not_stop
 def test_an_old_run_is_found_and_extended_with_its_own_nets_from_an_empty_cache(old_run, capsys):
     results = gauntlet("bishop_pair", match={"games": 6})
     assert (results["folder"], results["games_reused"], results["rows"][0]["games"]) == (str(old_run), 8, 12)
-    assert results["training"] == read_json(STORED / "gauntlet/results.json")["training"]
+    assert results["training"] == Observed.read(STORED / "gauntlet/results.json").plain()["training"]
     assert "Training" not in capsys.readouterr().err and api.verify(old_run, None)["problems"] == []
 
 
@@ -96,10 +98,10 @@ def test_with_out_a_run_keeps_all_that_the_command_does_not_name(old_run, is_fin
     for name in () if is_finished else ("results.json", "manifest.json"):
         (old_run / name).unlink()
     named = [] if is_finished else ["bishop_pair"]
-    plan = Request("gauntlet", named, None, {"match": {"games": 6}}, old_run).plan()
+    plan = Request("gauntlet", named, None, {"match": {"games": 6}}, old_run).design()
     RunFolder(old_run).claim(plan)
     assert (plan.profile.training.width, plan.profile.match.games, plan.concepts[0].name) == (2, 6, "bishop_pair")
-    assert plan.profile.match.depths == ((1, 2) if is_finished else (4,))
+    assert plan.profile.match.depths == (1, 2)
     with pytest.raises(UserError, match="seed was 1 and is now 2"):
         gauntlet("bishop_pair", out=old_run, seed=2)
 
@@ -150,36 +152,23 @@ def change_defaults(monkeypatch):
     return change
 
 
-def placed(profile="laptop", **changes):
-    request = Request("gauntlet", ["bishop_pair"], profile, changes, None)
-    return request.placed(request.plan())
+def design_of(out=None, **changes):
+    return Request("gauntlet", ["bishop_pair"], "laptop", changes, out).design()
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_later_defaults_do_not_orphan_a_run(change_defaults, capsys, version):
-    change_defaults("laptop", "hash = 1\n", 'hash = 1\nadjudicate = "early"\n')
-    change_defaults("laptop", "shared_controls = true\n", "")
-    plan, folder = placed()
-    assert folder.path.name == "bishop_pair-laptop-781ea5cc"  # as the first release named it
-    folder.store_plan(folder.claim(plan))
-    if version == 1:
-        edit_json(folder.plan_file, lambda stored: stored.update(version=1) or stored.pop("commands"))
-    change_defaults("laptop", 'adjudicate = "early"', 'adjudicate = "none"')
-    change_defaults("laptop", "games = 3000", "games = 9000")
+def test_a_run_keeps_the_name_that_each_release_gave_it():
+    assert design_of().default_folder.name == "bishop_pair-laptop-6dc50b71"
+    assert design_of(shared_controls=False, match={"adjudicate": "early"}).default_folder.name.endswith("781ea5cc")
+
+
+def test_later_defaults_start_another_run_and_leave_this_one_its_settings(change_defaults):
+    started = design_of()
+    folder = RunFolder(started.default_folder)
+    folder.store_plan(folder.claim(started))
+    change_defaults("laptop", "games = 3000", 'games = 9000\nadjudicate = "early"')
     change_defaults("laptop", "paired = true", "paired = true\nlight_skipping = true")
-    later, found = placed()
-    assert (found.path, later.deciding) == (folder.path, plan.deciding)
-    assert (later.profile.match.games, len(later.arms)) == ((8000, 1) if version == 1 else (3000, 2))
-    assert "match.adjudicate was early and is now none" in capsys.readouterr().err
-    other, elsewhere = placed(seed=2)
-    assert elsewhere.path != folder.path and other.profile.match.adjudicate == "none"
-
-
-def test_a_flag_of_an_earlier_command_is_not_taken_for_a_default():
-    plan, folder = placed(match={"adjudicate": "early", "games": 2})
-    folder.store_plan(folder.claim(plan))
-    assert placed()[1].path != folder.path
-    assert placed(match={"adjudicate": "early"})[0].profile.match.games == 3000
+    assert design_of().default_folder != folder.path
+    assert (design_of(folder.path).deciding, design_of(folder.path).matches) == (started.deciding, started.matches)
 
 
 @slow

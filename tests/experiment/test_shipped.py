@@ -9,8 +9,8 @@ import pytest
 from testbed import api
 from testbed.base import machine
 from testbed.concepts.catalogue import PAPER_CONCEPTS, built_in
+from testbed.experiment.design import gauntlet_design
 from testbed.experiment.method import Inputs
-from testbed.experiment.plan import Plan
 from testbed.experiment.planned.records import PartResult
 from testbed.experiment.profile_files import load_profile
 from testbed.experiment.results import Results
@@ -39,9 +39,9 @@ def _sample(boards):
 
 
 def nets_for(*concepts, files=None, **changes):
-    plan = Plan(load_profile(**changes), [built_in()[name] for name in concepts], "gauntlet")
+    plan = gauntlet_design(load_profile(**changes), [built_in()[name] for name in concepts], "gauntlet")
     by_name = {concept.name: concept for concept in plan.concepts}
-    inputs = Inputs(plan.profile, by_name, Idle(), Path("unused"), Path("sample.npz"), files or {})
+    inputs = Inputs(plan.profile, by_name, Idle(), Path("unused"), Path("sample.npz"), None, files or {})
     return plan.method, inputs, plan.method.make_nets(inputs, plan.nets)
 
 
@@ -57,7 +57,7 @@ def test_the_default_profile_needs_no_data_and_no_training_for_the_papers_concep
     assert set(controls.values()) == {"control_rook_pair", "control_bishop_pair"}
     assert sum(path.stat().st_size for path in (ROOT / "nets").iterdir()) < 20_000_000
     assert method.data_files(inputs, nets) == Results.read(DEFAULT_RUN).provenance.data
-    assert method.origins(inputs, nets).published_study == ShippedNets().study is not None
+    assert method.origins(inputs, nets).published_noise == ShippedNets().study.noise is not None
 
 
 @pytest.mark.parametrize(
@@ -91,10 +91,10 @@ def test_anything_else_is_trained(concept, changes):
     ],
 )
 def test_games_are_spread_only_over_shipped_seeds_that_were_not_asked_for(concept, changes, seeds, games):
-    plan = spread_games(Plan(load_profile(**changes), [built_in()[concept]], "gauntlet"))
+    plan = spread_games(gauntlet_design(load_profile(**changes), [built_in()[concept]], "gauntlet"))
     assert (plan.profile.seeds, plan.profile.match.games) == (seeds, games)
     between_baselines = changes.get("seeds", 1) - 1
-    assert plan.games == (2 * seeds + between_baselines) * games
+    assert sum(match.games for match in plan.matches) == (2 * seeds + between_baselines) * games
 
 
 def part_of_our_study(name):
@@ -133,7 +133,7 @@ def test_the_first_run_repeats_games_of_our_study_and_is_placed_among_its_concep
     results = api.gauntlet("bishop_pair", match={"games": 40}, controls=False, probing=probing)
     folder, study = Path(results["folder"]), ShippedNets().study
     page = Path(results["report"]).read_text()
-    assert f"standard deviation of {study.training_noise.of_training:.1f} Elo" in page
+    assert "The second was measured in our study" in page
     assert f"where our study found {study.drops['bishop_pair'][0]:.1f}" in page
     assert {"among_our_doses", "among_our_study"} <= {path.stem for path in folder.glob("figures/*.svg")}
 

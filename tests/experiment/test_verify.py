@@ -6,11 +6,12 @@ import zlib
 import pytest
 
 from testbed import api
+from testbed.base import machine
 from testbed.experiment.run_folder import RunFolder
 from testbed.files.hashes import sha256_of
 from testbed.matches.folder import MatchFolder
 from testbed.nnue.netfile import read_net, write_net
-from tests.helpers import ROOT, edit_json, nudged, refusal, run, slow
+from tests.helpers import ROOT, edit_json, finish, nudged, refusal, run, slow, start
 
 
 def edit(path, old, new):
@@ -32,11 +33,15 @@ def problems(folder):
 
 @slow
 def test_a_moved_study_verifies(study):
-    assert run("verify", shutil.copytree(study, "else where", symlinks=True), "--games", 4) | {"files": 0} == {
+    assert run("verify", shutil.copytree(study, "else where", symlinks=True), "--games", 4) | {
+        "files": 0,
+        "unchecked": [],
+    } == {
         "ok": True,
         "files": 0,
         "games_replayed": 8,
         "problems": [],
+        "unchecked": [],
     }
 
 
@@ -89,9 +94,9 @@ def test_a_cut_off_file_is_a_finding(moved):
     assert "results.json: is not valid JSON" in api.verify(moved, 0)["problems"][-1]
 
 
-@pytest.fixture(params=["today's", "the first release's"])
+@pytest.fixture(params=["version 2", "version 1"])
 def any_run(request, tmp_path):
-    if request.param == "today's":
+    if request.param == "version 2":
         return shutil.copytree(ROOT / "tests/stored/v2/study", tmp_path / "run", symlinks=True)
     run = shutil.copytree(ROOT / "tests/stored/v1/study", tmp_path / "run")
     (run / "nets/regular.npz").symlink_to("cf440b64aa30e811.npz")
@@ -147,8 +152,20 @@ def test_an_edited_page_is_caught_without_its_record_and_with_a_forged_one(moved
     assert "report.json: cannot be read" in problems(moved)
 
 
-def test_the_erasure_link_is_derived_again(tmp_path):
-    run = shutil.copytree(ROOT / "tests/stored/v2/study", tmp_path / "run")
-    edit_json(run / "results.json", lambda file: file.update(other_method_drops={"bishop_pair": 50.0}))
-    cover_up(run)
-    assert "results.json: erasure_link is []" in problems(run)
+def test_an_edited_figure_at_stake_is_caught(moved):
+    edit_json(moved / "results.json", lambda file: file["explained"][0]["rows"][0].update(beyond_share=-50.0))
+    cover_up(moved)
+    assert "explained[0].rows[0].beyond_share is -50.0" in problems(moved)
+
+
+def test_the_message_names_what_was_not_checked(moved):
+    said = finish(start("verify", moved, "--games", 2))[1]
+    assert "the games that were not replayed" in said and "what probes read" in said and "formulas" not in said
+    old = shutil.copytree(ROOT / "tests/stored/v2/gauntlet", "old", symlinks=True)
+    assert any("results.json, which today's formulas did not give" in line for line in api.verify(old, 0)["unchecked"])
+
+
+def test_a_run_verifies_whatever_becomes_of_the_shipped_nets(moved, monkeypatch, tmp_path):
+    assert (moved / "figures/among_our_doses.svg").exists()
+    monkeypatch.setattr(machine, "nets_folder", lambda: tmp_path / "absent")
+    assert not problems(moved)

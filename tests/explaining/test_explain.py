@@ -62,7 +62,8 @@ def test_the_row_is_what_python_chess_finds_in_the_pgn(explained):
     assert row["first_held"] == first and row["elo"] == pytest.approx(rated["elo"])
     assert row["at_stake"] == pytest.approx(gain / 60 * rated["elo"] / (rated["score"] - 0.5))
     assert row["at_stake"] + row["elsewhere"] == pytest.approx(row["elo"])
-    assert "no control, so this is no finding" in found["verdict"]
+    assert row["beyond_share"] == pytest.approx(row["at_stake"] - row["plies_share"] * row["elo"])
+    assert "This speaks of these very nets" in found["verdict"]
 
 
 def test_each_board_is_a_position_of_its_game_in_which_the_regular_net_does_better(explained):

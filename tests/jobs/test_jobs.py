@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from testbed.base import machine
 from testbed.concepts.catalogue import built_in
-from testbed.experiment.profile_files import read_profile
+from testbed.experiment.profile_files import load_profile
 from testbed.experiment.searches import MOST_IN_A_JOB
 from testbed.jobs.erasing import EraseConcept, KeepUnseenPositions
 from testbed.jobs.generated_data import GenerateData
@@ -24,11 +24,13 @@ from testbed.runtime.cache import folder_of
 from tests.helpers import ROOT
 
 FILE = ROOT / "tests/stored/v1/data.binpack"
-LAPTOP = read_profile("laptop").first_defaults()
+LAPTOP = load_profile(
+    "laptop", probing={"balance": "classes", "labels": "presence", "most_per_class_nonlinear": 500_000}
+)
 QUEEN = built_in()["queen"].text
 
-# The folders are those that the first release gave the same jobs. A new setting changes them, unless it is declared
-# with `added_setting`.
+# The folders are those that the first release gave the same jobs. A new setting changes them, unless `lasting_key`
+# leaves it out.
 JOBS = {
     "data/3101b47ec1d615b9": GenerateData(settings=LAPTOP.generation),
     "positions/d4830a4f08eb0301": SamplePositions.of(None, 100, 1),
@@ -37,7 +39,6 @@ JOBS = {
     "trained/b20d3bf1049adbcf": TrainNet(
         data={"a": FILE}, recipe=LAPTOP.training, seed=2, without=QUEEN, share=0.5, is_control=True, device="cuda:1"
     ),
-    "erased/2f3e8beefd5137e2": EraseConcept(net=FILE, positions=FILE, concept=QUEEN, seed=1),
     "unseen/e2fdf05e988cb61c": KeepUnseenPositions(positions=FILE),
     "probed/64f19d6eba08bb96": ProbeNet(net=FILE, positions=FILE, concept=QUEEN, settings=LAPTOP.probing),
     "probed/c0f8fccadb0ffcee": ProbeNet(
@@ -49,6 +50,7 @@ JOBS = {
 
 # These measure more than the first release did, or are new.
 LATER_JOBS = [
+    EraseConcept(net=FILE, positions=FILE, concept=QUEEN, seed=1),
     MeasureQuality(net=FILE, baseline=FILE, official=FILE, positions=FILE, concepts=[QUEEN]),
     SurveyConcept(positions=FILE, concept=QUEEN, others=[QUEEN]),
     SearchPositions(net=FILE, limit="depth 2", options={"hash": "1"}, fens=["8/8/8/8/8/k7/8/K7 w - - 0 1"]),

@@ -5,7 +5,6 @@ import pytest
 from testbed.experiment.results import Results
 from testbed.experiment.shipped import ShippedNets
 from testbed.report.our_study import among_our_doses
-from testbed.stats.dose import halvings
 from tests.helpers import ROOT
 
 
@@ -21,8 +20,8 @@ def test_a_run_is_drawn_at_its_own_dose_and_drop_beside_every_concept_and_the_co
     *ours, (share, drop) = (tuple(bars.lines[0].get_xydata()[0]) for bars in panel.containers)
     assert ours == [(study.removed_shares[concept], drops[0]) for concept, drops in study.drops.items()]
     assert (share, drop) == (pytest.approx(study.removed_shares["bishop_pair"], abs=1e-4), results.rows[0].drop)
-    shares, drops = next(line for line in panel.lines if line.get_label() == "Its random controls").get_data()
-    assert drops[-1] - drops[0] == pytest.approx(study.dose_line.per_halving * halvings(shares[-1]))
+    _, drops = next(line for line in panel.lines if line.get_label() == "Its random controls").get_data()
+    assert drops[0] == study.control_drop
 
 
 def test_nets_of_an_unknown_dose_are_not_placed(results):

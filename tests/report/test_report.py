@@ -7,10 +7,10 @@ import subprocess
 
 import pytest
 
+from testbed import api
 from testbed.base.errors import UserError
 from testbed.experiment.results import Results
-from testbed.experiment.run_folder import RunFolder
-from testbed.report.page import REPORT_FILES, write_report
+from testbed.report.page import REPORT_FILES
 from testbed.report.sections.importance import papers_drop
 from testbed.report.table import tabulate
 from tests.helpers import ROOT, edit_json, read_json, refusal, run, slow
@@ -80,16 +80,16 @@ def test_the_sections_declare_every_file_that_they_write(gauntlet_folder):
 @pytest.mark.parametrize(
     ("change", "complaint"),
     [
-        (lambda results: results["rows"][0].update(elo="much"), "rows[0].elo must be a valid number"),
+        (lambda results: results["probes"][0].update(accuracy="much"), "probes[0].accuracy must be a valid number"),
         (lambda results: results["probes"][1].pop("probe"), "probes[1].probe is missing"),
-        (lambda results: results.update(rows=[]), "its rows and arms do not agree"),
+        (lambda results: results.update(arms=[]), "its arms and concepts do not agree"),
     ],
 )
 def test_damaged_results_are_named_with_the_field_that_is_wrong(tmp_path, change, complaint):
     run = shutil.copytree(ROOT / "tests/stored/v1/gauntlet", tmp_path / "run")
     edit_json(run / "results.json", change)
     with pytest.raises(UserError, match=re.escape(f"results.json: is damaged: {complaint}")):
-        write_report(RunFolder(run))
+        api.runs.report(run)
 
 
 def test_a_built_in_name_with_another_definition_gets_no_published_drop():

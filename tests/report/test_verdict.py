@@ -2,88 +2,99 @@ import re
 
 import pytest
 
+from testbed import api
+from testbed.experiment.deriving import stored_results
 from testbed.experiment.explained_folder import StoredExplanation
 from testbed.experiment.results import Results
-from testbed.explaining.records import Conduct, Excess, ExplainedRow, Explanation, FirstHeld, Measured
+from testbed.experiment.run_folder import RunFolder
+from testbed.explaining.records import UNKNOWN_NOISE
+from testbed.report.suggestions import with_more_seeds
 from testbed.report.verdict import explanation_verdict, verdict
+from testbed.stats.estimate import Estimate
 from tests.helpers import ROOT
 
-CONDUCT = Conduct(entered=1, given_up=1, mean_plies=5, score_with=0.5, score_against=0.5)
+JARGON = r"stake|spell|referee|holder|shunning|dose|excess|control|restricted"
 
 
-def row(name, first):
-    parts = dict.fromkeys(
-        ("at_stake", "at_stake_low", "at_stake_high", "elsewhere", "elsewhere_low", "elsewhere_high"), 0
-    )
-    return ExplainedRow(
-        **parts,
-        **{"name": name, "concept": "bishop_pair", "games": 100, "plies_share": 0.2, "elo": -10},
-        **{"challenger": CONDUCT, "baseline": CONDUCT, "with_concept": None, "without_concept": None},
-        first_held=FirstHeld(challenger=first, baseline=70 - first, neither=30),
+def changed(record, **fields):
+    return record.model_copy(update=fields)
+
+
+@pytest.fixture(scope="module")
+def default_run():
+    return Results.read(ROOT / "docs/study/default_run.json")
+
+
+def with_settings(results, **settings):
+    return changed(
+        results, provenance=changed(results.provenance, settings=results.provenance.settings.changed(**settings))
     )
 
 
-def results_with(gain=-9.0, p_cost=0.5, p_play=0.5, covers_training=True, **settings):
-    results = Results.read(ROOT / "tests/stored/v1/study/results.json")
-    excess = Excess(
-        name="without_bishop_pair",
-        control="control_bishop_pair",
-        at_stake=Measured(value=gain, low=gain - 8, high=gain + 8, p=p_cost),
-        elsewhere=Measured(value=0, low=-1, high=1, p=1),
-        first_held=Measured(value=-0.1, low=-0.2, high=0, p=p_play),
-        covers_training=covers_training,
-    )
-    explanation = Explanation(
-        **{"concept": "bishop_pair", "definition": "", "has_owner": True, "seeds": 1, "scale": 3},
-        **{"training_noise": None, "decisions": [], "message": "", "excesses": [excess]},
-        rows=[row("without_bishop_pair", 29), row("control_bishop_pair", 35)],
-    )
-    provenance = results.provenance.model_copy(update={"settings": results.provenance.settings.changed(**settings)})
-    return results.model_copy(update={"explained": [explanation], "provenance": provenance})
+def with_tests(results, gain=-9.0, p=0.5, p_of_whole_games=0.5):
+    (explanation,), (contrast,) = results.explained, results.contrasts
+    excess = changed(explanation.excesses[0], at_stake=Estimate(value=gain, low=gain - 8, high=gain + 8, p=p))
+    explained = [changed(explanation, excesses=[excess])]
+    return changed(results, explained=explained, contrasts=[changed(contrast, p=p_of_whole_games)])
+
+
+def test_the_verdict_is_one_sentence_and_four_plain_lines_with_at_most_one_interval_each(default_run):
+    found = verdict(default_run)
+    assert list(found.lines) == ["Strength", "Where", "Style", "Probes"]
+    assert found.answer.count(".") == 1 and not re.search(r"\d", found.answer)
+    assert [len(re.findall(r"\(.+? to .+?\)", line)) for line in found.lines.values()] == [1, 1, 0, 0]
+    assert not re.search(JARGON, str(found))
 
 
 @pytest.mark.parametrize(
-    ("given", "words"),
+    ("tests", "answer"),
     [
-        (
-            {"p_play": 0.01},
-            ["net plays differently", "in 29% of the games, against 41%", "cost in points is not shown"],
-        ),
-        ({"p_cost": 0.01}, ["does not play measurably", "It loses points", "is 9.0 (95% interval: 1.0 to 17.0)"]),
-        ({"p_cost": 0.01, "gain": 9.0}, ["It gains points", "is -9.0 (95% interval: -17.0 to -1.0)"]),
-        ({"p_cost": 0.01, "p_play": 0.01, "covers_training": False}, ["may play", "may lose", "not yet a finding"]),
+        ({"p": 0.01}, "bishop_pair matters: "),
+        ({}, "bishop_pair is not shown to matter: "),
+        ({"p_of_whole_games": 0.01}, "bishop_pair may matter: "),
+        ({"p": 0.01, "gain": 9.0}, "Removing bishop_pair did not hurt: "),
     ],
 )
-def test_the_verdict_answers_both_questions_in_five_sentences_with_one_interval(given, words):
-    text = verdict(results_with(**given))
-    assert [each for each in words if each not in text] == []
-    assert len(re.findall(r"\.( |$)", text)) == 5 and text.count("95%") == 1 and "paper" not in text
-    assert text.endswith("`make study CONCEPT=bishop_pair PROFILE=profile.toml DEPTHS=1 SEEDS=4`.")
+def test_the_answer_follows_the_test_against_the_control(default_run, tests, answer):
+    assert verdict(with_tests(default_run, **tests)).answer.startswith(answer)
 
 
-def test_several_nets_are_judged_with_holms_correction():
-    stored = StoredExplanation.read(ROOT / "tests/stored/v2/explanation/explanation.json")
-
-    def verdict_of(*p_values):
-        excesses = [results_with(p_cost=p, p_play=p).explained[0].excesses[0] for p in p_values]
-        return explanation_verdict(stored.model_copy(update={"excesses": excesses}))
-
-    assert "changes the play for without_bishop_pair. It costs points" in verdict_of(0.02, 0.5)
-    assert "not shown to change the play for any. It is not shown to cost" in verdict_of(0.03, 0.5)
+def test_one_seed_of_an_unknown_recipe_a_run_without_a_control_and_a_smoke_run_claim_nothing(default_run):
+    one_seed = changed(default_run, noise=UNKNOWN_NOISE, provenance=changed(default_run.provenance, seeds=[1]))
+    assert "may matter" in verdict(one_seed).answer and "only for the luck of the games" in verdict(one_seed).notes[0]
+    assert "cannot say whether" in verdict(stored_results(RunFolder(ROOT / "tests/stored/v1/gauntlet"))).answer
+    smoke = str(verdict(with_settings(default_run, smoke=True)))
+    assert "no finding" in smoke and not re.search(r"\d", smoke)
 
 
-def test_a_smoke_run_claims_nothing():
-    text = verdict(results_with(p_cost=0.001, p_play=0.001, smoke=True))
-    assert "no finding" in text and not re.search(r"\d", text)
+def explanation_with(default_run, *p_values, **fields):
+    """Every net loses clearly at stake. Only the p of the part beyond the share differs."""
+    (explanation,) = default_run.explained
+    rows = [changed(explanation.rows[0], name=f"net_{number}", beyond_share_p=p) for number, p in enumerate(p_values)]
+    given = changed(explanation, rows=rows, excesses=[]).given()
+    return explanation_verdict(StoredExplanation(**given, baseline="regular", games={}, **fields))
 
 
-def test_a_run_without_a_control_is_no_finding():
-    text = verdict(Results.read(ROOT / "tests/stored/v1/gauntlet/results.json"))
-    assert "Without a control this is no finding" in text and "CONTROLS=1 SEEDS=3`" in text
+def test_a_loss_is_placed_in_a_concept_only_beyond_its_share_and_after_holms_correction(default_run):
+    assert explanation_with(default_run, 0.02, 0.5).answer.endswith("bishop_pair cost net_0 more than their share.")
+    assert "not shown" in explanation_with(default_run, 0.03, 0.5).answer
+    assert "no finding" in explanation_with(default_run, 0.001, is_smoke=True).answer
 
 
-def test_an_explanation_of_a_smoke_run_claims_nothing():
-    stored = StoredExplanation.read(ROOT / "tests/stored/v2/explanation/explanation.json")
-    assert "95%" in explanation_verdict(stored)
-    text = explanation_verdict(stored.model_copy(update={"is_smoke": True}))
-    assert "no finding" in text and not re.search(r"\d", text)
+@pytest.mark.parametrize(
+    ("settings", "variables"),
+    [
+        ({}, "SEEDS=6"),
+        ({"match": {"games": 400, "adjudicate": "early"}}, "GAMES=400 ADJUDICATE=early SEEDS=6"),
+        ({"match": {"depths": [14], "games": 100}}, "DEPTHS=14 GAMES=100 SEEDS=6"),
+        (
+            {"device": "cuda", "retrain": True, "seed": 4, "remove": [0.5]},
+            "REMOVE=0.5 DEVICE=cuda RETRAIN=1 SEED=4 SEEDS=6",
+        ),
+        ({"training": {"width": 32}}, "PROFILE=runs/mine/about/profile.toml SEEDS=6"),
+    ],
+)
+def test_a_suggested_command_repeats_every_setting_that_matters(default_run, settings, variables):
+    played = api.experiments.Request("gauntlet", ["bishop_pair"], None, settings | {"seeds": 3}, None).design().profile
+    results = changed(default_run, provenance=changed(default_run.provenance, settings=played.without_files))
+    assert with_more_seeds(results, "runs/mine") == f"make gauntlet CONCEPT=bishop_pair {variables}"

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from testbed.stats.decomposition import expected_score, fit_scale, pulls_on_scale, score_per_scale, split_elo
 from testbed.stats.elo import elo_of
-from testbed.stats.sample_mean import SampleMean, pooled
+from testbed.stats.sample_mean import SampleMean
+from testbed.stats.seeds import BySeed
 
 SCALE = 3.0
 
@@ -32,26 +33,22 @@ def test_the_intervals_of_both_parts_cover_the_truth_with_a_fitted_scale(opening
     truth = split_of(*simulated_games(chance, 1_000_000, loss), SCALE)
     splits = [split_of(*simulated_games(chance, openings, loss)) for _ in range(1000)]
     for part in ("at_stake", "elsewhere"):
-        found = [pooled([getattr(split, part)], 0.0) for split in splits]
+        found = [BySeed([getattr(split, part)]).estimate(None) for split in splits]
         covered = np.mean([each.low <= getattr(truth, part).value <= each.high for each in found])
         print(openings, loss, part, covered)
         assert 0.93 <= covered <= 0.97
 
 
-@pytest.mark.parametrize("seeds", [1, 3])
-def test_a_known_training_noise_restores_the_coverage_that_the_games_alone_lose(seeds):
-    chance, openings, noise = np.random.default_rng(seeds), 200, 0.01
-
-    def covered(known):
-        runs = [
-            [SampleMean.of(chance.normal(chance.normal(0, noise**0.5), 1, openings), 0.5) for _ in range(seeds)]
-            for _ in range(1000)
-        ]
-        return np.mean([pooled(run, known).p >= 0.05 for run in runs])
-
-    with_it, without = covered(noise), covered(0.0)
-    print(seeds, with_it, without)
-    assert 0.93 <= with_it <= 0.97 and without < 0.85
+def test_a_loss_that_falls_on_all_moves_alike_shows_at_stake_but_not_beyond_its_share():
+    chance, at_stake, beyond_share = np.random.default_rng(1), [], []
+    for _ in range(1000):
+        moves = chance.integers(40, 200, 400).astype(float)
+        moves_at_stake = chance.binomial(moves.astype(int), chance.uniform(0, 0.6, 400)).astype(float)
+        inside, outside = (chance.normal(-0.0008 * n, 0.02 * n**0.5) for n in (moves_at_stake, moves - moves_at_stake))
+        split = split_elo(0.5 + inside + outside, inside, np.zeros(400), "logistic")
+        at_stake.append(BySeed([split.at_stake]).estimate(None).p < 0.05)
+        beyond_share.append(BySeed([split.beyond_share(moves_at_stake, moves)]).estimate(None).p < 0.05)
+    assert np.mean(at_stake) > 0.9 and 0.03 <= np.mean(beyond_share) <= 0.07
 
 
 @given(st.integers(0, 10**6), st.floats(-3, 3))
@@ -73,5 +70,5 @@ def test_the_scale_is_found_and_results_that_fit_none_get_none():
 
 
 def test_openings_that_all_agree_do_not_give_an_empty_interval():
-    found = pooled([SampleMean.of(np.zeros(10), 0.5)])
+    found = BySeed([SampleMean.of(np.zeros(10), 0.5)]).estimate(None)
     assert found.low < -0.1 and found.p == 1

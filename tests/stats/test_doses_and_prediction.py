@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from testbed.stats.dose import BySeed, excess_over, halvings, on_the_line, pooled_over_concepts, slope_of_the_line
-from testbed.stats.importance import holm
+from testbed.stats.dose import halvings, line_weights, slope_weights
 from testbed.stats.prediction import addition, ceiling
 from testbed.stats.trend import weighted_slope
 
@@ -16,36 +15,9 @@ DOSES = [0.05, 0.1, 0.2, 0.4]
 
 @given(st.floats(-20, 20), st.floats(-20, 20), st.floats(0, 0.8))
 def test_controls_on_a_line_give_that_line(height, slope, dose):
-    controls = [BySeed(np.array([height, 0]) + slope * x, np.ones(2)) for x in halvings(DOSES)]
-    expected = slope * -np.log2(1 - dose)
-    assert on_the_line(controls, DOSES, dose).values == pytest.approx([height + expected, expected], abs=1e-9)
-    assert slope_of_the_line(controls, DOSES).values == pytest.approx([slope, slope], abs=1e-9)
-
-
-@pytest.mark.parametrize("training_noise", [0, 0.4, 1.5])
-def test_intervals_cover_and_holm_holds_when_no_concept_matters(training_noise):
-    """Errors differ threefold between concepts, and all of a seed's nets share the luck of its regular one."""
-    chance, studies = np.random.default_rng(1), 250
-    shares, errors = np.linspace(0.02, 0.4, 32), np.resize([1.5, 3, 4.5], 32)
-    covered, false_findings = [], 0
-    for _ in range(studies):
-        regular = chance.normal(0, training_noise, 3)
-        noise = np.hypot(1, training_noise)
-        of_controls = chance.normal(0, noise, (4, 3)) + regular
-
-        def figure(share, luck, error):
-            return BySeed(8 * halvings(share) + error * luck, np.full(3, error))
-
-        excesses = []
-        for share, error in zip(shares, errors, strict=True):
-            controls = [figure(dose, luck, error) for dose, luck in zip(DOSES, of_controls, strict=True)]
-            own = figure(share, chance.normal(0, noise, 3) + regular, error)
-            excesses.append(excess_over(own, on_the_line(controls, DOSES, share)))
-        estimates = pooled_over_concepts(excesses)
-        covered += [each.low <= 0 <= each.high for each in estimates]
-        false_findings += min(holm([each.p for each in estimates])) < 0.05
-    assert 0.94 <= np.mean(covered) <= 0.985
-    assert false_findings / studies <= 0.07
+    drops = height + slope * halvings(DOSES)
+    assert drops @ line_weights(DOSES, dose) == pytest.approx(height - slope * np.log2(1 - dose), abs=1e-9)
+    assert drops @ slope_weights(DOSES) == pytest.approx(slope, abs=1e-9)
 
 
 @given(st.integers(0, 10**6), st.integers(6, 40))
@@ -83,4 +55,4 @@ def test_the_weighted_slope_is_numpys(seed):
     depths, values, errors = np.arange(2, 16, 2), chance.normal(0, 10, 7), chance.uniform(1, 30, 7)
     (slope, _), covariance = np.polyfit(depths, values, 1, w=1 / errors, cov="unscaled")
     found = weighted_slope(depths, values, errors)
-    assert (found.mean, found.high - found.mean) == pytest.approx((slope, 1.959964 * covariance[0, 0] ** 0.5))
+    assert (found.value, found.high - found.value) == pytest.approx((slope, 1.959964 * covariance[0, 0] ** 0.5))

@@ -6,7 +6,6 @@ import pytest
 
 from testbed import api
 from testbed.base.errors import UserError
-from testbed.experiment import profile_files
 from testbed.formats import binpack
 from testbed.formats.files import PositionFile, write_positions
 from testbed.training.inputs import as_binpacks
@@ -42,15 +41,6 @@ def test_a_damaged_checkpoint_is_set_aside_and_training_starts_again(name, damag
     train("whole.npz")
     Path(name).write_bytes(damage(Path("whole.npz.state").read_bytes()))
     assert train(more_epochs=1) == train("whole.npz", more_epochs=1) and Path(f"{name}.damaged").exists()
-
-
-def test_a_training_keeps_the_defaults_that_the_first_release_started_it_with(monkeypatch):
-    small = {"profile": "paper", "width": 2, "samples": 640, "batch": 64, "epochs": 1, "shuffle_buffer": 1000}
-    assert api.train("new.npz", DATA, **small)["identity"]["recipe"]["light_skipping"]
-    with monkeypatch.context() as then:
-        then.setattr(profile_files.ProfileSource, "todays_defaults", profile_files.ProfileSource.first_defaults)
-        record = api.train("old.npz", DATA, **small)
-    assert api.train("old.npz", DATA, **small) == record and not Path("old.previous.npz").exists()
 
 
 def test_a_converted_file_that_was_cut_between_two_chunks_is_converted_again(monkeypatch):

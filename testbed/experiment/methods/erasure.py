@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
+from testbed.base.errors import UserError
 from testbed.concepts.catalogue import Concept
 from testbed.engine.nets import OFFICIAL
-from testbed.erasure.records import ErasureFindings
 from testbed.experiment import costs
 from testbed.experiment.method import (
     InputHashes,
@@ -30,16 +30,16 @@ class Erasure(Method):
     name = "erase"
     baseline = OFFICIAL
     arm_prefix = "erased"
+    restriction = "had it erased"
+    control = "were changed as much at random"
 
     def net_settings(self, settings: StudySettings, inputs: InputHashes) -> NetSettings:
         sample = SampleChoice(sample=settings.probing.sample, seed=settings.probing.seed)
-        deciding = NetSettings(probing=sample, positions=inputs.positions)
-        if settings.erasure_control == "disturbance":  # as in the first release, whose plans do not name it
-            return deciding
-        return NetSettings(**deciding.given(), erasure_control=settings.erasure_control)
+        return NetSettings(probing=sample, positions=inputs.positions, erasure_control=settings.erasure_control)
 
     def make_nets(self, inputs: Inputs, wanted: Sequence[NetSpec]) -> list[MadeNet]:
         """One job makes both a concept's erased net and its control."""
+        refuse_unfair_control(inputs.profile)
         jobs = {(net.seed, net.arm.concept): _job(inputs, net.arm.concept, net.seed) for net in wanted if net.arm}
         done = dict(zip(jobs, inputs.runtime.run(list(jobs.values()), "Erasing from the official net"), strict=True))
 
@@ -49,8 +49,7 @@ class Erasure(Method):
             finished = done[net.seed, net.arm.concept]
             if net.arm.is_control:
                 return MadeNet(finished.folder / CONTROL_FILE)
-            findings = ErasureFindings(**finished.output.given() | {"seed": net.seed})
-            return MadeNet(finished.folder / ERASED_FILE, erasure=findings)
+            return MadeNet(finished.folder / ERASED_FILE, erasure=finished.output)
 
         return [made(net) for net in wanted]
 
@@ -66,9 +65,6 @@ class Erasure(Method):
     def unseen_positions(self, inputs: Inputs) -> Finished[SampleSize]:
         return inputs.runtime.run_one(KeepUnseenPositions(positions=inputs.positions))
 
-    def restriction(self, removed: str) -> str:
-        return f"With {removed} erased"
-
     def description(self, measured: Measurements) -> str:
         return "Each concept was erased from the first dense layer of Stockfish 15.1's official net with LEACE."
 
@@ -82,6 +78,14 @@ class Erasure(Method):
         return notes
 
 
+def refuse_unfair_control(settings: StudySettings) -> None:
+    if settings.erasure_control != "output":
+        raise UserError(
+            f"no more nets are made with erasure_control = {settings.erasure_control}, which shifts the evaluation "
+            "more than the erasure does. Start a new run without that setting"
+        )
+
+
 def _job(inputs: Inputs, concept: str, seed: int) -> EraseConcept:
     return EraseConcept(
         label=inputs.profile.label(f"erased_{concept}", seed),
@@ -89,7 +93,6 @@ def _job(inputs: Inputs, concept: str, seed: int) -> EraseConcept:
         positions=inputs.positions,
         concept=inputs.concepts[concept].text,
         seed=seed,
-        control=inputs.profile.erasure_control,
     )
 
 

@@ -7,7 +7,8 @@ from testbed.base.errors import UserError
 from testbed.concepts.catalogue import Concept
 from testbed.experiment.method import InputHashes, Inputs, MadeNet, Method, NetSettings, NetSpec, PlannedNets
 from testbed.experiment.profile import OWN_NETS, Profile, StudySettings
-from testbed.experiment.records import Measurements
+from testbed.experiment.records import Measurements, Origins
+from testbed.experiment.shipped import ShippedNets
 from testbed.nnue.netfile import nnue_sha256, read_net
 from testbed.probing.taps import Untrained
 
@@ -39,11 +40,11 @@ class OwnNets(Method):
     def planned_nets(self, profile: Profile, concepts: Mapping[str, Concept], wanted: Sequence[NetSpec]) -> PlannedNets:
         return PlannedNets({net: _file(profile, net) for net in wanted}, [])
 
+    def origins(self, inputs: Inputs, nets: Sequence[MadeNet]) -> Origins:
+        return Origins(published_study=ShippedNets().study)
+
     def untrained_net(self, profile: Profile) -> Untrained:
         return Untrained(read_net(profile.net_files[self.baseline][0]).width, profile.seed)
-
-    def restriction(self, removed: str) -> str:
-        return f"Trained without {removed}"
 
     def description(self, measured: Measurements) -> str:
         return "The nets are the user's own. The testbed did not train them, and takes their roles on trust."

@@ -33,7 +33,6 @@ class Retraining(Method):
     baseline = "regular"
     arm_prefix = "without"
     has_baseline_for_each_seed = True
-    has_controls_by_default = False
     can_remove_a_share = True
     is_the_papers = True
     input_files = ("book", "positions", "data")
@@ -47,8 +46,7 @@ class Retraining(Method):
         )
         if inputs.data:
             return deciding
-        sharing = {"shared_controls": True} if settings.shared_controls else {}
-        return NetSettings(**deciding.given(), **sharing, generation=settings.generation)
+        return NetSettings(**deciding.given(), shared_controls=settings.shared_controls, generation=settings.generation)
 
     def has_ready(self, profile: Profile, concepts: Mapping[str, Concept], wanted: Sequence[NetSpec]) -> bool:
         shipped = ShippedNets()
@@ -91,7 +89,9 @@ class Retraining(Method):
 
     def origins(self, inputs: Inputs, nets: Sequence[MadeNet]) -> Origins:
         records = [net.training for net in nets if net.training]
-        return Origins(training=records, published_study=ShippedNets().study_of(records[0].identity))
+        shipped = ShippedNets()
+        has_its_recipe = shipped.has_the_recipe_of(records[0].identity)
+        return Origins(training=records, published_study=shipped.study, has_its_recipe=has_its_recipe)
 
     def data_files(self, inputs: Inputs, nets: Sequence[MadeNet]) -> list[DataFile]:
         if inputs.data:
@@ -101,9 +101,6 @@ class Retraining(Method):
 
     def untrained_net(self, profile: Profile) -> Untrained:
         return Untrained(profile.training.width, profile.seed, profile.training.lively_start)
-
-    def restriction(self, removed: str) -> str:
-        return f"Trained without {removed}"
 
     def description(self, measured: Measurements) -> str:
         settings, names = measured.provenance.settings, [file.name for file in measured.provenance.data if file.name]

@@ -1,1 +1,1 @@
-"""A study that follows a plan: many concepts, controls by dose, and an analysis that was fixed before any game."""
+"""A study that follows a plan: many concepts, controls by dose, and what predicts importance. It is made in parts."""

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from testbed.base.errors import BadFile
 from testbed.base.settings import differences, refuse_changes
-from testbed.experiment.planned.design import Design, Part
+from testbed.experiment.planned.plan import Part, StudyPlan
 from testbed.experiment.planned.records import PartResult
 from testbed.files.locks import locked
 from testbed.files.paths import check_writable
@@ -24,20 +24,20 @@ class StudyFolder:
         """A run's folder might hold a user's file of that name."""
         return self.design_file.exists() and not (self.path / "manifest.json").exists()
 
-    def design(self) -> Design:
-        return Design.read(self.design_file)
+    def plan(self) -> StudyPlan:
+        return StudyPlan.read(self.design_file)
 
-    def claim(self, design: Design) -> None:
-        """Stores the design, or says how it differs from that of the parts that are here."""
+    def claim(self, plan: StudyPlan) -> None:
+        """Stores the plan, or says how it differs from that of the parts that are here."""
         check_writable(self.design_file)
         is_in_use = self.path.is_dir() and any(path != self.games for path in self.path.iterdir())
         if is_in_use and not self.has_study:
             raise BadFile(self.path, "holds other files; choose another --out")
         with locked(self.shared_lock):
             if self.design_file.exists():
-                refuse_changes(f"{self.path} holds a planned study", differences(self.design(), design))
+                refuse_changes(f"{self.path} holds a planned study", differences(self.plan(), plan))
             else:
-                design.write(self.design_file)
+                plan.write(self.design_file)
 
     def part_file(self, part: Part) -> Path:
         return self.path / "parts" / f"{part.name}.json"
@@ -45,26 +45,33 @@ class StudyFolder:
     def lock_file(self, part: Part) -> Path:
         return self.games / f"{part.name}.lock"
 
-    def match(self, name: str, seed: int) -> MatchFolder:
-        return MatchFolder(self.games / name / f"seed-{seed}")
+    def searches_file(self, part: Part) -> Path:
+        return self.games / part.name / "searches.json"
 
-    def results(self, design: Design) -> dict[str, PartResult]:
+    @staticmethod
+    def match_name(name: str, seed: int) -> str:
+        return f"games/{name}/seed-{seed}"
+
+    def match(self, name: str, seed: int) -> MatchFolder:
+        return MatchFolder(self.path / self.match_name(name, seed))
+
+    def parts(self, plan: StudyPlan) -> dict[str, PartResult]:
         """Those of the finished parts, by name."""
-        finished = [part for part in design.parts if self.part_file(part).exists()]
-        results = {part.name: self._result(design, part) for part in finished}
+        finished = [part for part in plan.parts if self.part_file(part).exists()]
+        results = {part.name: self._result(plan, part) for part in finished}
         for part in finished[1:]:
             if results[part.name].baselines != results[finished[0].name].baselines:
                 cause = f"played other regular nets than {finished[0].name}, so the two cannot be compared"
                 raise BadFile(self.part_file(part), cause)
         return results
 
-    def _result(self, design: Design, part: Part) -> PartResult:
+    def _result(self, plan: StudyPlan, part: Part) -> PartResult:
         path = self.part_file(part)
         result = PartResult.read(path)
-        if (result.name, result.design) != (part.name, design.key):
+        if (result.name, result.design) != (part.name, plan.key):
             raise BadFile(path, f"is not the part {part.name} of the study in {self.design_file}")
         played = [(match.seed, 2 * len(match.half_points)) for match in result.matches]
-        if played != [(seed, part.match.games) for seed in design.seeds]:
+        if played != [(seed, part.match.games) for seed in plan.settings.all_seeds]:
             raise BadFile(path, f"does not have {part.match.games:,} games for each seed")
         if len(result.removed_shares) != len(played):
             raise BadFile(path, "does not have a removed share for each seed")

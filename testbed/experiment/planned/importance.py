@@ -1,25 +1,28 @@
-"""Which concepts matter beyond their dose."""
+"""Which concepts cost more than losing data at random."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from testbed.base.records import Record
-from testbed.experiment.planned.design import Design
-from testbed.experiment.planned.measures import MEASURES, Measure, by_seed
-from testbed.experiment.planned.records import PartResult
-from testbed.explaining.records import Measured
-from testbed.stats.dose import BySeed, excess_over, on_the_line, pooled_over_concepts, slope_of_the_line
-from testbed.stats.importance import holm
+import numpy as np
 
-Results = Mapping[str, PartResult]  # by the part's name
+from testbed.base.records import Record
+from testbed.experiment.noise import training_noise
+from testbed.experiment.planned.measures import LOSSES, Loss, figures_of
+from testbed.experiment.planned.plan import StudyPlan
+from testbed.experiment.planned.records import Parts
+from testbed.explaining.judging import Figures
+from testbed.explaining.records import TrainingNoise
+from testbed.stats.dose import line_weights, slope_weights
+from testbed.stats.estimate import Estimate, holm, is_significant
+from testbed.stats.seeds import BySeed, Noise
 
 
 class Outcome(Record):
     """One measure of a concept. Intervals cover games and training."""
 
-    own: Measured
-    excess: Measured  # over the controls' line
+    own: Estimate
+    excess: Estimate  # over the controls
     p_holm: float  # of the excess, among all concepts
     own_by_seed: list[float]
     excess_by_seed: list[float]
@@ -28,105 +31,101 @@ class Outcome(Record):
 class ConceptRow(Record):
     concept: str
     removed_share: float
-    outcomes: dict[Measure, Outcome]  # without those that the games cannot give
+    outcomes: dict[Loss, Outcome]  # without those that the games cannot give
 
 
 class DoseRow(Record):
     removed_share: float
-    drop: Measured
+    drop: Estimate
 
 
 class DoseCurve(Record):
     """What removing games at random costs."""
 
     controls: list[DoseRow]
-    at_no_dose: float  # the line's height, which is the luck of the regular nets
-    per_halving: Measured
+    mean: float
+    at_no_dose: float  # the height of the line through them, which is the luck of the regular nets
+    per_halving: Estimate
+
+    @property
+    def has_slope(self) -> bool:
+        """If so, a concept is compared with the line at its own dose, and else with the controls' mean."""
+        return is_significant(self.per_halving.p)
 
 
 class Importance(Record):
     concepts: list[ConceptRow]
     curve: DoseCurve | None  # None if a control won or lost every game
+    noise: TrainingNoise
     training_share: float | None  # of the variance of one seed's drop
 
 
 @dataclass(frozen=True)
-class _Figures:
-    own: BySeed
-    excess: BySeed
+class _Evidence:
+    """One concept's restricted net, and the controls as judged on that concept."""
+
+    removed_share: float
+    own: Figures
+    controls: Sequence[Figures]
 
 
-def importance_of(design: Design, results: Results) -> Importance:
-    figures = {measure: _figures(design, results, measure) for measure in MEASURES}
-    outcomes = {measure: _outcomes(of_measure) for measure, of_measure in figures.items()}
+def importance_of(plan: StudyPlan, parts: Parts) -> Importance:
+    evidence = {concept: _evidence(plan, parts, concept) for concept in plan.concepts}
+    published = parts[plan.main_parts[0].name].published_noise
+    noise = training_noise([each.own for each in evidence.values()], published)
+    doses = [fmean(parts[part.name].removed_shares) for part in plan.dose_parts]
+    curve = _curve(next(iter(evidence.values())).controls, doses, noise.elo)
+    sloping = doses if curve and curve.has_slope else None
+    outcomes = {loss: _outcomes(evidence, loss, sloping, noise) for loss in LOSSES}
     rows = [
         ConceptRow(
             concept=concept,
-            removed_share=fmean(results[design.concept_part(concept).name].removed_shares),
-            outcomes={measure: own[concept] for measure, own in outcomes.items() if concept in own},
+            removed_share=each.removed_share,
+            outcomes={loss: own[concept] for loss, own in outcomes.items() if concept in own},
         )
-        for concept in design.concepts
+        for concept, each in evidence.items()
     ]
-    drops = [each.own for each in figures["drop"].values()]
-    return Importance(
-        concepts=rows,
-        curve=_curve(design, results, drops),
-        training_share=pooled_over_concepts(drops)[0].training_share if drops else None,
-    )
+    shares = [each.own["elo"].training_share(noise.elo) for each in evidence.values() if "elo" in each.own]
+    return Importance(concepts=rows, curve=curve, noise=noise, training_share=fmean(shares) if shares else None)
 
 
-def _controls(design: Design, results: Results, measure: Measure, concept: str) -> list[BySeed] | None:
-    scale = design.settings.match.scale
-    found = [by_seed(results[part.name].matches, measure, concept, scale) for part in design.dose_parts]
-    return None if any(each is None for each in found) else [each for each in found if each]
+def _evidence(plan: StudyPlan, parts: Parts, concept: str) -> _Evidence:
+    own, scale = parts[plan.concept_part(concept).name], plan.settings.match.scale
+    controls = [figures_of(parts[part.name].matches, concept, scale) for part in plan.dose_parts]
+    return _Evidence(fmean(own.removed_shares), figures_of(own.matches, concept, scale), controls)
 
 
-def _doses(design: Design, results: Results) -> list[float]:
-    return [fmean(results[part.name].removed_shares) for part in design.dose_parts]
-
-
-def _figures(design: Design, results: Results, measure: Measure) -> dict[str, _Figures]:
-    figures = {}
-    for concept in design.concepts:
-        result = results[design.concept_part(concept).name]
-        own = by_seed(result.matches, measure, concept, design.settings.match.scale)
-        controls = _controls(design, results, measure, concept)
-        if own and controls:
-            expected = on_the_line(controls, _doses(design, results), fmean(result.removed_shares))
-            figures[concept] = _Figures(own, excess_over(own, expected))
-    return figures
-
-
-def _outcomes(figures: Mapping[str, _Figures]) -> dict[str, Outcome]:
-    owns = pooled_over_concepts([each.own for each in figures.values()])
-    excesses = pooled_over_concepts([each.excess for each in figures.values()])
-    corrected = holm([excess.p for excess in excesses])
+def _outcomes(
+    evidence: Mapping[str, _Evidence], loss: Loss, sloping_doses: Sequence[float] | None, noise: TrainingNoise
+) -> dict[str, Outcome]:
+    measure, factor = LOSSES[loss]
+    excesses: dict[str, BySeed] = {}
+    for concept, each in evidence.items():
+        if all(measure in figures for figures in (each.own, *each.controls)):
+            weights = line_weights(sloping_doses, each.removed_share) if sloping_doses else None
+            excesses[concept] = each.own[measure].minus([control[measure] for control in each.controls], weights)
+    estimates = [excess.estimate(noise.of(measure)) for excess in excesses.values()]
+    corrected = holm([estimate.p for estimate in estimates])
     return {
         concept: Outcome(
-            own=Measured.of(own),
-            excess=Measured.of(excess),
+            own=evidence[concept].own[measure].estimate(noise.of(measure)).times(factor),
+            excess=estimate.times(factor),
             p_holm=p_holm,
-            own_by_seed=each.own.values.tolist(),
-            excess_by_seed=each.excess.values.tolist(),
+            own_by_seed=(factor * evidence[concept].own[measure].values).tolist(),
+            excess_by_seed=(factor * excess.values).tolist(),
         )
-        for (concept, each), own, excess, p_holm in zip(figures.items(), owns, excesses, corrected, strict=True)
+        for (concept, excess), estimate, p_holm in zip(excesses.items(), estimates, corrected, strict=True)
     }
 
 
-def _curve(design: Design, results: Results, drops: list[BySeed]) -> DoseCurve | None:
-    controls, doses = _controls(design, results, "drop", ""), _doses(design, results)
-    if not controls:
+def _curve(controls: Sequence[Figures], doses: Sequence[float], noise: Noise | None) -> DoseCurve | None:
+    if not all("elo" in control for control in controls):
         return None
-
-    def among_concepts(figure: BySeed) -> Measured:
-        """Its spread over the seeds is pooled with the concepts'."""
-        return Measured.of(pooled_over_concepts([figure, *drops])[0])
-
+    elos = [control["elo"] for control in controls]
+    drops = [-elo.estimate(noise) for elo in elos]
     return DoseCurve(
-        controls=[
-            DoseRow(removed_share=dose, drop=among_concepts(control))
-            for dose, control in zip(doses, controls, strict=True)
-        ],
-        at_no_dose=float(on_the_line(controls, doses, 0).values.mean()),
-        per_halving=among_concepts(slope_of_the_line(controls, doses)),
+        controls=[DoseRow(removed_share=dose, drop=drop) for dose, drop in zip(doses, drops, strict=True)],
+        mean=fmean(drop.value for drop in drops),
+        at_no_dose=float(np.dot(line_weights(doses, 0), [drop.value for drop in drops])),
+        per_halving=-BySeed.contrast(elos, slope_weights(doses)).estimate(noise),
     )

@@ -6,19 +6,21 @@ from typing import Literal, get_args
 
 from testbed.base.records import Record
 from testbed.experiment.link import Link
-from testbed.experiment.planned.design import Design
-from testbed.experiment.planned.importance import ConceptRow, Results
-from testbed.experiment.planned.measures import by_seed
-from testbed.experiment.planned.records import PartResult, ProbeAccuracies
+from testbed.experiment.planned.importance import ConceptRow
+from testbed.experiment.planned.measures import figures_of
+from testbed.experiment.planned.plan import StudyPlan
+from testbed.experiment.planned.records import PartResult, Parts, ProbeAccuracies
 from testbed.probing.settings import Probe
 from testbed.stats.association import rank_correlation
 from testbed.stats.elo import Scale
-from testbed.stats.importance import holm
+from testbed.stats.estimate import holm
 from testbed.stats.prediction import Addition, Ceiling, addition, ceiling
 
 # What is predicted: the Elo drop as in the paper, its excess over the dose, and the excess of its part at stake.
 Target = Literal["drop", "excess", "excess_at_stake"]
 TARGETS: tuple[Target, ...] = get_args(Target)
+
+CHANCE = 0.5  # every probe chooses between two classes of equal size
 
 Kind = Literal["readable", "lost", "frequency", "extra_error", "erasure"]
 Probing = Literal["paper", "profile"]
@@ -27,7 +29,7 @@ Probing = Literal["paper", "profile"]
 class Predictor(Record):
     """`readable` is a probe's skill on the regular net, and `lost` how much less it has on the restricted one.
 
-    Skill runs from 0 at chance to 1 for no mistake, so that concepts with two and three classes can be compared.
+    Skill runs from 0 at chance to 1 for no mistake.
     """
 
     kind: Kind
@@ -52,10 +54,10 @@ class TargetFindings(Record):
     predictions: list[Prediction]
 
 
-def predictions_of(design: Design, results: Results, rows: Sequence[ConceptRow]) -> dict[Target, TargetFindings]:
+def predictions_of(plan: StudyPlan, parts: Parts, rows: Sequence[ConceptRow]) -> dict[Target, TargetFindings]:
     by_concept = {
-        concept: predictor_values(results[design.concept_part(concept).name], design.settings.match.scale)
-        for concept in design.concepts
+        concept: predictor_values(parts[plan.concept_part(concept).name], plan.settings.match.scale)
+        for concept in plan.concepts
     }
     predictors = dict.fromkeys(predictor for values in by_concept.values() for predictor in values)
     table = {each: {concept: values.get(each) for concept, values in by_concept.items()} for each in predictors}
@@ -67,11 +69,11 @@ def predictor_values(result: PartResult, scale: Scale) -> dict[Predictor, float 
     measured = result.predictors
     assert measured
     values = _probe_values(measured.papers_probes, "paper") | _probe_values(measured.profiles_probes, "profile")
-    erasure = by_seed(measured.erasure, "drop", "", scale)
+    erasure = figures_of(measured.erasure, "", scale).get("elo")
     return values | {
         FREQUENCY: fmean(result.removed_shares),
         Predictor(kind="extra_error"): _difference(measured.restricted_error, measured.regular_error),
-        Predictor(kind="erasure"): float(erasure.values.mean()) if erasure else None,
+        Predictor(kind="erasure"): -float(erasure.values.mean()) if erasure else None,
     }
 
 
@@ -79,8 +81,8 @@ def _probe_values(probes: Sequence[ProbeAccuracies], probing: Probing) -> dict[P
     values = {}
     for kind in ("readable", "lost"):
         for each in probes:
-            gain = _difference(each.regular, each.restricted if kind == "lost" else [each.chance])
-            skill = None if gain is None else gain / (1 - each.chance)
+            gain = _difference(each.regular, each.restricted if kind == "lost" else [CHANCE])
+            skill = None if gain is None else gain / (1 - CHANCE)
             values[Predictor(kind=kind, probe=each.probe, probing=probing)] = skill
     return values
 

@@ -1,5 +1,6 @@
 """What a planned study keeps of each part. Every figure is from the challenger's view, so a loss is negative."""
 
+from collections.abc import Mapping
 from typing import Annotated
 
 import numpy as np
@@ -7,12 +8,12 @@ from pydantic import Field
 
 from testbed.base.records import Record
 from testbed.engine.install import EngineBuild
+from testbed.explaining.records import Measure, TrainingNoise
 from testbed.files.versioned import StoredRecord
 from testbed.probing.settings import Probe
 from testbed.runtime.cache import MadeWith
-from testbed.stats.decomposition import Floats
 from testbed.stats.elo import FEW_OPENINGS
-from testbed.stats.sample_mean import SampleMean
+from testbed.stats.sample_mean import Floats, MatchFigure
 
 
 class Reading(Record):
@@ -22,15 +23,13 @@ class Reading(Record):
     error: float = Field(gt=0)
 
     @staticmethod
-    def of(mean: SampleMean) -> "Reading":
+    def of(mean: MatchFigure) -> "Reading":
         return Reading(value=mean.value, error=mean.error)
 
 
-class Judged(Record):
-    """What one match says about one concept."""
-
-    at_stake: Reading  # in Elo
-    first_held: Reading  # the share of games in which the challenger has the first spell, minus the baseline's
+# What one match says about one concept. The Elo is not among these measures, because the half points give it.
+Judged = dict[Measure, Reading]
+KEPT_MEASURES: tuple[Measure, ...] = ("at_stake", "beyond_share", "first_held")
 
 
 class Played(Record):
@@ -52,7 +51,6 @@ class ProbeAccuracies(Record):
     """One probe's accuracy for each seed. None stands for too few positions."""
 
     probe: Probe
-    chance: float
     regular: list[float | None]
     restricted: list[float | None]
 
@@ -73,12 +71,15 @@ class Predictors(Record):
 class PartResult(StoredRecord):
     """parts/NAME.json."""
 
+    FORMAT = "part"
+
     name: str
     design: str  # its key
     engine: EngineBuild
     software: dict[str, str]  # that of the process which put the part together
     made_with: dict[str, list[MadeWith]] | None = None  # by kind of job, if they ran in containers or on a cluster
     removed_shares: list[Annotated[float, Field(ge=0, lt=1)]]  # of the training data, for each seed
+    published_noise: TrainingNoise | None = None  # if the nets have the published study's recipe
     matches: list[Played]
     predictors: Predictors | None = None
 
@@ -89,3 +90,6 @@ class PartResult(StoredRecord):
     @property
     def all_matches(self) -> list[Played]:
         return [*self.matches, *(self.predictors.erasure if self.predictors else ())]
+
+
+Parts = Mapping[str, PartResult]  # the finished ones, by name

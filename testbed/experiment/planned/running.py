@@ -5,61 +5,72 @@ from dataclasses import replace
 
 from testbed.base import progress
 from testbed.base.software import software
+from testbed.experiment.design import Design, MatchSpec, players_of
 from testbed.experiment.inputs import gather_inputs
-from testbed.experiment.method import Inputs, NetSpec
+from testbed.experiment.method import Inputs
 from testbed.experiment.methods.retraining import METHOD as RETRAINING
-from testbed.experiment.plan import Plan
-from testbed.experiment.planned.design import Design, Part
+from testbed.experiment.nets import Nets
 from testbed.experiment.planned.folder import StudyFolder
-from testbed.experiment.planned.measuring import ConceptNets, measure_predictors
-from testbed.experiment.planned.playing import play_seeds
+from testbed.experiment.planned.measuring import measure_predictors
+from testbed.experiment.planned.plan import Part, StudyPlan
 from testbed.experiment.planned.records import PartResult
+from testbed.experiment.planned.summarising import readings, summary_of
+from testbed.experiment.playing import play
+from testbed.experiment.profile import Profile
+from testbed.experiment.searches import RuntimeSearches
 from testbed.files.locks import locked_if_free
 from testbed.runtime.cache import RuntimeFacts
 from testbed.runtime.local import Runtime
 from testbed.runtime.played_with import GAMES, played_with_any
 
 
-def make_parts(design: Design, plan: Plan, parts: Sequence[Part], runtime: Runtime, out: StudyFolder) -> None:
+def make_parts(plan: StudyPlan, profile: Profile, parts: Sequence[Part], runtime: Runtime, out: StudyFolder) -> None:
     missing = [part for part in parts if not out.part_file(part).exists()]
     if not missing:
         return
-    inputs, _ = gather_inputs(plan, runtime)
+    inputs = gather_inputs(profile, [], runtime)
     for part in missing:
         with locked_if_free(out.lock_file(part)) as is_ours:
             if is_ours and not out.part_file(part).exists():
-                progress.note(f"Part {design.parts.index(part) + 1} of {len(design.parts)}: {part.name}")
+                progress.note(f"Part {plan.parts.index(part) + 1} of {len(plan.parts)}: {part.name}")
                 runtime.clear_leftovers(out.games / part.name)
                 runtime.made_with.clear()
-                _make_part(design, part, inputs, out).write(out.part_file(part))
+                _make_part(plan, part, inputs, out).write(out.part_file(part))
 
 
-def _make_part(design: Design, part: Part, inputs: Inputs, out: StudyFolder) -> PartResult:
-    arm, seeds = part.arm, design.seeds
-    concept = design.concept(arm.concept)
-    wanted = [NetSpec(RETRAINING.baseline, seed, None) for seed in seeds]
-    wanted += [NetSpec(arm.name, seed, arm) for seed in seeds]
-    made = RETRAINING.make_nets(replace(inputs, concepts={concept.name: concept}), wanted)
-    regular, challengers = made[: len(seeds)], made[len(seeds) :]
-    nets = ConceptNets(
-        concept,
-        {seed: net.file for seed, net in zip(seeds, regular, strict=True)},
-        {seed: net.file for seed, net in zip(seeds, challengers, strict=True)},
-    )
+def part_design(plan: StudyPlan, part: Part, profile: Profile) -> Design:
+    """Returns the design of a gauntlet with one arm. Each seed has the openings that it has in any gauntlet."""
+    matches = [
+        MatchSpec(
+            StudyFolder.match_name(part.name, seed), seed, place, players_of(RETRAINING, seed, [part.arm]), part.match
+        )
+        for place, seed in enumerate(profile.all_seeds)
+    ]
+    return Design(profile, [plan.concept(part.arm.concept)], [part.arm], matches, "study")
 
-    players = {seed: {RETRAINING.baseline: nets.regular[seed], arm.name: nets.restricted[seed]} for seed in seeds}
-    judged_on = [design.concept(name) for name in part.judged_on]
-    matches = play_seeds(part.name, players, part.match, judged_on, inputs, out)
+
+def _make_part(plan: StudyPlan, part: Part, inputs: Inputs, out: StudyFolder) -> PartResult:
+    design, seeds = part_design(plan, part, inputs.profile), inputs.profile.all_seeds
+    inputs = replace(inputs, concepts={concept.name: concept for concept in design.concepts})
+    made = design.method.make_nets(inputs, design.nets)
+    nets = Nets(dict(zip(design.nets, made, strict=True)))
+    play(design.matches, nets.files, {}, inputs, out.path)
+
+    matches, search = [out.match(part.name, seed) for seed in seeds], RuntimeSearches(inputs.runtime)
+    judged = readings(matches, [plan.concept(name) for name in part.judged_on], search)
+    search.stored().write(out.searches_file(part))
+    trainings = [net.training for net in made if net.training and net.training.net == part.arm.name]
     result = PartResult(
         name=part.name,
-        design=design.key,
-        engine=out.match(part.name, seeds[0]).terms().engine,
+        design=plan.key,
+        engine=matches[0].terms().engine,
         software=software(),
-        removed_shares=[net.training.removed_share for net in challengers if net.training],
-        matches=matches,
-        predictors=measure_predictors(design, nets, inputs, out) if part.has_predictors else None,
+        removed_shares=[training.removed_share for training in trainings],
+        published_noise=design.method.origins(inputs, made).published_noise,
+        matches=list(map(summary_of, matches, seeds, judged)),
+        predictors=measure_predictors(plan, design, nets, inputs, out) if part.has_predictors else None,
     )
     if inputs.runtime.facts == RuntimeFacts(runtime="local"):
         return result
-    of_games = played_with_any([out.match(part.name, seed).path for seed in seeds])
+    of_games = played_with_any([match.path for match in matches])
     return PartResult(**result.given(), made_with=inputs.runtime.made_with | {GAMES: of_games})

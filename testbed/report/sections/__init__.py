@@ -1,20 +1,26 @@
 """The report's sections, in their order on the page. Each module has its section's words, tables and figures."""
 
+from testbed.experiment.planned.findings import StudyFindings
+from testbed.experiment.results import Results
 from testbed.report.parts import ExplainingSection, Section
 from testbed.report.sections import (
     autoencoder,
     concepts,
     conduct,
     decisions,
+    depth,
+    doses,
     importance,
     link,
     misjudging,
+    predictors,
     probes,
     side_effects,
     stakes,
 )
 
-SECTIONS: tuple[Section | ExplainingSection, ...] = (
+# Of a gauntlet or a study.
+SECTIONS: tuple[Section[Results] | ExplainingSection, ...] = (
     conduct.SECTION,
     stakes.SECTION,
     decisions.SECTION,
@@ -26,3 +32,6 @@ SECTIONS: tuple[Section | ExplainingSection, ...] = (
     side_effects.SECTION,
     autoencoder.SECTION,
 )
+
+# Of a planned study.
+STUDY_SECTIONS: tuple[Section[StudyFindings], ...] = (doses.SECTION, predictors.SECTION, depth.SECTION)

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from testbed.concepts.catalogue import AUTOENCODER_CONCEPTS
-from testbed.experiment import findings, paper
+from testbed.experiment import paper, summaries
 from testbed.experiment.results import Results
 from testbed.probing.records import AutoencoderEpoch, AutoencoderRun
 from testbed.probing.settings import Probe, probe_title
@@ -46,7 +46,7 @@ def verdicts(run: AutoencoderRun) -> list[str]:
         f"{last.accuracy:.4f} on unseen games (the paper: {paper.AUTOENCODER_ACCURACY})."
     ]
     for concept in AUTOENCODER_CONCEPTS:
-        linear, neural = (findings.probe_course(run, concept, probe) for probe in _PROBES)
+        linear, neural = (summaries.probe_course(run, concept, probe) for probe in _PROBES)
         holds = linear.falls and not neural.falls and last.loss < first.loss
         courses = "; ".join(
             f"{probe_title(probe)} peaks at {course.peak:.3f} in epoch {course.peak_epoch} "

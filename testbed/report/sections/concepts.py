@@ -10,8 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from testbed.board.positions import BUCKETS
-from testbed.experiment.arms import Arm
-from testbed.experiment.importance import main_arms
+from testbed.experiment.arms import Arm, main_arms
 from testbed.experiment.records import ConceptSurvey
 from testbed.experiment.results import Results
 from testbed.report.drawing import canvas, floats, look, with_legend

@@ -7,27 +7,23 @@ from typing import TypeVar
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from testbed.experiment import findings, paper
-from testbed.experiment.importance import ArmRow, Contrast, main_arms
-from testbed.experiment.records import PublishedStudy
+from testbed.experiment import paper, summaries
+from testbed.experiment.arms import main_arms
+from testbed.experiment.importance import ArmRow, Contrast
 from testbed.experiment.results import Results
 from testbed.report.drawing import BLACK, canvas, drop_bars, look, with_legend
 from testbed.report.our_study import among_our_doses
 from testbed.report.parts import Part, Plot, Section
-from testbed.report.ratings import COUNT_COLUMNS, Line, exported_counts, lines_of
+from testbed.report.ratings import COUNT_COLUMNS, ELO_COLUMNS, Line, exported_counts, lines_of
 from testbed.report.table import Columns, Exported, Table, interval, number, p_value, plus_minus, tabulate
 
 Row = TypeVar("Row", bound=ArmRow)
 
-_ELO_AS_DROP: Columns[Line] = {
-    "Elo drop": lambda line: number(line.games.drop),
-    "95% interval": lambda line: interval(line.games.drop_low, line.games.drop_high),
-}
 _DROP_COLUMNS: Columns[Line] = {
     "Net": lambda line: line.name,
     "Limit": lambda line: line.limit,
     **COUNT_COLUMNS,
-    **_ELO_AS_DROP,
+    **ELO_COLUMNS,
 }
 
 
@@ -56,49 +52,24 @@ SECTION = Section(
 
 def _noise_paragraph(results: Results) -> str:
     """What the intervals cover of the luck of training. Other methods say what theirs cover among their caveats."""
-    seeds = results.provenance.settings.seeds
     if not results.method.has_baseline_for_each_seed:
         return ""
-    if seeds == 1 and results.published_study:
-        return _with_published_noise(results, results.published_study)
-    if seeds == 1:
+    if not results.noise.elo and len(results.provenance.seeds) == 1:
         return (
             "These intervals cover the luck of the games, but not of training. Another seed alone can move Elo as much "
             "as a concept does. SEEDS=3 measures that too."
         )
-    opening = f"These intervals cover the luck of both the games and training, over {seeds} seeds."
-    if not (variance := findings.variance(results)):
-        return opening
-    advice = (
-        "More seeds would narrow them faster"
-        if variance.seeds_gain_more
-        else "More games would do nearly as well as more seeds"
-    )
-    return (
-        f"{opening} Of the variance, {variance.of_training:.0%} comes from training and {variance.of_games:.0%} from "
-        f"the games. {advice}: twice the seeds would take off {variance.gain_by_seeds:.0%}, and twice the games "
-        f"{variance.gain_by_games:.0%}."
-    )
-
-
-def _with_published_noise(results: Results, study: PublishedStudy) -> str:
-    widened = []
-    for concept, row in main_arms(results.rows).items():
-        if ends := findings.with_published_noise(row, study):
-            theirs = study.drops.get(concept) if findings.is_comparable(results, row) else None
-            found = f", where our study found {number(theirs[0])} ({interval(*theirs[1:])})" if theirs else ""
-            widened.append(f"{interval(*ends)} for {concept}{found}")
-    noise = study.training_noise
-    return (
-        "These intervals cover the luck of the games, but not of training. Our study trained this recipe with "
-        f"{study.seeds} seeds and played at {study.limit}. There, training moved a drop by a standard deviation "
-        f"of {noise.of_training:.1f} Elo, and at most {noise.of_training_at_most:.1f}."
-        + (f" Allowing for that much gives {'; '.join(widened)}." if widened else "")
-    )
+    if not results.noise.elo:
+        source = "Only this concept's own seeds show the second, so the intervals are wide."
+    elif results.published_noise and results.noise.elo == results.published_noise.elo:
+        source = "The second was measured in our study, which had the same recipe."
+    else:
+        source = "The second is measured on all of this run's concepts together."
+    return f"These intervals cover the luck of the games and of training. {source}"
 
 
 def papers_drop(results: Results, row: ArmRow) -> paper.Drop | None:
-    return paper.DROPS.get(row.concept) if findings.is_comparable(results, row) else None
+    return paper.DROPS.get(row.concept) if summaries.is_comparable(results, row) else None
 
 
 def _exporter(rows: Sequence[Row], extra: Callable[[Line], Exported]) -> Callable[[Line], Exported]:
@@ -142,7 +113,7 @@ def contrasts_table(results: Results) -> Table:
         "p": lambda contrast: p_value(contrast.p),
     }
     note = "The drop without the concept minus the drop of its control."
-    if results.provenance.settings.seeds == 1:
+    if results.provenance.settings.seeds == 1 and not results.noise.elo:
         note += " With one seed the interval covers the games alone."
     if len(results.contrasts) > 1:
         columns = {**columns, "p (Holm)": lambda contrast: p_value(contrast.p_holm)}
@@ -169,7 +140,7 @@ def noise_floor_table(results: Results) -> Table:
         "noise_floor",
         "Regular against regular of another seed",
         [Line(name, "all", row) for name, row in zip(seeds, results.noise_floor, strict=False)],
-        {"Seeds": lambda line: line.name, **COUNT_COLUMNS, **_ELO_AS_DROP},
+        {"Seeds": lambda line: line.name, **COUNT_COLUMNS, **ELO_COLUMNS},
         export,
         "Nothing was removed from either net. These intervals cover the games alone.",
     )

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from testbed.experiment import findings, paper
-from testbed.experiment.importance import main_arms
+from testbed.experiment import paper, summaries
+from testbed.experiment.arms import main_arms
 from testbed.experiment.link import MEAN_PROBE, Link, ProbeOrMean
 from testbed.experiment.results import Results
 from testbed.probing.settings import probe_title
@@ -15,6 +15,7 @@ from testbed.report.drawing import canvas, drop_bars, look, with_legend
 from testbed.report.our_study import among_our_study
 from testbed.report.parts import Part, Plot, Section
 from testbed.report.table import Columns, Exported, Table, interval, number, p_value, tabulate
+from testbed.stats.estimate import is_significant
 
 
 class _Line(NamedTuple):
@@ -65,7 +66,7 @@ def _summary(results: Results) -> str:
         f"The best of {len(links)} probe measures, chosen afterwards, misses a left-out concept's drop by "
         f"{best.leave_one_out_error:.1f} Elo; predicting the mean misses it by {best.error_of_mean:.1f}."
     )
-    if findings.drops_are_alike(results):
+    if summaries.drops_are_alike(results):
         summary += (
             " But the drops differ no more than the luck of the games explains, so any link to them may be chance. "
             "Play more games before reading anything into it."
@@ -74,7 +75,7 @@ def _summary(results: Results) -> str:
     is_the_papers = results.method.is_the_papers and results.provenance.settings.remove[0] == 1
     if not is_the_papers or not named or named.r is None or named.p is None:
         return summary
-    agrees = named.r > 0 and findings.is_significant(named.p)
+    agrees = named.r > 0 and is_significant(named.p)
     return (
         f"The paper's best predictor, the neural probe's loss of accuracy on the restricted net, "
         f"{'also goes with the Elo drop here' if agrees else 'is not confirmed here'}: r = {named.r:.2f} "
@@ -154,7 +155,7 @@ def _draw(results: Results) -> Figure:
     for panel, link in zip(panels, results.link, strict=True):
         for concept, (accuracy, drop) in link.by_concept.items():
             _, bars = drop_bars([arms[concept]])
-            spread, style = findings.predictor_sd(results, link, concept), look(list(arms).index(concept))
+            spread, style = summaries.predictor_sd(results, link, concept), look(list(arms).index(concept))
             panel.errorbar(accuracy, drop, bars, spread, ls="", label=concept, elinewidth=0.8, **style)
         panel.set_title(link_title(link.probe) + ("" if link.r is None else f", r = {link.r:.2f}"), fontsize=10)
         panel.set(xlabel=f"Accuracy: {link.predictor}", ylabel="Elo drop" if link.predictor == predictors[0] else "")

@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from testbed.explaining.records import ExplainedRow, Measured, Misjudgement
+from testbed.explaining.records import ExplainedRow, Misjudgement
 from testbed.report.parts import Explained, ExplainingSection, Part
-from testbed.report.table import Columns, Exported, Table, interval, number, tabulate
+from testbed.report.table import Columns, Exported, Table, exported, number, tabulate, with_interval
+from testbed.stats.estimate import Estimate
 
 
 class _Line(NamedTuple):
@@ -20,12 +21,8 @@ def _parts(explained: Explained) -> list[Part]:
 SECTION = ExplainingSection("What the nets misjudge", _parts, tables=("misjudgement",))
 
 
-def _worded(measured: Measured | None) -> str:
-    return f"{number(measured.value, '+.2f')} ({interval(measured.low, measured.high, '+.2f')})" if measured else ""
-
-
-def _exported(name: str, measured: Measured | None) -> Exported:
-    return {name: measured.value, f"{name}_low": measured.low, f"{name}_high": measured.high} if measured else {}
+def _worded(figure: Estimate | None) -> str:
+    return with_interval(figure, "+.2f") if figure else ""
 
 
 def misjudgement_table(explained: Explained) -> Table:
@@ -56,8 +53,8 @@ def misjudgement_table(explained: Explained) -> Table:
         return {
             **{"net": line.row.name, "concept": line.row.concept, "kind": line.kind, "positions": found.positions},
             **{"error": found.error, "baseline_error": found.baseline_error},
-            **_exported("extra_error", found.extra_error),
-            **_exported("holder_shift", found.holder_shift),
+            **exported("extra_error", found.extra_error),
+            **exported("holder_shift", found.holder_shift),
         }
 
     return tabulate("misjudgement", "Errors against the referee, in pawns", lines, columns, export, note, labels=2)

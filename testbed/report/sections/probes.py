@@ -8,7 +8,7 @@ from typing import get_args
 import numpy as np
 from matplotlib.figure import Figure
 
-from testbed.experiment import findings
+from testbed.experiment import summaries
 from testbed.experiment.records import NetRole, NetScore, Role
 from testbed.experiment.results import Results
 from testbed.probing.settings import Probe, probe_title
@@ -47,8 +47,8 @@ def _scores(results: Results) -> list[NetScore]:
 
 def loss_table(results: Results) -> Table:
     pairs = dict.fromkeys((score.concept, score.probe) for score in results.probes)
-    losses = [loss for concept, probe in pairs if (loss := findings.probe_loss(results, concept, probe))]
-    columns: Columns[findings.ProbeLoss] = {
+    losses = [loss for concept, probe in pairs if (loss := summaries.probe_loss(results, concept, probe))]
+    columns: Columns[summaries.ProbeLoss] = {
         "Concept": lambda loss: loss.concept,
         "Probe": lambda loss: link_title(loss.probe),
         f"Accuracy in {results.baseline}": lambda loss: f"{loss.regular:.3f}",
@@ -65,7 +65,7 @@ def loss_table(results: Results) -> Table:
     return tabulate("probe_loss", "The accuracy that the restricted net loses", losses, columns, asdict, note, labels=2)
 
 
-def _against_control(loss: findings.ProbeLoss) -> str:
+def _against_control(loss: summaries.ProbeLoss) -> str:
     return "" if loss.against_control is None else plus_minus(loss.against_control, loss.against_control_sd, ".3f")
 
 

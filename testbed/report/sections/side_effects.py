@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import Figure
 
-from testbed.experiment import findings
-from testbed.experiment.importance import main_arms
+from testbed.experiment import summaries
+from testbed.experiment.arms import main_arms
 from testbed.experiment.results import Results
 from testbed.report.drawing import MARKERS, canvas, floats, look, with_legend
 from testbed.report.parts import Part, Plot, Section
@@ -56,7 +56,7 @@ def _controls(results: Results) -> set[str]:
 
 
 def piece_values_table(results: Results) -> Table:
-    by_net = findings.piece_values(results)
+    by_net = summaries.piece_values(results)
 
     def value(index: int) -> Callable[[str], str]:
         return lambda net: number(by_net[net][index].value, ".2f")
@@ -72,7 +72,7 @@ def piece_values_table(results: Results) -> Table:
 
 
 def _draw_piece_values(results: Results) -> Figure:
-    by_net = findings.piece_changes(results)
+    by_net = summaries.piece_changes(results)
     if len(by_net) > len(MARKERS):
         by_net = {net: terms for net, terms in by_net.items() if net not in _controls(results)}
     figure, (panel,) = canvas(3.4 + 0.05 * len(by_net))
@@ -90,7 +90,7 @@ def _draw_collateral(results: Results) -> Figure:
     """A cell's colour and first number are the extra loss, and its second number is the overlap."""
     arms, others = main_arms(results.rows), list(results.concepts[0].overlap)
     extra = 1000 * np.array(
-        [floats([findings.extra_loss(results, arm.name, other) for other in others]) for arm in arms.values()]
+        [floats([summaries.extra_loss(results, arm.name, other) for other in others]) for arm in arms.values()]
     )
     figure, (panel,) = canvas(2.2 + 0.5 * len(arms))
     reach = max(float(np.abs(np.nan_to_num(extra)).max()), 0.1)

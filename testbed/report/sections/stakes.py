@@ -18,8 +18,8 @@ def _parts(explained: Explained) -> list[Part]:
         "values the positions before and after these moves. It searches as far as the players did, and at least to "
         "depth 6. A curve that is fitted to the results turns its values into expected scores: a score of 73% takes a "
         f"lead of {scales}. What a net loses in between is its drop at stake. This is a decomposition of the drop, "
-        "and not a second Elo. A net that is weaker everywhere loses here too, so only the difference from a control "
-        "is a finding."
+        "and not a second Elo. A net that is weaker everywhere loses in these moves too. So the difference from a "
+        "control says whether removal cost anything, and only the part beyond the moves' share says where."
     )
     return [
         Plot("at_stake", "The Elo drop while the concept is at stake, and elsewhere", partial(_draw, explained)),
@@ -46,6 +46,9 @@ def split_table(explained: Explained) -> Table:
         "Moves at stake": lambda row: number(row.plies_share, ".0%"),
         "Elo drop": lambda row: number(-row.elo),
         "At stake (95%)": lambda row: f"{number(-row.at_stake)} ({interval(-row.at_stake_high, -row.at_stake_low)})",
+        "Beyond their share (95%)": lambda row: (
+            f"{number(-row.beyond_share)} ({interval(-row.beyond_share_high, -row.beyond_share_low)})"
+        ),
         "Elsewhere (95%)": lambda row: (
             f"{number(-row.elsewhere)} ({interval(-row.elsewhere_high, -row.elsewhere_low)})"
         ),
@@ -56,16 +59,16 @@ def split_table(explained: Explained) -> Table:
             **{"net": row.name, "concept": row.concept, "plies_share": row.plies_share, "drop": -row.elo},
             **_drop("drop_at_stake", row.at_stake, row.at_stake_low, row.at_stake_high),
             **_drop("drop_elsewhere", row.elsewhere, row.elsewhere_low, row.elsewhere_high),
+            **_drop("drop_beyond_share", row.beyond_share, row.beyond_share_low, row.beyond_share_high),
         }
 
     rows = [row for each in explained.explanations for row in each.rows]
-    luck = "the games alone" if explained.explanations[0].seeds == 1 else "the games and of training"
-    note = f"The two parts sum to the drop. The intervals cover the luck of {luck}."
-    if explained.explanations[0].seeds > 1 and explained.explanations[0].training_noise:
-        note += (
-            " They use the training noise that our study measured for these nets. Those over whole games rest on this "
-            "run's few seeds alone, so the two kinds are not comparable."
-        )
+    first = explained.explanations[0]
+    luck = "the games and of training" if first.seeds > 1 or first.training_noise.at_stake else "the games alone"
+    note = (
+        "The parts at stake and elsewhere sum to the drop. The share of some moves is what they would lose if the "
+        f"drop fell on all moves alike. The intervals cover the luck of {luck}."
+    )
     return tabulate("at_stake", f"Where the points went, against {explained.baseline}", rows, columns, export, note, 2)
 
 

@@ -3,27 +3,27 @@
 import numpy as np
 
 from testbed.engine.install import EngineBuild
-from testbed.experiment.planned.records import Judged, PartResult, Played, Predictors, ProbeAccuracies, Reading
+from testbed.experiment.planned.records import PartResult, Played, Predictors, ProbeAccuracies, Reading
 from testbed.probing.settings import PAPER_PROBES
 from testbed.stats.dose import halvings
 
 PER_HALVING = 12
 
 
-def simulate(design, folder, excess, per_ply, seed=0):
+def simulate(plan, folder, excess, per_ply, per_halving=PER_HALVING, seed=0):
     """`excess` and `per_ply` are in Elo, by concept. Only what the neural probe loses follows the excess."""
     chance = np.random.default_rng(seed)
-    shares = dict(zip(design.concepts, chance.uniform(0.02, 0.35, len(design.concepts)), strict=True))
+    shares = dict(zip(plan.concepts, chance.uniform(0.02, 0.35, len(plan.concepts)), strict=True))
 
     def played(games, drop, at_stake):
         def match(seed):
             wins = chance.random((games // 2, 2)) < 1 / (1 + 10 ** (drop / 400))
             error = 170 / games**0.5
             judged = {
-                concept: Judged(
-                    at_stake=Reading(value=chance.normal(-own, error), error=error),
-                    first_held=Reading(value=chance.normal(-own / 200, error / 300), error=error / 300),
-                )
+                concept: {
+                    "at_stake": Reading(value=chance.normal(-own, error), error=error),
+                    "first_held": Reading(value=chance.normal(-own / 200, error / 300), error=error / 300),
+                }
                 for concept, own in at_stake.items()
             }
             digits = "".join(map(str, 2 * wins.sum(axis=1)))
@@ -31,21 +31,21 @@ def simulate(design, folder, excess, per_ply, seed=0):
                 seed=seed, baseline=str(seed), challenger="", games_sha256="", half_points=digits, judged=judged
             )
 
-        return [match(seed) for seed in design.seeds]
+        return [match(seed) for seed in plan.settings.all_seeds]
 
     def probes(concept):
         def accuracies(probe):
             regular = chance.uniform(0.7, 0.9)
             lost = chance.normal(0.02, 0.005) + (excess.get(concept, 0) / 400 if probe == "mlp" else 0)
-            return ProbeAccuracies(probe=probe, chance=0.5, regular=3 * [regular], restricted=3 * [regular - lost])
+            return ProbeAccuracies(probe=probe, regular=3 * [regular], restricted=3 * [regular - lost])
 
         return [accuracies(probe) for probe in PAPER_PROBES]
 
-    folder.claim(design)
-    for part in design.parts:
-        concept, plies = part.arm.concept, part.match.depths[0] - design.depth
+    folder.claim(plan)
+    for part in plan.parts:
+        concept, plies = part.arm.concept, part.match.depths[0] - plan.depth
         share = part.arm.share if part.arm.is_control else shares[concept]
-        of_dose = PER_HALVING * float(halvings(share))
+        of_dose = per_halving * float(halvings(share))
         own = excess.get(concept, 0) + plies * per_ply.get(concept, 0)
         predictors = None
         if part.has_predictors:
@@ -54,11 +54,11 @@ def simulate(design, folder, excess, per_ply, seed=0):
                 profiles_probes=probes(concept),
                 regular_error=3 * [0.002],
                 restricted_error=3 * [chance.uniform(0.002, 0.003)],
-                erasure=played(design.terms.erasure_games, chance.normal(0, 20), {}),
+                erasure=played(plan.terms.erasure_games, chance.normal(0, 20), {}),
             )
         PartResult(
             name=part.name,
-            design=design.key,
+            design=plan.key,
             engine=EngineBuild(sha256="", compiler=""),
             software={},
             removed_shares=3 * [share],

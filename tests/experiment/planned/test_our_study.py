@@ -2,13 +2,15 @@
 
 import shutil
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 
-from testbed.experiment.planned.design import read_plan
-from testbed.experiment.planned.findings import Findings
+from testbed.experiment.planned.findings import stored_findings
 from testbed.experiment.planned.folder import StudyFolder
-from testbed.report.planned.words import answers
+from testbed.experiment.planned.plan import read_plan
+from testbed.experiment.planned.prediction import Predictor
+from testbed.experiment.results import Results
 from tests.helpers import ROOT, edit_json, finish, refusal, run, slow, start
 
 PLAN, RESULTS = ROOT / "docs/study/plan.toml", ROOT / "docs/study/results"
@@ -20,21 +22,40 @@ def ours():
 
 
 def test_its_plan_is_still_the_one_that_made_its_parts_and_they_give_its_findings(ours):
-    assert read_plan(PLAN)[0].key == ours.design().key
+    assert read_plan(PLAN)[0].key == ours.plan().key
     status, out, err = finish(start("verify", ours.path, "--games", 0))
-    assert status == 0 and "the findings follow from the parts" in out, err
+    assert status == 0 and "the figures at stake and the shunning of 50 of 50 parts" in out, err
+    assert "today's formulas" not in out
 
 
-def test_its_answers_name_the_one_predictor_of_the_excess_at_stake():
-    text = " ".join(answers(Findings.read(RESULTS / "findings.json")))
-    assert "these predict the excess: none." in text
-    assert "the excess at stake: Ridge loses it (as in a gauntlet), r = 0.60 (0.32 to 0.78)." in text
+def test_chance_is_a_half_for_every_probe_although_its_parts_record_a_third_for_some(ours):
+    assert '"chance": 0.333' in ours.part_file(ours.plan().concept_part("queen")).read_text()
+    predictions = stored_findings(ours).prediction["excess_at_stake"].predictions
+    (ridge,) = (
+        each for each in predictions if each.predictor == Predictor(kind="lost", probe="ridge", probing="profile")
+    )
+    measured = ours.parts(ours.plan())["without_queen"].predictors.profiles_probes[0]
+    assert ridge.by_concept["queen"][0] == pytest.approx(2 * (fmean(measured.regular) - fmean(measured.restricted)))
+    assert ridge.r == pytest.approx(0.65, abs=0.005)
+
+
+def test_bishop_pair_gets_the_same_answer_from_the_study_and_from_the_default_run(ours):
+    (studied,) = (
+        row.outcomes["at_stake"] for row in stored_findings(ours).importance.concepts if row.concept == "bishop_pair"
+    )
+    (excess,) = Results.read(ROOT / "docs/study/default_run.json").explained[0].excesses
+    assert (studied.excess.value, studied.excess.high) == pytest.approx((14.4, 14.4 + 4.3), abs=0.06)
+    assert (
+        studied.p_holm < 0.05
+        and excess.at_stake.p < 0.05
+        and -excess.at_stake.high < studied.excess.value < -excess.at_stake.low
+    )
 
 
 @slow
 def test_the_shipped_nets_replay_its_results_and_expose_false_ones(ours, stockfish):
-    design = ours.design()
-    kept = ours.part_file(design.concept_part("bishop_pair"))
+    plan = ours.plan()
+    kept = ours.part_file(plan.concept_part("bishop_pair"))
     for file in set(kept.parent.iterdir()) - {kept}:
         file.unlink()
     run("planned-study", PLAN, "--only", "none", "--out", ours.path)

@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from testbed import api
 from testbed.base.errors import BadFile
-from testbed.experiment.planned.design import read_plan
 from testbed.experiment.planned.folder import StudyFolder
+from testbed.experiment.planned.plan import read_plan
 from testbed.files.locks import locked
+from testbed.runtime.choice import RuntimeChoice
 from tests.helpers import edit_json, refusal, run, slow
 
 PROFILE = """
@@ -17,7 +19,7 @@ PROFILE = """
     concepts = ["bishop_pair"]
     training = {width = 16, samples = 60_000, batch = 2048}
     probing = {probes = ["ridge"]}
-    match = {depths = [1], games = 20}
+    match = {depths = [1], games = 30}
 """
 PLAN = """
     profile = "profile.toml"
@@ -36,31 +38,48 @@ def write_plan(plan=PLAN, profile=PROFILE):
 
 @slow
 def test_a_part_that_another_process_has_taken_is_left_to_it(stockfish):
-    folder, (design, _) = StudyFolder(Path("out")), read_plan(write_plan())
-    with locked(folder.lock_file(design.dose_parts[0])):
+    folder, (plan, _) = StudyFolder(Path("out")), read_plan(write_plan())
+    with locked(folder.lock_file(plan.dose_parts[0])):
         found = run("planned-study", "plan.toml", "--out", "out", "--only", "controls")
     assert found["missing"] == ["random-10pct", "without_bishop_pair", "without_bishop_pair-depth-2"]
-    assert found["importance"] is None and found["games"] == 40
-    result = folder.results(design)["random-40pct"]
+    assert found["importance"] is None and found["games"] == 60
+    result = folder.parts(plan)["random-40pct"]
     assert result.removed_shares == pytest.approx([0.4, 0.4], abs=0.12)
-    scores = [folder.match(result.name, seed).ratings().rows[0].score for seed in design.seeds]
+    scores = [folder.match(result.name, seed).ratings().rows[0].score for seed in plan.settings.all_seeds]
     assert [match.scores.mean() for match in result.matches] == pytest.approx(scores)
 
 
-@slow
-def test_a_study_goes_on_from_its_parts_alone_and_verifies(stockfish):
+def test_a_study_goes_on_from_its_parts_alone_agrees_with_a_gauntlet_and_verifies(without_the_slow_last_steps):
     command, folder = ["planned-study", write_plan(), "--out", "out"], StudyFolder(Path("out"))
-    design, _ = read_plan(Path("plan.toml"))
+    plan, _ = read_plan(Path("plan.toml"))
     run(*command, "--only", "random-10pct")
     shutil.rmtree(folder.games)
     done = run(*command)
-    assert not done["missing"] and not folder.match("random-10pct", 1).has_games and done["games"] == 200
+    assert not done["missing"] and not folder.match("random-10pct", 1).has_games and done["games"] == 260
     drops = [-folder.match("without_bishop_pair", seed).ratings().rows[0].elo for seed in (1, 2)]
     assert done["importance"]["concepts"][0]["outcomes"]["drop"]["own_by_seed"] == pytest.approx(drops)
     assert done["in_depth"]["drop"][0]["by_depth"].keys() == {"1", "2"}
     assert run("verify", "out", "--games", 2)["games_replayed"] == 16
 
-    part = folder.part_file(design.concept_part("bishop_pair"))
+    as_gauntlet = api.gauntlet(profile="profile.toml", controls=False, out="gauntlet")
+    (row,), (explained,), (pooled,) = as_gauntlet["rows"], as_gauntlet["explanation"], api.compare("gauntlet")["rows"]
+    outcomes = done["importance"]["concepts"][0]["outcomes"]
+    for loss, own, key in [
+        ("drop", row, "elo"),
+        ("drop", pooled, "elo"),
+        *((key, explained, key) for key in ("at_stake", "beyond_share")),
+    ]:
+        figure = outcomes[loss]["own"]
+        assert (-figure["value"], -figure["high"], -figure["low"]) == pytest.approx(
+            (own[key], own[f"{key}_low"], own[f"{key}_high"])
+        )
+
+    part = folder.part_file(plan.concept_part("bishop_pair"))
+    sound = part.read_bytes()
+    edit_json(part, lambda stored: stored["matches"][0]["judged"]["bishop_pair"]["at_stake"].update(value=-99.0))
+    api.experiments.planned_study(Path("plan.toml"), [], Path("out"), RuntimeChoice())
+    assert "at_stake.value is -99.0, but the games of seed 1 give" in api.verify("out", 0)["problems"][0]
+    part.write_bytes(sound)
     edit_json(part, lambda stored: stored["predictors"]["erasure"][0].update(games_sha256="0"))
     assert "games_sha256 is 0, but the games in" in refusal("verify", "out", "--games", 0)
 

@@ -1,8 +1,9 @@
-"""The command that explains a finished run or match."""
+"""Explaining a finished run or match."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from testbed.api.arguments import File, names_and_definitions
 from testbed.base import progress
 from testbed.base.errors import BadFile, UserError
 from testbed.base.records import Record
@@ -11,23 +12,36 @@ from testbed.experiment.explained_folder import EXPLANATION_FILE, ExplainedRun, 
 from testbed.experiment.run_folder import SEARCHES, RunFolder
 from testbed.experiment.searches import RuntimeSearches
 from testbed.explaining.records import ExplainedRow
-from testbed.files.paths import check_writable
-from testbed.report.page import REPORT_FILES, explanation_page, files_of
-from testbed.report.verdict import explanation_verdict
+from testbed.files.paths import check_writable, optional_path, user_path
 from testbed.runtime.choice import RuntimeChoice
 
 
 class Explanations(Record):
     rows: list[ExplainedRow]
-    verdict: str  # a paragraph for each concept
+    verdict: str  # one for each concept
     explained: list[StoredExplanation]
     reports: list[str]
 
 
 def explain(
+    run: File,
+    *concepts: str | Concept,
+    out: File | None = None,
+    jobs: int | None = None,
+    runtime: str = "local",
+    cluster: str | None = None,
+) -> Explanations:
+    """Explains the games of a run or a match, by default on the run's own concepts."""
+    names, definitions = names_and_definitions(concepts)
+    return explain_named(user_path(run), names, definitions, optional_path(out), RuntimeChoice(runtime, cluster, jobs))
+
+
+def explain_named(
     path: Path, names: Sequence[str], definitions: Mapping[str, str], out: Path | None, where: RuntimeChoice
 ) -> Explanations:
     """Without names, it takes the concepts that are defined, or else those that the run removed."""
+    from testbed.report.verdict import explanation_verdict  # late, because Matplotlib takes half a second to load
+
     folder = RunFolder(path)
     if not folder.match().ratings_file.is_file():
         raise BadFile(path, "is not the folder of a run or a match with rated games")
@@ -39,7 +53,7 @@ def explain(
     with where.opened() as runtime:
         for concept in concepts:
             search = RuntimeSearches(runtime)
-            stored = run.explain(concept, search, run.training_noise)
+            stored = run.explain(concept, search)
             if stored.rows:
                 explained.append(stored)
                 reports.append(str(_store(RunFolder(parent / concept.name), stored, search)))
@@ -51,7 +65,7 @@ def explain(
         progress.warn(failure)
     return Explanations(
         rows=[row for each in explained for row in each.rows],
-        verdict="\n\n".join(explanation_verdict(each) for each in explained),
+        verdict="\n\n".join(str(explanation_verdict(each)) for each in explained),
         explained=explained,
         reports=reports,
     )
@@ -65,6 +79,9 @@ def _concepts(run: ExplainedRun, names: Sequence[str], definitions: Mapping[str,
 
 
 def _store(folder: RunFolder, stored: StoredExplanation, search: RuntimeSearches) -> Path:
+    from testbed.report.page import REPORT_FILES, files_of
+    from testbed.report.pages import explanation_page
+
     records = {EXPLANATION_FILE: stored.as_bytes(), SEARCHES: search.stored().as_bytes()}
     folder.store_report(files_of(explanation_page(stored)) | records, [*REPORT_FILES, *records])
     return folder.page_file

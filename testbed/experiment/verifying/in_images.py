@@ -1,7 +1,7 @@
 """The container images that a run recorded, and its verification in them."""
 
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -68,9 +68,7 @@ def recorded_images(folder: RunFolder) -> list[RecordedImage]:
 
 
 def _images_of_the_games(folder: RunFolder) -> list[RecordedImage]:
-    """The first release recorded only the images of its last command."""
-    manifest = folder.manifest()
-    players: Sequence[RuntimeFacts] = manifest.made_with.get(GAMES, []) if manifest.seal else [manifest]
+    players = folder.manifest().made_with.get(GAMES, [])
     images = [image for image in _images_in(players) if image.kind != "trainer"]
     if not images:
         cause = "has no games that are known to have been played in a container; leave out --runtime docker"

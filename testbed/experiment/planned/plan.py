@@ -1,5 +1,6 @@
-"""A plan as its user wrote it, the design that follows from it, and the parts into which that divides."""
+"""A study's plan, and the parts into which it divides."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Self
@@ -7,16 +8,15 @@ from typing import Annotated, Self
 from pydantic import Field, ValidationError, field_validator, model_validator
 
 from testbed.base.defaults import PROFILE
-from testbed.base.errors import BadFile, UserError
+from testbed.base.errors import BadFile, UserError, quoted, suggestion
 from testbed.base.records import first_fault
 from testbed.base.settings import Settings
 from testbed.concepts.catalogue import Concept, ConceptText, find_concepts
 from testbed.experiment.arms import Arm
 from testbed.experiment.method import InputHashes
-from testbed.experiment.plan import Plan
 from testbed.experiment.profile import DEEP, Profile, StudySettings, check_whole_hundredths
 from testbed.experiment.profile_files import load_profile, shipped_profiles
-from testbed.files.hashes import key_of
+from testbed.files.migrations import lasting_key
 from testbed.files.paths import with_home
 from testbed.files.reading import read_toml
 from testbed.files.versioned import StoredRecord
@@ -70,8 +70,10 @@ class Part:
         return self.match.depths[0] >= DEEP
 
 
-class Design(StoredRecord):
+class StudyPlan(StoredRecord):
     """design.json: all that decides a planned study."""
+
+    FORMAT = "design"
 
     settings: StudySettings
     inputs: InputHashes
@@ -100,11 +102,7 @@ class Design(StoredRecord):
 
     @property
     def key(self) -> str:
-        return key_of(self.plain())
-
-    @property
-    def seeds(self) -> range:
-        return range(self.settings.seed, self.settings.seed + self.settings.seeds)
+        return lasting_key(self.plain())
 
     @property
     def depth(self) -> int:
@@ -149,9 +147,21 @@ class Design(StoredRecord):
     def parts(self) -> list[Part]:
         return [*self.main_parts, *self.depth_parts]
 
+    def parts_named(self, names: Sequence[str]) -> list[Part]:
+        by_name = {part.name: [part] for part in self.parts} | {
+            "controls": self.dose_parts,
+            "concepts": [part for part in self.parts if part.has_predictors],
+            "depths": self.depth_parts,
+            "none": [],
+        }
+        for name in names:
+            if name not in by_name:
+                raise UserError(f"{quoted(name)} is not a part of this study. {suggestion(name, by_name)}")
+        return [part for name in names for part in by_name[name]]
 
-def read_plan(path: Path) -> tuple[Design, Plan]:
-    """The design, and the plan of a study of its concepts, which knows where the user's files are."""
+
+def read_plan(path: Path) -> tuple[StudyPlan, Profile]:
+    """Returns the plan and its profile, which also knows where the user's files are."""
     values = read_toml(path)
     profile = _profile(path, str(values.pop("profile", PROFILE)))
     try:
@@ -159,10 +169,7 @@ def read_plan(path: Path) -> tuple[Design, Plan]:
             raise UserError("its profile must list `concepts`")
         if profile.is_targeted:
             profile = profile.changed(targeted=True)
-        terms = Terms.checked(values)
-        concepts = find_concepts(profile.concepts, profile.define)
-        plan = Plan(profile, concepts, "study")
-        return _design(plan, terms), plan
+        return _plan(profile, Terms.checked(values)), profile
     except BadFile:
         raise
     except UserError as error:
@@ -174,15 +181,15 @@ def _profile(plan_file: Path, name: str) -> Profile:
     return load_profile(name if name.lower() in shipped_profiles() else plan_file.parent / with_home(name))
 
 
-def _design(plan: Plan, terms: Terms) -> Design:
+def _plan(profile: Profile, terms: Terms) -> StudyPlan:
     if in_depth := terms.in_depth.concepts:
-        names = [concept.name for concept in find_concepts(in_depth, plan.profile.define)]
+        names = [concept.name for concept in find_concepts(in_depth, profile.define)]
         terms = terms.changed(in_depth=terms.in_depth.changed(concepts=names))
     try:
-        return Design(
-            settings=plan.profile.without_files,
-            inputs=plan.input_hashes,
-            concepts=dict(concept.text for concept in plan.concepts),
+        return StudyPlan(
+            settings=profile.without_files,
+            inputs=InputHashes.of(profile),
+            concepts=dict(concept.text for concept in find_concepts(profile.concepts, profile.define)),
             terms=terms,
         )
     except ValidationError as error:

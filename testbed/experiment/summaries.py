@@ -1,7 +1,7 @@
 """The statistics that a report shows beyond those in results.json. Each follows from the results alone."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -9,22 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from testbed.concepts.catalogue import is_built_in
-from testbed.experiment.importance import ArmRow, main_arms
+from testbed.experiment.arms import main_arms
+from testbed.experiment.importance import ArmRow
 from testbed.experiment.link import ProbeLink, ProbeOrMean, terms_of
-from testbed.experiment.records import NetScore, PublishedStudy
+from testbed.experiment.records import NetScore
 from testbed.experiment.results import Results
-from testbed.explaining.records import Measured
 from testbed.probing.records import AutoencoderRun, PieceValue
 from testbed.probing.settings import Probe
 from testbed.probing.splits import FOLDS
 from testbed.stats.elo import Z95
-from testbed.stats.importance import differ, holm, narrowing
-
-LEVEL = 0.05  # of every test
-
-
-def is_significant(p: float) -> bool:
-    return p < LEVEL
+from testbed.stats.estimate import differ, holm, is_significant
 
 
 def _mean(values: Sequence[float | None]) -> float | None:
@@ -38,18 +32,9 @@ def piece_values(results: Results) -> dict[str, list[PieceValue]]:
 
 
 def piece_changes(results: Results) -> dict[str, list[PieceValue]]:
-    """Each arm's values minus the baseline's. Results of the first release have no paired errors, and get none."""
-    if all(quality.piece_changes for quality in results.appraisals):
-        changes = _over_seeds([(quality.net, quality.piece_changes or []) for quality in results.appraisals])
-        return {arm.name: changes[arm.name] for arm in results.arms}
-    values = piece_values(results)
-    return {
-        arm.name: [
-            PieceValue(piece=own.piece, value=_difference(own.value, theirs.value), error=None)
-            for own, theirs in zip(values[arm.name], values[results.baseline], strict=True)
-        ]
-        for arm in results.arms
-    }
+    """Each arm's values minus the baseline's."""
+    changes = _over_seeds([(quality.net, quality.piece_changes) for quality in results.appraisals])
+    return {arm.name: changes[arm.name] for arm in results.arms}
 
 
 def _difference(first: float | None, second: float | None) -> float | None:
@@ -122,9 +107,9 @@ def _by_fold(scores: Sequence[NetScore]) -> NDArray[np.float64] | None:
     return np.asarray(np.reshape([score.folds for score in scores], (-1, FOLDS)).mean(axis=0))
 
 
-def holm_p(excesses: Sequence[Measured]) -> list[float]:
-    """The p-values of one measure, adjusted for testing it on several nets or concepts."""
-    return holm([excess.p for excess in excesses])
+def standing_out(p_values: Mapping[str, float]) -> list[str]:
+    """Returns the names whose test holds after Holm's correction for all of them."""
+    return [name for name, p in zip(p_values, holm(list(p_values.values())), strict=True) if is_significant(p)]
 
 
 def predictor_sd(results: Results, link: ProbeLink, concept: str) -> float:
@@ -146,33 +131,6 @@ def is_comparable(results: Results, row: ArmRow) -> bool:
     definition = next(concept.definition for concept in results.concepts if concept.name == row.concept)
     is_retrained_without_it = results.method.is_the_papers and not row.is_control and row.share == 1
     return is_built_in(row.concept, definition) and is_retrained_without_it
-
-
-def with_published_noise(row: ArmRow, study: PublishedStudy) -> tuple[float, float] | None:
-    """The interval of one seed's drop, widened by the most training noise that the published study allows."""
-    if row.drop is None or row.error_of_games is None:
-        return None
-    reach = math.hypot(row.error_of_games, Z95 * study.training_noise.of_training_at_most)
-    return row.drop - reach, row.drop + reach
-
-
-@dataclass(frozen=True)
-class Variance:
-    """Where the variance of the drops comes from, and the share of an interval's width that more work takes off."""
-
-    of_training: float
-    of_games: float
-    gain_by_seeds: float  # twice as many
-    gain_by_games: float
-    seeds_gain_more: bool  # clearly
-
-
-def variance(results: Results) -> Variance | None:
-    shares = [row.training_share for row in results.rows if row.training_share is not None]
-    if not shares:
-        return None
-    by_seeds, by_games = narrowing(shares[0], len(shares), results.provenance.settings.seeds)
-    return Variance(shares[0], 1 - shares[0], 1 - by_seeds, 1 - by_games, by_seeds < 0.9 * by_games)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,111 @@
+"""Looking at runs that exist: their state, their reports, their soundness, and several side by side.
+
+The report's modules are imported late, because Matplotlib takes half a second to load.
+"""
+
+from functools import partial
+from pathlib import Path
+
+from testbed.api.arguments import File
+from testbed.base.errors import BadFile
+from testbed.base.records import Record
+from testbed.experiment import comparison
+from testbed.experiment.deriving import stored_results
+from testbed.experiment.explained_folder import EXPLANATION_FILE
+from testbed.experiment.manifest import AutoencoderManifest
+from testbed.experiment.planned.findings import stored_findings
+from testbed.experiment.planned.folder import StudyFolder
+from testbed.experiment.results import AutoencoderResults
+from testbed.experiment.run_folder import RunFolder
+from testbed.experiment.status import Status, status_of
+from testbed.experiment.verifying.audit import Audit
+from testbed.experiment.verifying.parts import audit_study
+from testbed.experiment.verifying.runs import audit_explanation, audit_run
+from testbed.files.paths import user_path
+from testbed.runtime.choice import RuntimeChoice
+
+
+class Verification(Record):
+    ok: bool
+    files: int
+    games_replayed: int
+    problems: list[str]
+    unchecked: list[str]
+    images: list[str] | None = None  # the ids of those in which it was verified
+
+
+def status(run: File) -> Status:
+    """Says how far a running or stopped run has come."""
+    return status_of(RunFolder(user_path(run)))
+
+
+def compare(*runs: File) -> comparison.Comparison:
+    """Sets runs side by side, and pools those that differ only in seed or concept."""
+    return comparison.compare([user_path(run) for run in runs])
+
+
+def report(run: File) -> Path:
+    """Derives a run's figures again, draws its report, and returns the path of the page."""
+    from testbed.report.page import write_report
+    from testbed.report.pages import run_page, study_page
+
+    folder, study = RunFolder(user_path(run)), StudyFolder(user_path(run))
+    if study.has_study:
+        return write_report(study_page(study.plan(), stored_findings(study)), folder)
+    is_autoencoder = isinstance(folder.sound_manifest(), AutoencoderManifest)
+    results = AutoencoderResults.read(folder.results_file) if is_autoencoder else stored_results(folder)
+    return write_report(run_page(results, folder.manifest()), folder)
+
+
+def verify(run: File, games: int | None = 20, jobs: int | None = None, runtime: str = "local") -> Verification:
+    """Checks a run, and replays that many games of each match, or all for None. `problems` lists what is wrong."""
+    path = user_path(run)
+    if RuntimeChoice(runtime, jobs=jobs).is_in_containers:
+        return _verify_in_images(path, games, jobs)
+    audit = Audit(games, jobs)
+    _audit(audit, path)
+    return Verification(
+        ok=not audit.problems,
+        files=len(audit.files),
+        games_replayed=audit.games_replayed,
+        problems=list(dict.fromkeys(audit.problems)),
+        unchecked=list(dict.fromkeys(audit.unchecked)),
+    )
+
+
+def _audit(audit: Audit, path: Path) -> None:
+    from testbed.report.checking import audit_report
+    from testbed.report.pages import explanation_page, run_page, study_page
+
+    folder, study = RunFolder(path), StudyFolder(path)
+    if study.has_study:
+        findings = audit_study(audit, study)
+        audit_report(audit, folder, partial(study_page, study.plan(), findings) if findings else None)
+        return
+    results = audit_run(audit, folder)
+    if folder.results_file.exists():
+        audit_report(audit, folder, partial(run_page, results, folder.manifest()) if results else None)
+    for file in sorted(folder.explained.glob(f"*/{EXPLANATION_FILE}")):
+        with audit.noting_damage():
+            explanation = audit_explanation(audit, folder, file)
+            audit_report(audit, RunFolder(file.parent), partial(explanation_page, explanation) if explanation else None)
+
+
+def _verify_in_images(path: Path, games: int | None, jobs: int | None) -> Verification:
+    from testbed.experiment.verifying.in_images import verify_in_recorded_images  # which imports Docker's SDK
+
+    if StudyFolder(path).has_study:
+        raise BadFile(path, "is a planned study, whose parts may have many images; leave out --runtime docker")
+    by_image = verify_in_recorded_images(RunFolder(path), games, jobs)
+
+    def of_all(key: str) -> list[str]:
+        return list(dict.fromkeys(line for found in by_image.values() for line in found.get(key, ())))
+
+    return Verification(
+        ok=all(found["ok"] for found in by_image.values()),
+        files=max(found["files"] for found in by_image.values()),
+        games_replayed=min(found["games_replayed"] for found in by_image.values()),
+        problems=of_all("problems"),
+        unchecked=of_all("unchecked"),
+        images=list(by_image),
+    )

@@ -1,0 +1,93 @@
+"""Whether depth changes what a concept of a planned study costs."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from testbed.experiment.planned.depth import DepthSeries
+from testbed.experiment.planned.findings import StudyFindings
+from testbed.experiment.planned.measures import Loss
+from testbed.report.drawing import bars, canvas, look, with_legend
+from testbed.report.parts import Part, Plot, Section
+from testbed.report.table import Columns, Exported, Table, exported, p_value, tabulate, with_interval
+from testbed.stats.estimate import is_significant
+
+MEASURE_TITLES: dict[Loss, str] = {
+    "drop": "Elo drop",
+    "at_stake": "Its part at stake",
+    "shunning": "Shunning, in games per hundred",
+}
+
+
+def _parts(findings: StudyFindings) -> list[Part]:
+    if not (in_depth := findings.in_depth) or not in_depth["drop"]:
+        return []
+    note = "Bars are 95% intervals for the games alone."
+    return [
+        Plot("depth", "The three measures against depth", partial(draw_depths, in_depth), note),
+        depth_table(in_depth),
+    ]
+
+
+SECTION = Section("Whether depth changes it", _parts, tables=("depth",), figures=("depth",))
+
+
+def answer(findings: StudyFindings) -> str:
+    if not findings.in_depth or not findings.in_depth["drop"]:
+        return ""
+    sentences = map(_in_depth, findings.in_depth["drop"])
+    return " ".join([*sentences, "A slope rests mostly on the depths with the most games."])
+
+
+def _in_depth(series: DepthSeries) -> str:
+    outcome = "changes" if is_significant(series.per_ply_p_holm) else "is not shown to change"
+    sentence = f"Depth {outcome} what `{series.concept}` costs: {with_interval(series.per_ply)} Elo for each ply."
+    if series.at_papers_depths:
+        sentence += f" At the paper's depths it costs {with_interval(series.at_papers_depths)}."
+    if series.change:
+        sentence += f" That differs from its cost at the study's depth by {with_interval(series.change)}."
+    return sentence
+
+
+def depth_table(by_measure: Mapping[Loss, list[DepthSeries]]) -> Table:
+    rows = [(measure, series) for measure, own in by_measure.items() for series in own]
+
+    def export(row: tuple[Loss, DepthSeries]) -> Exported:
+        measure, series = row
+        figures = {f"depth_{depth}": figure for depth, figure in series.by_depth.items()}
+        summaries = {"per_ply": series.per_ply, "at_papers_depths": series.at_papers_depths, "change": series.change}
+        ends = [exported(name, figure) for name, figure in (summaries | figures).items()]
+        return {"concept": series.concept, "measure": measure} | {key: end[key] for end in ends for key in end}
+
+    columns: Columns[tuple[Loss, DepthSeries]] = {
+        "Concept": lambda row: row[1].concept,
+        "Measure": lambda row: MEASURE_TITLES[row[0]],
+        "Depths": lambda row: ", ".join(map(str, row[1].by_depth)),
+        "For each ply": lambda row: with_interval(row[1].per_ply, ".2f"),
+        "Holm's p": lambda row: p_value(row[1].per_ply_p_holm),
+        "Mean at depths 14 to 16": lambda row: with_interval(row[1].at_papers_depths),
+        "Its change from the main depth": lambda row: with_interval(row[1].change),
+    }
+    note = (
+        "The same nets play at every depth, so the 95% intervals cover the games alone. A depth is left out of a row "
+        "if its games are too few to give that measure. No controls played at the further depths. Holm's correction is "
+        "over the concepts, for each measure by itself, and only the Elo drop has a planned test."
+    )
+    return tabulate("depth", "What depth changes", rows, columns, export, note, labels=3)
+
+
+def draw_depths(by_measure: Mapping[Loss, list[DepthSeries]]) -> Figure:
+    figure, panels = canvas(3.6, columns=len(by_measure), sharex=True)
+    concepts = list(dict.fromkeys(series.concept for own in by_measure.values() for series in own))
+    for panel, (measure, own) in zip(panels, by_measure.items(), strict=True):
+        for series in own:
+            index = concepts.index(series.concept)
+            depths = np.array(list(series.by_depth)) + 0.3 * (index - (len(concepts) - 1) / 2)
+            style = look(index, elinewidth=0.8, linewidth=1)
+            panel.errorbar(depths, *bars(list(series.by_depth.values())), label=series.concept, **style)
+        panel.axhline(0, color="black", linewidth=0.8)
+        panel.set(xlabel="Depth", ylabel=MEASURE_TITLES[measure])
+        panel.locator_params("x", integer=True, steps=[1, 2, 10], nbins=10)
+    return with_legend(figure)

@@ -1,0 +1,56 @@
+"""Real games of nets whose only flaw is known. The loss must be placed in the flaw's concept, and in no other."""
+
+from dataclasses import replace
+
+import chess
+import numpy as np
+import pytest
+
+from testbed import api
+from testbed.nnue.architecture import FEATURES_PER_KING, INTERNAL_PAWN, KING_BUCKETS
+from tests.helpers import slow
+
+PSQT_UNITS = 16  # in one internal unit
+
+FLAWS = {
+    "advanced_pawn": (chess.PAWN, chess.BB_RANK_6 | chess.BB_RANK_7, -1.0),
+    "rook_on_seventh": (chess.ROOK, chess.BB_RANK_7, -1.4),
+}
+CONCEPTS = [
+    api.define("advanced_pawn", "one_side(any(own.pawns & (own.rank_6 | own.rank_7)))"),
+    *("rook_on_seventh", "five_dark_pawns", "bishop_pair"),
+]
+
+
+def with_bonus(net, piece, squares, pawns):
+    """The net values that piece on those squares so much higher. The squares must be the same on both wings."""
+    psqt = net.psqt.copy().reshape(KING_BUCKETS, FEATURES_PER_KING // 64, 64, -1)
+    own, bonus = np.array(list(chess.SquareSet(squares))), round(pawns * INTERNAL_PAWN * PSQT_UNITS)
+    psqt[:, 2 * (piece - 1), own] += bonus
+    psqt[:, 2 * (piece - 1) + 1, own ^ 56] -= bonus
+    return replace(net, psqt=psqt.reshape(net.psqt.shape))
+
+
+def explained(flaw, games):
+    api.save_net(with_bonus(api.load_net("regular"), *FLAWS[flaw]), "flawed.npz")
+    api.match("regular", "flawed.npz", out="match", depths=[4], games=games, hash=1)
+    found = api.explain("match", *CONCEPTS)
+    for row in found["rows"]:
+        print(flaw, row["concept"], *(round(-row[key], 1) for key in row if key.startswith(("elo", "at_", "beyond"))))
+    return {row["concept"]: row for row in found["rows"]}, found["verdict"]
+
+
+def test_the_planted_flaw_is_what_it_says():
+    regular = api.load_net("regular")
+    positions = api.from_fens(
+        f"4k3/{rank}/8/8/8/8/8/4K3 {turn} - - 0 1" for rank, turn in (("R7", "w"), ("R7", "b"), ("r7", "w"))
+    )
+    shifts = api.evaluate(with_bonus(regular, *FLAWS["rook_on_seventh"]), positions) - api.evaluate(regular, positions)
+    assert shifts / INTERNAL_PAWN == pytest.approx([-1.4, 1.4, 0], abs=0.01)
+
+
+@pytest.mark.parametrize(("flaw", "games"), [pytest.param(flaw, 2000, marks=slow) for flaw in FLAWS])
+def test_a_loss_is_placed_in_the_concept_of_the_flaw_and_in_no_other(stockfish, flaw, games):
+    rows, verdict = explained(flaw, games)
+    assert [concept for concept, row in rows.items() if row["beyond_share_high"] < 0] == [flaw]
+    assert verdict.count("cost flawed more than their share.") - verdict.count("not shown to cost") == 1
