@@ -50,7 +50,7 @@ def join(blocks: Sequence[Positions]) -> Positions:
 
 
 def from_fens(fens: Iterable[str]) -> Positions:
-    """The positions that these FENs describe. Each counts as a game of its own."""
+    """The positions that these FENs describe. Each is a game of its own until `with_games` groups them."""
     texts = list(fens)
     positions = empty(len(texts))
     for index, fen in enumerate(texts):

@@ -43,7 +43,9 @@ def _reversible_share(holds: Mask, games: NDArray[np.int64], plies: NDArray[np.u
     first_true, last_false = np.full(games.max() + 1, np.inf), np.full(games.max() + 1, -1.0)
     np.minimum.at(first_true, games[holds], plies[holds])
     np.maximum.at(last_false, games[~holds], plies[~holds])
-    arises = np.isfinite(first_true) & (np.bincount(games) > 10)
+    # FENs without move numbers do not say which position of a game came later.
+    has_move_numbers = np.bincount(games, plies > 1) > 0
+    arises = np.isfinite(first_true) & (np.bincount(games) > 10) & has_move_numbers
     return float(np.mean(last_false[arises] > first_true[arises])) if arises.sum() >= FEWEST_GAMES else None
 
 

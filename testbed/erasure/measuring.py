@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from testbed.base.errors import UserError
+from testbed.board.games import with_games
 from testbed.board.positions import Mask, Positions
 from testbed.concepts.catalogue import Concept
 from testbed.erasure import leace
@@ -29,10 +30,10 @@ class ErasureSplit:
     """A concept's classes, in the games that an erasure is fitted on and in unseen ones."""
 
     def __init__(self, concept: Concept, positions: Positions, seed: int) -> None:
-        self.positions, self.seed = positions, seed
+        self.positions, self.seed = with_games(positions), seed
         self.labels: Indices = concept.classes(positions)
         self.classes = int(self.labels.max(initial=1)) + 1
-        self.tenths = erasure_tenths(positions)
+        self.tenths = erasure_tenths(self.positions)
         self.is_fitting = self.tenths < FITTING_TENTHS
         self.fitting = self._balanced(self.is_fitting, MOST_FITTING_PER_CLASS)
         self.unseen = self._balanced(~self.is_fitting, MOST_UNSEEN_PER_CLASS)

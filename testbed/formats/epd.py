@@ -59,7 +59,7 @@ def _fen(line: bytes) -> bytes:
 
 
 def block_of(lines: Sequence[Line | Refusal]) -> LineBlock:
-    """The positions of these EPD or FEN texts. Each counts as a game of its own."""
+    """The positions of these EPD or FEN texts. Each is a game of its own until a sample groups them."""
     positions = empty(len(lines))
     first = address(positions)
     refused = []

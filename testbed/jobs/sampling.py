@@ -7,6 +7,7 @@ from pathlib import Path
 
 from testbed.base import progress
 from testbed.base.records import Plain, Record
+from testbed.board.games import inferred_games
 from testbed.board.positions import Positions, join
 from testbed.engine.install import get_engine, official_net
 from testbed.formats.files import PositionFile
@@ -19,7 +20,8 @@ from testbed.runtime.job import Job, Workplace
 
 SAMPLE_FILE = "positions.npz"
 SAMPLE_DEPTH = 3
-READER_VERSION = 2  # raise it when the same text file comes to give other positions or games
+READER_VERSION = 3  # raise it when the same file comes to give other positions or games, also in board/games.py
+FEWEST_PER_KNOWN_GAME = 3  # with fewer positions to a game on average, the file does not really tell its games
 
 
 class SampleSize(Record):
@@ -56,7 +58,7 @@ class SamplePositions(Job[SampleSize]):
 
     def cache_settings(self) -> Plain:
         settings = {"count": self.count, "seed": self.seed, "generator": None if self.file else GENERATOR_VERSION}
-        if self.file and self.file.suffix.lower() != ".binpack":
+        if self.file:
             settings["reader"] = READER_VERSION
         return settings
 
@@ -71,6 +73,9 @@ class SamplePositions(Job[SampleSize]):
             sample = sample_positions(blocks, self.count, self.seed)
         for line in file.skip_summary():
             progress.warn(f"{path}: {line}")
+        # A list of positions names no games, and shuffled training data seems to start one at nearly every entry.
+        if len(sample) < FEWEST_PER_KNOWN_GAME * count_games(sample):
+            sample["game"] = inferred_games(sample)
         return sample, dict(file.skipped)
 
     def _generated(self, cores: int) -> Positions:

@@ -8,6 +8,7 @@ import numpy as np
 
 from testbed.base import machine, progress
 from testbed.base.errors import UserError
+from testbed.board.games import with_games
 from testbed.board.positions import Positions
 from testbed.concepts.catalogue import Concept
 from testbed.concepts.targets import Target
@@ -51,6 +52,7 @@ class Sweep:
 
     def run(self, questions: Sequence[Question], positions: Positions) -> list[ProbeRow]:
         """One row for each question, net, layer and probe, in that order."""
+        positions = with_games(positions)
         layers = len(self.subjects) * len(self.taps)
         rows = []
         with progress.task("Probing", len(questions) * layers * len(self.probes), "probes", brief=layers == 1) as task:

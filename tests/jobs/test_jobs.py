@@ -32,7 +32,6 @@ QUEEN = built_in()["queen"].text
 JOBS = {
     "data/3101b47ec1d615b9": GenerateData(settings=LAPTOP.generation),
     "positions/d4830a4f08eb0301": SamplePositions.of(None, 100, 1),
-    "positions/143a69b28f5b9582": SamplePositions.of(FILE, 100, 1),
     "trained/f1c47008927fa760": TrainNet(data={"a": FILE}, recipe=LAPTOP.training, seed=1),
     "trained/b20d3bf1049adbcf": TrainNet(
         data={"a": FILE}, recipe=LAPTOP.training, seed=2, without=QUEEN, share=0.5, is_control=True, device="cuda:1"
@@ -45,6 +44,11 @@ JOBS = {
     ),
     "autoencoded/c16fe0837e6d8e14": TrainAutoencoder(positions=FILE, settings=LAPTOP.autoencoder),
     "targeted_book/58abe132c1413564": FindTargetedOpenings(concept=QUEEN, openings=10, part=1),
+}
+
+# What earlier releases cached for these jobs is wrong or incomplete.
+OUTDATED = {
+    "positions/143a69b28f5b9582": SamplePositions.of(FILE, 100, 1),
 }
 
 # These measure more than the first release did, or are new.
@@ -60,7 +64,12 @@ def test_a_job_finds_what_the_first_release_cached(folder):
     assert folder_of(JOBS[folder]) == machine.cache_folder() / folder
 
 
-@pytest.mark.parametrize("job", [*JOBS.values(), *LATER_JOBS], ids=lambda job: job.CACHE_NAME)
+@pytest.mark.parametrize("folder", OUTDATED)
+def test_a_job_does_not_find_an_outdated_result(folder):
+    assert folder_of(OUTDATED[folder]) != machine.cache_folder() / folder
+
+
+@pytest.mark.parametrize("job", [*JOBS.values(), *OUTDATED.values(), *LATER_JOBS], ids=lambda job: job.CACHE_NAME)
 def test_a_job_is_the_same_after_its_way_through_json(job):
     moved = job.relocated(lambda path: Path("/inside") / path.name)
     assert TypeAdapter(type(job)).validate_python(json.loads(json.dumps(moved.plain()))) == moved

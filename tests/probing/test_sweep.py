@@ -17,6 +17,7 @@ from typer.testing import CliRunner
 from testbed import api
 from testbed.api.display import Result
 from testbed.base.errors import UserError
+from testbed.board.games import with_games
 from testbed.cli.main import app
 from testbed.concepts.catalogue import OURS, built_in
 from testbed.probing import ridge
@@ -27,7 +28,7 @@ from testbed.probing.taps import Tapped, movers_board, raw_board
 from testbed.training.recipe import Recipe
 from testbed.training.snapshots import SnapshotTaker
 from testbed.training.trainer import identity_of
-from tests.helpers import random_net
+from tests.helpers import random_net, random_positions
 
 QUICK = {"probes": ["ridge"], "baselines": [], "tap": "output", "jobs": 1}
 
@@ -38,8 +39,8 @@ def net():
 
 
 @pytest.fixture(scope="module")
-def sample(boards):
-    return boards[1][::4]
+def sample():
+    return with_games(random_positions(games=60, seed=1)[1][::8])
 
 
 def command(*arguments):
@@ -73,8 +74,8 @@ def test_ridges_r2_equals_scikit_learns():
 
 
 def test_a_target_has_r2_beside_baselines_that_know_who_is_to_move(net, sample):
-    (row,) = api.probe(net, "material_balance", sample, **QUICK | {"baselines": ["shuffled", "piece_count"]})
-    assert row["accuracy"] is None and row["r2"] == np.mean(row["folds"]) > row["baselines"]["shuffled"] < 0.02
+    (row,) = api.probe("regular", "material_balance", sample, **QUICK | {"baselines": ["shuffled", "piece_count"]})
+    assert row["accuracy"] is None and row["r2"] == np.mean(row["folds"]) > 0.9 and row["baselines"]["shuffled"] < 0.02
     mirrored = api.from_fens(["4k3/8/8/8/8/8/1P6/4K2R w - - 0 1", "4k2r/1p6/8/8/8/8/8/4K3 b - - 0 1"])
     assert np.array_equal(movers_board(mirrored), raw_board(mirrored[[0, 0]]))
     (row,) = api.probe(net, api.target("rare", "count(queens) * (queens > 4)"), sample, **QUICK)

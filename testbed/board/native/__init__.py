@@ -103,6 +103,8 @@ def _load() -> ctypes.CDLL:
         "find_checks": "- pip",
         "check_entries": "i pip",
         "label_games": "- ppi",
+        "find_partners": "- ppiipp",
+        "join_groups": "- pipiii",
         "binpack_decode": "i sippippp",
         "binpack_encode": "i pipp",
         "bin_decode": "i sipp",

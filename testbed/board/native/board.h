@@ -80,6 +80,13 @@ static inline int king_square(const Position *p, int side) {
     return lowest(p->pieces[KING] & p->colour[side]);
 }
 
+/* The squares on which the two positions differ. */
+static inline Bitboard changed_squares(const Position *a, const Position *b) {
+    Bitboard changed = (a->colour[WHITE] ^ b->colour[WHITE]) | (a->colour[BLACK] ^ b->colour[BLACK]);
+    for (int piece = PAWN; piece <= KING; piece++) changed |= a->pieces[piece] ^ b->pieces[piece];
+    return changed;
+}
+
 /* The square must be occupied. */
 static inline int piece_on(const Position *p, int square) {
     const Bitboard *b = p->pieces;

@@ -15,13 +15,6 @@ bool continues_chain(const Position *before, const Position *after) {
     return played.result == after->result && same_position(&played, after);
 }
 
-/* The squares on which the two positions differ. */
-static Bitboard changed_squares(const Position *a, const Position *b) {
-    Bitboard changed = (a->colour[WHITE] ^ b->colour[WHITE]) | (a->colour[BLACK] ^ b->colour[BLACK]);
-    for (int piece = PAWN; piece <= KING; piece++) changed |= a->pieces[piece] ^ b->pieces[piece];
-    return changed;
-}
-
 /* Whether at most that many moves lead to `goal`. Only pieces that are not yet in their place are tried. */
 static bool can_reach(const Position *start, const Position *goal, int plies) {
     Bitboard changed = changed_squares(start, goal);
