@@ -16,13 +16,15 @@ from testbed.experiment.planned.design import read_plan
 from testbed.experiment.planned.folder import StudyFolder
 from testbed.experiment.planned.verify import audit_study
 from testbed.experiment.profile_files import load_profile
+from testbed.experiment.results import Results
 from testbed.experiment.run_folder import RunFolder
 from testbed.experiment.searches import RecordedSearches
 from testbed.files import hashes
 from testbed.files.hashes import quick_identity
 from testbed.report.page import write_report
+from testbed.report.sections.probes import accuracy_table, loss_table
 from testbed.training.cpu_backend import CpuBackend
-from tests.helpers import ROOT, read_json, slow
+from tests.helpers import ROOT, edit_json, read_json, slow
 
 
 @pytest.fixture
@@ -53,6 +55,15 @@ def test_a_run_with_its_explanation_verifies_and_redraws(stored, stockfish):
     searches = RecordedSearches(stored / "explanation/searches.json")
     derived = ExplainedRun(RunFolder(stored / "gauntlet")).derive_again(explanation, searches)
     assert first_difference(explanation.plain(), derived.plain(), "the games give") is None
+
+
+@pytest.mark.parametrize("labels", ["presence", "sides"])
+def test_probes_that_were_stored_without_their_question_are_exported_with_it(stored, labels):
+    file = stored / "gauntlet/results.json"
+    edit_json(file, lambda content: content["provenance"]["settings"]["probing"].update(labels=labels))
+    results = Results.read(file)
+    for table in (accuracy_table(results), loss_table(results)):
+        assert {record["question"] for record in table.records} == {labels}
 
 
 @pytest.mark.parametrize("stored", ["v2"], indirect=True)

@@ -45,20 +45,22 @@ class ConceptText(NamedTuple):
 
 @dataclass(frozen=True)
 class Concept:
-    """A name for a function that says, for an array of positions, where something holds."""
+    """A name for a function that says, for an array of positions, where something holds.
+
+    A definition shows by its form which side owns the concept. A Python function needs `white_has_it` for that.
+    """
 
     name: str
     rule: Callable[[Positions], Mask]
     meaning: str = ""
+    white_has_it: Callable[[Positions], Mask] | None = None  # it counts only where the concept holds
+
+    def __post_init__(self) -> None:
+        if self.white_has_it and isinstance(self.rule, Definition):
+            raise UserError(f"{self.name} takes no white_has_it, because its definition says which side has it")
 
     def __call__(self, positions: Positions) -> Mask:
-        holds = np.asarray(self.rule(positions))
-        if holds.shape != (len(positions),) or holds.dtype != np.bool_:
-            raise UserError(
-                f"the concept {self.name} must give one bool for each of {len(positions)} positions, "
-                f"but gave {holds.dtype} of shape {holds.shape}"
-            )
-        return holds
+        return _checked_truths(f"the concept {self.name}", self.rule, positions)
 
     @property
     def definition(self) -> str | None:
@@ -74,10 +76,12 @@ class Concept:
     @property
     def has_owner(self) -> bool:
         """Whether it belongs to one side where it holds, as the bishop pair does and a locked centre does not."""
-        return self.held_by_white(from_fens([START_FEN])) is not None
+        return bool(self.white_has_it) or self.held_by_white(from_fens([START_FEN])) is not None
 
     def held_by_white(self, positions: Positions) -> Mask | None:
         """For positions where the concept holds, whether White has it. None if no side owns the concept."""
+        if self.white_has_it:
+            return _checked_truths(f"white_has_it of {self.name}", self.white_has_it, positions)
         return self.rule.held_by_white(positions) if isinstance(self.rule, Definition) else None
 
     def classes(self, positions: Positions) -> NDArray[np.int64]:
@@ -87,6 +91,17 @@ class Concept:
         if whites is None:
             return holds.astype(np.int64)
         return np.where(holds, np.where(whites == (positions["turn"] == 0), OURS, THEIRS), NEITHER)
+
+
+def _checked_truths(title: str, rule: Callable[[Positions], Mask], positions: Positions) -> Mask:
+    """Returns what the rule gives, which is checked because it may be a user's function."""
+    truths = np.asarray(rule(positions))
+    if truths.shape != (len(positions),) or truths.dtype != np.bool_:
+        raise UserError(
+            f"{title} must give one bool for each of {len(positions)} positions, "
+            f"but gave {truths.dtype} of shape {truths.shape}"
+        )
+    return truths
 
 
 @contextmanager

@@ -23,6 +23,7 @@ class ProbeNet(Job[ProbeScores]):
     """Runs every probe on one net, or on one baseline in its place."""
 
     CACHE_NAME = "probed"
+    VERSION = 2
     IMAGE = "trainer"
 
     net: Path | Untrained
@@ -36,10 +37,7 @@ class ProbeNet(Job[ProbeScores]):
         return 1000 + self.settings.sample // (100 if self.settings.tap == "transformer" else 700)
 
     def cache_settings(self) -> Plain:
-        # For these labels the board is turned to the side to move, unlike in results that may be in the cache.
-        is_turned = self.baseline == "board" and self.settings.labels == "sides"
         return {
-            **({"board": "from the side to move"} if is_turned else {}),
             "concept": self.concept,
             "untrained": self.net if isinstance(self.net, Untrained) else None,
             "baseline": self.baseline,
@@ -57,6 +55,7 @@ class ProbeNet(Job[ProbeScores]):
 @dataclass(frozen=True, kw_only=True)
 class TrainAutoencoder(Job[AutoencoderRun]):
     CACHE_NAME = "autoencoded"
+    VERSION = 2
     IMAGE = "trainer"
 
     label: str = "the autoencoder"

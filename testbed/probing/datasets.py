@@ -9,7 +9,7 @@ from testbed.base import seeds
 from testbed.board.positions import Positions
 from testbed.probing import taps
 from testbed.probing.probes import AnyProbe, Features, fold_scores
-from testbed.probing.settings import ProbeSettings
+from testbed.probing.settings import Asked, ProbeSettings
 from testbed.probing.splits import FOLDS, Indices
 
 LARGEST_BOARD_BASELINE = 200_000  # rows; it has six times the default tap's features
@@ -22,12 +22,12 @@ class Dataset(ABC):
     """Labels that are whole numbers are classes, and are scored by accuracy. Floats are scored by r²."""
 
     name: str
+    question: Asked
     settings: ProbeSettings
     positions: Positions
     labels: NDArray[Any]
     folds: Indices
     objection: str  # why it cannot be probed; empty if it can
-    is_from_movers_view: bool  # whether its labels speak of the side to move, rather than of White and Black
 
     @abstractmethod
     def _sample(self, most_per_class: int) -> Indices:
@@ -47,7 +47,8 @@ class Dataset(ABC):
         if baseline == "piece_count":
             return taps.piece_count_alone(positions)
         # The raw board does not say who is to move, so labels that do would leave it at chance.
-        return taps.movers_board(positions) if self.is_from_movers_view else taps.raw_board(positions)
+        is_from_movers_view = self.question in ("sides", "number")
+        return taps.movers_board(positions) if is_from_movers_view else taps.raw_board(positions)
 
     def by_fold(self, probe: AnyProbe, features: Features, rows: Indices, is_shuffled: bool, jobs: int) -> list[float]:
         """The probe's score in each fold. `features` are those of these rows."""

@@ -1,13 +1,14 @@
 """What probing finds. This module imports no probe, so reading results stays quick."""
 
 from testbed.base.records import Record
-from testbed.probing.settings import Baseline, Probe, Tap
+from testbed.probing.settings import Asked, Baseline, Probe, Tap
 
 
 class ProbeScore(Record):
     """One probe's accuracy on unseen games. With too few positions it is None, and `message` says why."""
 
     concept: str
+    question: Asked | None = None  # stored runs may lack it
     probe: Probe
     accuracy: float | None
     sd: float | None  # over the folds
@@ -27,6 +28,7 @@ class ProbeRow(Record):
     """
 
     concept: str  # or the target's name
+    question: Asked
     net: str
     step: int | None = None  # of a snapshot
     samples: int | None = None  # that the snapshot has learnt from
@@ -42,7 +44,7 @@ class ProbeRow(Record):
 
     @property
     def is_numeric(self) -> bool:
-        return "r2" in self.model_fields_set
+        return self.question == "number"
 
     @property
     def score(self) -> float | None:

@@ -16,7 +16,7 @@ from testbed.probing.splits import FOLDS, Indices, folds_of
 class TargetDataset(Dataset):
     """A number for each position. It keeps as many rows as a concept's two classes may have together."""
 
-    is_from_movers_view = True
+    question = "number"
 
     def __init__(self, name: str, values: NDArray[Any], positions: Positions, settings: ProbeSettings) -> None:
         self.name = name

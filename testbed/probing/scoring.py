@@ -9,6 +9,7 @@ from testbed.base import progress
 from testbed.board.positions import Positions
 from testbed.concepts.catalogue import OURS, Concept
 from testbed.probing.datasets import Dataset
+from testbed.probing.own import OwnLabels
 from testbed.probing.probes import Features
 from testbed.probing.records import ProbeScore
 from testbed.probing.settings import Baseline, Probe, ProbeSettings
@@ -22,12 +23,17 @@ Reader = Callable[[Positions], Features]
 class ProbeDataset(Dataset):
     """The balanced rows and folds of one concept. They are the same for every net."""
 
-    def __init__(self, concept: Concept, positions: Positions, settings: ProbeSettings) -> None:
+    def __init__(self, concept: Concept | OwnLabels, positions: Positions, settings: ProbeSettings) -> None:
+        if isinstance(concept, OwnLabels):
+            self.question = "own_labels"
+            truths = concept.values
+            concept = Concept(concept.name, lambda _: truths)
+        else:
+            self.question = settings.question_about(concept)
         sample_size = len(positions)
         holds = concept(positions)
         holding = positions.take(np.flatnonzero(holds))
-        self.is_from_movers_view = settings.labels == "sides" and concept.has_owner
-        if self.is_from_movers_view:
+        if self.question == "sides":
             positions = holding
             labels = (concept.classes(positions) == OURS).astype(np.int64)
             classes = "where the side to move has it and as many where the other has"
@@ -63,6 +69,7 @@ class ProbeDataset(Dataset):
         by_fold = self.by_fold(probe, features, rows, is_shuffled, jobs)
         return ProbeScore(
             concept=self.name,
+            question=self.question,
             probe=probe,
             accuracy=float(np.mean(by_fold)),
             sd=float(np.std(by_fold, ddof=1)),
@@ -72,7 +79,13 @@ class ProbeDataset(Dataset):
 
     def _no_score(self, probe: Probe, rows: Indices) -> ProbeScore:
         return ProbeScore(
-            concept=self.name, probe=probe, accuracy=None, sd=None, message=self.objection, positions=len(rows)
+            concept=self.name,
+            question=self.question,
+            probe=probe,
+            accuracy=None,
+            sd=None,
+            message=self.objection,
+            positions=len(rows),
         )
 
     def scores(self, read_net: Reader, jobs: int, baseline: Baseline | None = None) -> list[ProbeScore]:

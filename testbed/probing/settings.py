@@ -4,12 +4,18 @@ from typing import Literal, assert_never
 
 from pydantic import Field, field_validator
 
+from testbed.base.errors import UserError
 from testbed.base.settings import Settings, added_setting
+from testbed.concepts.catalogue import Concept
 from testbed.formats.sampling import MOST_POSITIONS
 
 Probe = Literal["ridge", "lightgbm", "mlp"]
 Tap = Literal["transformer", "layer_a", "layer_b", "output"]
 Baseline = Literal["shuffled", "piece_count", "board"]
+
+# What a probe is asked: whether a concept is there, whether the side to move is the one that has it,
+# whether a user's own label is true, or how large a number is.
+Asked = Literal["presence", "sides", "own_labels", "number"]
 
 PAPER_PROBES: tuple[Probe, ...] = ("ridge", "lightgbm", "mlp")
 
@@ -42,6 +48,20 @@ class ProbeSettings(Settings):
     @classmethod
     def _each_once(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(names))
+
+    def question_about(self, concept: Concept) -> Asked:
+        """Returns what probes are asked about the concept. One that no side owns can only be there or not."""
+        if self.labels == "presence":
+            return "presence"
+        if concept.has_owner:
+            return "sides"
+        if concept.definition is None:
+            raise UserError(
+                f'labels="sides" needs to know which side has {concept.name}, and its function does not say. '
+                f'Give api.Concept("{concept.name}", function, white_has_it=another_function), '
+                'or use labels="presence" if no side owns it'
+            )
+        return "presence"
 
 
 class AutoencoderSettings(Settings):

@@ -52,6 +52,9 @@ class Sweep:
 
     def run(self, questions: Sequence[Question], positions: Positions) -> list[ProbeRow]:
         """One row for each question, net, layer and probe, in that order."""
+        for question in questions:
+            if isinstance(question, Concept):
+                self.settings.question_about(question)  # refuses what cannot be asked, before any probe is trained
         positions = with_games(positions)
         layers = len(self.subjects) * len(self.taps)
         rows = []
@@ -71,7 +74,7 @@ def _dataset(question: Question, positions: Positions, settings: ProbeSettings) 
             return TargetDataset(question.name, question(positions), positions, settings)
         case OwnLabels(name=name, values=values):
             if values.dtype == np.bool_:
-                return ProbeDataset(Concept(name, lambda _: values), positions, settings)
+                return ProbeDataset(question, positions, settings)
             return TargetDataset(name, values, positions, settings)
 
 
@@ -105,8 +108,8 @@ class _Probing:
         found: dict[str, object] = {"net": subject.name, "tap": tap, "concept": dataset.name, "probe": str(probe)}
         if subject.snapshot:
             found |= {"step": subject.snapshot.step, "samples": subject.snapshot.samples}
-        measure = "r2" if isinstance(dataset, TargetDataset) else "accuracy"
-        found |= {"positions": len(rows), "accuracy": None}
+        measure = "r2" if dataset.question == "number" else "accuracy"
+        found |= {"question": dataset.question, "positions": len(rows), "accuracy": None}
         if activations is None:
             baselines = dict.fromkeys(dataset.settings.baselines)
             return ProbeRow.model_validate(

@@ -35,6 +35,11 @@ def _grouped(rows: Iterable[ProbeRow], key: Callable[[ProbeRow], Key]) -> dict[K
     return groups
 
 
+def _concept_name(row: ProbeRow) -> str:
+    """Marks the question of sides, because a concept's bare name reads as its presence."""
+    return f"{row.concept}: which side" if row.question == "sides" else row.concept
+
+
 def _probe_name(row: ProbeRow) -> str:
     return {probe: probe_title(probe) for probe in get_args(Probe)}.get(row.probe, row.probe)
 
@@ -63,7 +68,7 @@ def _table_of_one_net(rows: Rows, title: str) -> Table:
 
     is_numeric = rows[0].is_numeric
     words: Columns[ProbeRow] = {
-        "Target" if is_numeric else "Concept": lambda row: row.concept,
+        "Target" if is_numeric else "Concept": _concept_name,
         **({"Layer": lambda row: row.tap} if len({row.tap for row in rows}) > 1 else {}),
         "Probe": _probe_name,
     }
@@ -91,7 +96,7 @@ def _table_by_net(rows: Rows, title: str) -> Table:
     lines: list[Rows] = list(_grouped(rows, lambda row: (row.concept, row.tap, row.probe)).values())
     by_step = _are_snapshots(rows) and len(_grouped(rows, _training)) == 1
     columns: Columns[Rows] = {
-        "Target" if rows[0].is_numeric else "Concept": lambda line: line[0].concept,
+        "Target" if rows[0].is_numeric else "Concept": lambda line: _concept_name(line[0]),
         "Layer": lambda line: line[0].tap,
         "Probe": lambda line: _probe_name(line[0]),
         **{f"{row.step:,}" if by_step else f"[{row.net}]": of_net(index) for index, row in enumerate(lines[0])},
@@ -183,7 +188,7 @@ def sweep_figure(rows: Rows) -> Figure:
     figure, panels = canvas(1 + 2.6 * panel_rows, panel_rows, columns)
     for panel, group in zip(panels, groups.values(), strict=False):
         _draw_panel(panel, group)
-        title = textwrap.fill(f"{group[0].concept} ({_probe_name(group[0])})", 36, max_lines=3)
+        title = textwrap.fill(f"{_concept_name(group[0])} ({_probe_name(group[0])})", 36, max_lines=3)
         panel.set_title(_as_text(title), fontsize=10)
     for spare in panels[len(groups) :]:
         spare.remove()

@@ -38,17 +38,17 @@ JOBS = {
     ),
     "erased/2f3e8beefd5137e2": EraseConcept(net=FILE, positions=FILE, concept=QUEEN, seed=1),
     "unseen/e2fdf05e988cb61c": KeepUnseenPositions(positions=FILE),
-    "probed/64f19d6eba08bb96": ProbeNet(net=FILE, positions=FILE, concept=QUEEN, settings=LAPTOP.probing),
-    "probed/c0f8fccadb0ffcee": ProbeNet(
-        net=Untrained(96, 1, True), positions=FILE, concept=QUEEN, settings=LAPTOP.probing, baseline="board"
-    ),
-    "autoencoded/c16fe0837e6d8e14": TrainAutoencoder(positions=FILE, settings=LAPTOP.autoencoder),
     "targeted_book/58abe132c1413564": FindTargetedOpenings(concept=QUEEN, openings=10, part=1),
 }
 
 # What earlier releases cached for these jobs is wrong or incomplete.
 OUTDATED = {
     "positions/143a69b28f5b9582": SamplePositions.of(FILE, 100, 1),
+    "probed/64f19d6eba08bb96": ProbeNet(net=FILE, positions=FILE, concept=QUEEN, settings=LAPTOP.probing),
+    "probed/c0f8fccadb0ffcee": ProbeNet(
+        net=Untrained(96, 1, True), positions=FILE, concept=QUEEN, settings=LAPTOP.probing, baseline="board"
+    ),
+    "autoencoded/c16fe0837e6d8e14": TrainAutoencoder(positions=FILE, settings=LAPTOP.autoencoder),
 }
 
 # These measure more than the first release did, or are new.

@@ -97,6 +97,49 @@ def test_sides_asks_whether_the_side_to_move_has_it(net, sample, epd):
         for labels in ("sides", "presence")
     )
     assert sides[0]["positions"] < presence[0]["positions"] and sides[1] == presence[1]  # no side owns the second
+    assert [row["question"] for row in sides + presence] == ["sides", "presence", "presence", "presence"]
+    shown = command("probe", "net.npz", "--positions", epd, *flags, "--labels", "sides")
+    assert "queen: which side" in shown and "nine_on_light: which side" not in shown
+
+
+def white_queen(positions):
+    return positions["queens"] & positions["white"] != 0
+
+
+def lone_queen(positions):
+    return white_queen(positions) != (positions["queens"] & positions["black"] != 0)
+
+
+def test_a_function_is_probed_for_sides_as_its_definition_is(net, sample):
+    mine = api.Concept("queen", lone_queen, white_has_it=white_queen)
+    settings = QUICK | {"labels": "sides", "baselines": ["board"]}
+    (row,) = api.probe(net, mine, sample, **settings)
+    assert [row] == api.probe(net, "queen", sample, **settings)
+    assert row["question"] == "sides"
+
+
+@pytest.mark.parametrize(
+    ("concept", "complaint"),
+    [
+        (lone_queen, "needs to know which side has lone_queen"),
+        (api.Concept("mine", lone_queen, white_has_it=lambda _: True), "white_has_it of mine must give one bool"),
+    ],
+)
+def test_sides_refuses_a_function_that_does_not_say_who_has_it(net, sample, concept, complaint):
+    with pytest.raises(UserError, match=complaint):
+        api.probe(net, concept, sample, labels="sides", **QUICK)
+
+
+def test_every_row_and_line_of_the_csv_says_its_question(net, sample):
+    own = {"truths": lone_queen(sample), "numbers": sample["ply"]}
+    too_rare = api.define("rare", "one_side(own.queens > 4)")
+    rows = api.probe(net, ["queen", "nine_on_light", too_rare, "mobility", own], sample, labels="sides", **QUICK)
+    rows.save("out")
+    written = csv.DictReader(Path("out/probes.csv").read_text().splitlines())
+    questions = ["sides", "presence", "sides", "number", "own_labels", "number"]
+    assert [row["question"] for row in rows] == [line["question"] for line in written] == questions
+    scores = ProbeDataset(too_rare, sample, ProbeSettings(labels="sides")).scores(Tapped(net, "output"), 1)
+    assert {score.plain()["question"] for score in scores} == {"sides"}
 
 
 def test_a_sweep_gives_each_net_and_layer_the_numbers_that_a_studys_job_gets(net, sample):

@@ -8,10 +8,11 @@ from typing import get_args
 import numpy as np
 from matplotlib.figure import Figure
 
+from testbed.concepts.catalogue import ConceptText
 from testbed.experiment import findings
 from testbed.experiment.records import NetRole, NetScore, Role
 from testbed.experiment.results import Results
-from testbed.probing.settings import Probe, probe_title
+from testbed.probing.settings import Asked, Probe, probe_title
 from testbed.report.drawing import COLOURS, GREY, canvas, floats, look, with_legend
 from testbed.report.net_tables import erasure_table, role_title
 from testbed.report.parts import Part, Plot, Section
@@ -45,6 +46,14 @@ def _scores(results: Results) -> list[NetScore]:
     return [score for score in results.probes if score.accuracy is not None]
 
 
+def _question(results: Results, name: str) -> Asked:
+    """Returns what the concept's probes were asked. Where its scores do not say, the run's settings do."""
+    if recorded := next(score.question for score in results.probes if score.concept == name):
+        return recorded
+    definition = next(concept.definition for concept in results.concepts if concept.name == name)
+    return results.provenance.settings.probing.question_about(ConceptText(name, definition).parsed())
+
+
 def loss_table(results: Results) -> Table:
     pairs = dict.fromkeys((score.concept, score.probe) for score in results.probes)
     losses = [loss for concept, probe in pairs if (loss := findings.probe_loss(results, concept, probe))]
@@ -62,7 +71,11 @@ def loss_table(results: Results) -> Table:
         question = "belongs to the side to move or to the other, or for one that no side owns, whether it is there"
     phases = ", with classes of equal size in every phase of the game" if settings.balance == "buckets" else ""
     note = f"Probes are asked whether the concept {question}{phases}. ± is the standard deviation over five folds."
-    return tabulate("probe_loss", "The accuracy that the restricted net loses", losses, columns, asdict, note, labels=2)
+
+    def export(loss: findings.ProbeLoss) -> Exported:
+        return asdict(loss) | {"question": _question(results, loss.concept)}
+
+    return tabulate("probe_loss", "The accuracy that the restricted net loses", losses, columns, export, note, labels=2)
 
 
 def _against_control(loss: findings.ProbeLoss) -> str:
@@ -73,10 +86,11 @@ def _is_net(role: Role) -> bool:
     return role in get_args(NetRole)
 
 
-def _export(line: _Line) -> Exported:
+def _export(results: Results, line: _Line) -> Exported:
     first = line["regular"]
     record: dict[str, str | float | None] = {
         "concept": first.concept,
+        "question": _question(results, first.concept),
         "probe": first.probe,
         "positions": first.positions,
     }
@@ -105,7 +119,7 @@ def accuracy_table(results: Results) -> Table:
     }
     note = "Mean ± standard deviation over five folds, split by game."
     title = "Probe accuracy on unseen games (chance is 0.5)"
-    return tabulate("probe_accuracy", title, list(lines.values()), columns, _export, note, labels=2)
+    return tabulate("probe_accuracy", title, list(lines.values()), columns, partial(_export, results), note, labels=2)
 
 
 def _draw_accuracy(results: Results) -> Figure:
