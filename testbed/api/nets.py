@@ -12,9 +12,9 @@ from testbed.engine.nets import load_net
 from testbed.files.paths import optional_path, user_path
 from testbed.nnue.architecture import Net
 from testbed.nnue.inference import Evaluator
-from testbed.nnue.netfile import write_net
 from testbed.probing.settings import Tap
 from testbed.probing.taps import Tapped, Untrained
+from testbed.training import net_files
 from testbed.training.recipe import Recipe
 
 
@@ -24,7 +24,7 @@ def _subject(net: Net | Untrained | File) -> Net | Untrained:
 
 def save_net(net: Net, path: File) -> None:
     """Writes a net: as .nnue for the engine, or as compact .npz."""
-    write_net(user_path(path), net)
+    net_files.save_net(user_path(path), net)
 
 
 def untrained_net(width: int = 1024, seed: int = 1, lively_start: bool = False) -> Untrained:

@@ -60,7 +60,7 @@ def convert(source: Source, target: Target, as_json: AsJson = False) -> None:
     from testbed.formats.files import training_file, write_positions
 
     opened = training_file(user_path(source))
-    written = write_positions(other_than(user_path(target), user_path(source)), opened)
+    written = write_positions(other_than(user_path(target), user_path(source)), opened, keep_earlier=True)
     show({"positions": written}, as_json, lambda: [f"Wrote {written:,} positions to {target}"])
 
 
@@ -88,7 +88,7 @@ def filter_(
                 block = block.compress(~concept(block))
             yield block
 
-    written = write_positions(other_than(user_path(target), user_path(source)), kept())
+    written = write_positions(other_than(user_path(target), user_path(source)), kept(), keep_earlier=True)
     summary = f"Wrote {written:,} positions to {target}; removed {read - written:,} ({1 - written / read:.1%})"
     show({"positions": written, "removed": read - written}, as_json, lambda: [summary])
 
@@ -110,7 +110,7 @@ def generate(
 
     settings = load_profile(profile, generation={"games": games, "seed": seed}).generation
     check_output(user_path(target))
-    written = generate_data(get_engine(), settings, user_path(target), machine.workers(jobs, 200))
+    written = generate_data(get_engine(), settings, user_path(target), machine.workers(jobs, 200), keep_earlier=True)
     show({"positions": written, "games": settings.games}, as_json, lambda: [f"Wrote {written:,} positions to {target}"])
 
 
@@ -127,5 +127,5 @@ def book(
     if user_path(target).suffix.lower() not in (".epd", ".fen"):
         raise BadFile(target, "the name must end in .epd or .fen")
     check_writable(user_path(target))
-    write_book(user_path(target), generated_openings(openings, seed=seed))
+    write_book(user_path(target), generated_openings(openings, seed=seed), keep_earlier=True)
     show({"openings": openings}, as_json, lambda: [f"Wrote {openings:,} openings to {target}"])

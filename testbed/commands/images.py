@@ -11,6 +11,7 @@ from testbed.base.records import Record
 from testbed.engine.sources import best_arch
 from testbed.experiment.recorded_images import recorded_images
 from testbed.experiment.run_folder import RunFolder
+from testbed.files.aside import set_aside
 from testbed.files.paths import check_writable
 from testbed.runtime.docker import images
 from testbed.runtime.docker.archives import load_images, save_images
@@ -71,6 +72,7 @@ def save(path: Path, kinds: Sequence[Kind], run: Path | None) -> ImageReport:
     check_writable(path)
     with closing(connect()) as client:
         found = _of_run(client, run) if run else _current(client, kinds)
+        set_aside(path)
         save_images(client, found, path)
         return ImageReport.of(found)
 

@@ -16,12 +16,13 @@ from testbed.jobs.erasing import CONTROL_FILE, ERASED_FILE, EraseConcept
 from testbed.jobs.official_net import official_file
 from testbed.jobs.sampling import SAMPLE_FILE, SamplePositions, SampleSize
 from testbed.nnue.architecture import Net
-from testbed.nnue.netfile import check_net_output, check_playable, read_net, write_net
+from testbed.nnue.netfile import check_net_output, check_playable, read_net
 from testbed.probing.settings import ProbeSettings
 from testbed.runtime.cache import Finished, scratch_folder
 from testbed.runtime.choice import RuntimeChoice
 from testbed.runtime.job import Workplace
 from testbed.runtime.local import Runtime
+from testbed.training.net_files import save_net
 
 
 def sample_file(path: Path | None, count: int, seed: int, runtime: Runtime) -> Finished[SampleSize]:
@@ -70,7 +71,7 @@ def erase_named(request: EraseRequest, where: RuntimeChoice) -> Finished[Erasure
         finished = runtime.perform(job, Workplace(scratch, runtime.slots(1)))
         for made, path in ((ERASED_FILE, request.out), (CONTROL_FILE, request.control)):
             if path:
-                write_net(path, read_net(scratch / made))
+                save_net(path, read_net(scratch / made))
     return finished
 
 
@@ -91,7 +92,7 @@ def erase(
     from testbed.erasure.measuring import erase_concept  # which imports torch
 
     erased, random, findings = erase_concept(original, concept, positions, seed, machine.workers(jobs))
-    write_net(out, erased)
+    save_net(out, erased)
     if control:
-        write_net(control, random)
+        save_net(control, random)
     return findings

@@ -1,6 +1,7 @@
 """Files that are whole or absent."""
 
 import fcntl
+import filecmp
 import hashlib
 import os
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from testbed.base.errors import BadFile
+from testbed.files.aside import set_aside
 
 
 def _draft_prefix(path: Path) -> str:
@@ -26,8 +28,11 @@ def _remove_abandoned_drafts(path: Path) -> None:
 
 
 @contextmanager
-def atomic_write(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
-    """The file appears under its name only once it is complete."""
+def atomic_write(path: Path, *, durable: bool = True, keep_earlier: bool = False) -> Iterator[BinaryIO]:
+    """The file appears under its name only once it is complete.
+
+    `keep_earlier` is for a path that the user has named. A file with other content that is there is then set aside.
+    """
     if path.is_dir():
         raise BadFile(path, "is a folder, so a file cannot be written there")
     draft = path.with_name(f".{_draft_prefix(path)}.{os.urandom(6).hex()}.part")
@@ -40,6 +45,8 @@ def atomic_write(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
             file.flush()
             if durable:
                 os.fsync(file.fileno())
+            if keep_earlier and path.exists() and not filecmp.cmp(draft, path, shallow=False):
+                set_aside(path)
             draft.replace(path)
     except OSError as error:
         if error.filename and not Path(error.filename).is_relative_to(path.parent):

@@ -105,7 +105,7 @@ def check_output(path: Path) -> None:
     check_writable(path)
 
 
-def write_positions(path: Path, blocks: Iterable[Positions]) -> int:
+def write_positions(path: Path, blocks: Iterable[Positions], *, keep_earlier: bool = False) -> int:
     """Writes all of the positions or none, in the format that the name asks for. Returns their number."""
     check_output(path)
     written = 0
@@ -123,6 +123,6 @@ def write_positions(path: Path, blocks: Iterable[Positions]) -> int:
         if not written:
             raise BadFile(path, "not written: no positions are left")
 
-    with atomic_write(path) as file:
+    with atomic_write(path, keep_earlier=keep_earlier) as file:
         TRAINING_FORMATS[path.suffix.lower()].write(file, checked())
     return written

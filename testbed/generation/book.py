@@ -52,6 +52,6 @@ def generated_openings(count: int, part: int = 0, seed: int = BOOK_SEED) -> list
     return openings
 
 
-def write_book(path: Path, openings: list[Opening]) -> None:
-    with atomic_write(path) as file:
+def write_book(path: Path, openings: list[Opening], *, keep_earlier: bool = False) -> None:
+    with atomic_write(path, keep_earlier=keep_earlier) as file:
         file.writelines(f"{opening.fen}\n".encode() for opening in openings)

@@ -16,7 +16,9 @@ from testbed.nnue.inference import Evaluator
 from testbed.nnue.netfile import read_net
 
 
-def generate_data(stockfish: Stockfish, settings: Generation, out: Path, jobs: int) -> int:
+def generate_data(
+    stockfish: Stockfish, settings: Generation, out: Path, jobs: int, *, keep_earlier: bool = False
+) -> int:
     """Writes generated training data to `out`, and returns the number of positions written."""
     check_output(out)
     official = Evaluator(read_net(official_net(stockfish)))
@@ -36,4 +38,4 @@ def generate_data(stockfish: Stockfish, settings: Generation, out: Path, jobs: i
                 yield join(games)
                 task.advance(len(games))
 
-    return write_positions(out, blocks())
+    return write_positions(out, blocks(), keep_earlier=keep_earlier)

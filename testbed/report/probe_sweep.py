@@ -197,10 +197,10 @@ def sweep_figure(rows: Rows) -> Figure:
 
 def write_sweep(rows: Rows, folder: Path) -> None:
     """Writes the numbers and the figure. The same rows give the same bytes."""
-    with atomic_write(folder / CSV_FILE) as file:
+    with atomic_write(folder / CSV_FILE, keep_earlier=True) as file:
         file.write(sweep_csv(rows).encode(errors="replace"))
     figure = sweep_figure(rows)
     for name in FIGURE_FILES:
         form = Path(name).suffix.removeprefix(".")
-        with atomic_write(folder / name) as file, matplotlib.rc_context({"svg.hashsalt": "testbed"}):
+        with atomic_write(folder / name, keep_earlier=True) as file, matplotlib.rc_context({"svg.hashsalt": "testbed"}):
             figure.savefig(file, format=form, dpi=130, metadata={"Date": None} if form == "svg" else None)

@@ -7,15 +7,20 @@ from pathlib import Path
 
 from testbed.base import progress
 from testbed.base.errors import BadFile, NewerFormat
+from testbed.files.aside import set_aside
 from testbed.files.hashes import sha256_of
+from testbed.nnue.architecture import Net
+from testbed.nnue.netfile import check_net_output, check_playable, nnue_sha256, read_net, write_net
 from testbed.training.checkpoint import stored_identity
 from testbed.training.records import TrainingIdentity, TrainingRecord
+
+RECORD_ENDING = ".json"
 
 
 class NetFiles:
     def __init__(self, net: Path) -> None:
         self.net = net
-        self.record = net.with_name(f"{net.name}.json")
+        self.record = net.with_name(net.name + RECORD_ENDING)
         self.checkpoint = net.with_name(f"{net.name}.checkpoint")
         self.state = net.with_name(f"{net.name}.state")  # the last checkpoint, from which more epochs go on
         self.snapshots = net.with_name(f"{net.name}.snapshots")  # a folder
@@ -44,17 +49,23 @@ class NetFiles:
             return self.net.exists() and isinstance(content, dict) and bool(content.keys() & {"identity", "curve"})
         return self.net.is_file() and self.record.is_file()
 
-    def set_net_aside(self) -> None:
-        """Renames an earlier net and its record to NAME.previous, or NAME.previous2 and so on."""
-        if not self.net.exists():
-            return
-        stems = (f"{self.net.stem}.previous{number if number > 1 else ''}" for number in itertools.count(1))
-        candidates = (NetFiles(self.net.with_stem(stem)) for stem in stems)
-        free = next(files for files in candidates if not files.net.exists() and not files.record.exists())
-        self.net.replace(free.net)
-        if self.record.exists():
-            self.record.replace(free.record)
-        progress.note(f"The net that was {self.net} is now {free.net}")
+
+def has_the_weights(path: Path, net: Net) -> bool:
+    """Returns whether the file holds this net. A missing or damaged one does not."""
+    try:
+        return nnue_sha256(read_net(path)) == nnue_sha256(net)
+    except BadFile:
+        return False
+
+
+def save_net(path: Path, net: Net) -> None:
+    """Writes a net to a path that the user has named. Any other file that is there is set aside."""
+    check_net_output(path)
+    check_playable(net)
+    if not has_the_weights(path, net):
+        has_record = TrainingRecord.read_if_sound(NetFiles(path).record) is not None
+        set_aside(path, [RECORD_ENDING] if has_record else [])
+    write_net(path, net)
 
 
 def identity_in(checkpoint: Path) -> TrainingIdentity | None:

@@ -1,13 +1,12 @@
 """Nets kept on the way through a training, in a folder with an index that says which step each is from."""
 
-import itertools
 import numbers
 from collections.abc import Sequence
 from pathlib import Path
 
-from testbed.base import progress
 from testbed.base.errors import BadFile, UserError
 from testbed.base.records import Record
+from testbed.files.aside import set_aside
 from testbed.files.hashes import sha256_of
 from testbed.files.versioned import StoredRecord
 from testbed.nnue.architecture import Net
@@ -71,11 +70,8 @@ class SnapshotTaker:
     def set_others_aside(self) -> None:
         """Renames a folder that would pass for this training's, or whose files this training would write over."""
         is_in_the_way = self._index.identity != self._identity if self._index else bool(self.missing)
-        if is_in_the_way and self._folder.exists():
-            suffixes = (f".previous{number if number > 1 else ''}" for number in itertools.count(1))
-            names = (self._folder.with_name(self._folder.name + suffix) for suffix in suffixes)
-            kept = self._folder.replace(next(name for name in names if not name.exists()))
-            progress.note(f"What was {self._folder} is now {kept}")
+        if is_in_the_way:
+            set_aside(self._folder)
 
     def is_due(self, step: int) -> bool:
         """False for the last step, whose snapshot is the finished net, with its averaged weights."""

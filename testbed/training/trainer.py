@@ -9,15 +9,15 @@ from pathlib import Path
 from testbed.base import progress
 from testbed.base.errors import BadFile, NewerFormat
 from testbed.concepts.removal import Removal
+from testbed.files.aside import set_aside
 from testbed.files.hashes import remembered_sha256, sha256_of
 from testbed.files.locks import locked
-from testbed.nnue.architecture import Net
-from testbed.nnue.netfile import check_net_output, nnue_sha256, read_net, write_net
+from testbed.nnue.netfile import check_net_output, read_net, write_net
 from testbed.training import model
 from testbed.training.checkpoint import Checkpoint
 from testbed.training.devices import Device, check_device, kind_of, open_backend
 from testbed.training.loop import TrainingLoop, example_batch
-from testbed.training.net_files import NetFiles, identity_in, set_damaged_aside
+from testbed.training.net_files import RECORD_ENDING, NetFiles, has_the_weights, identity_in, set_damaged_aside
 from testbed.training.optimiser import State
 from testbed.training.recipe import TRAINER_VERSION, Recipe
 from testbed.training.records import TrainingIdentity, TrainingRecord
@@ -89,8 +89,8 @@ def train(job: Training, out: Path, name: str = "", cores: int = 1, *, keep_stat
         weights = run.state.weights if run.state.average is None else run.state.average
         net = model.quantise(weights, job.recipe.width, b"Trained with the NNUE concept testbed")
         snapshots.finish(net)
-        if not (finished and _has_the_weights(out, net)):
-            files.set_net_aside()
+        if not (finished and has_the_weights(out, net)):
+            set_aside(out, [RECORD_ENDING])
         write_net(out, net)
         record = TrainingRecord(
             identity=job.identity,
@@ -104,10 +104,6 @@ def train(job: Training, out: Path, name: str = "", cores: int = 1, *, keep_stat
             _keep_state(job, run, files)
         files.checkpoint.unlink(missing_ok=True)
     return record
-
-
-def _has_the_weights(path: Path, net: Net) -> bool:
-    return nnue_sha256(read_net(path)) == nnue_sha256(net)
 
 
 def _survey(job: Training, data: TrainingData, name: str) -> float:
