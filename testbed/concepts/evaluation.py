@@ -3,16 +3,20 @@
 import ast
 import functools
 import operator
+from collections.abc import Callable
 
 import numpy as np
 
-from testbed.board.positions import Mask, Positions
+from testbed.base.errors import UserError
+from testbed.board.positions import Mask, Positions, to_fens
 from testbed.concepts.side import Boards, Side
 from testbed.concepts.squares import Numbers, count
 from testbed.concepts.trees import ARITHMETIC, COMPARISONS, SET_OPERATORS
 from testbed.concepts.words import BOARD_WORDS, DIRECTIONS, FUNCTIONS, QUANTIFIERS, SIDE_WORDS, Kind, Values
 
 BLOCK = 16_384  # positions; these and their intermediate values stay in the processor's cache
+
+LARGEST_INT64 = 2**63 - 1
 
 _COLOURS = ("white", "black")
 
@@ -29,7 +33,12 @@ def numbers(tree: ast.expr, positions: Positions) -> Numbers:
     """For each position, the expression's value. A set of squares counts as its size."""
     found = np.empty(len(positions), np.int64)
     for start in range(0, len(positions), BLOCK):
-        found[start : start + BLOCK] = _Evaluation(positions[start : start + BLOCK]).number(tree, None)
+        block = positions[start : start + BLOCK]
+        values = _Evaluation(block).number(tree, None)
+        if _largest(values) > LARGEST_INT64:
+            (fen,) = to_fens(block.take([np.abs(values).argmax()]))
+            raise UserError(f"a target must stay within ±{LARGEST_INT64:,}, but this passes that in {fen}")
+        found[start : start + BLOCK] = values
     return found
 
 
@@ -48,7 +57,9 @@ class _Evaluation:
 
     def number(self, node: ast.expr, own: str | None) -> Numbers:
         values = self._value(node, own)
-        return count(values) if values.dtype == np.uint64 else values.astype(np.int64, copy=False)
+        if values.dtype == np.uint64:
+            return count(values)
+        return values if values.dtype == object else values.astype(np.int64, copy=False)
 
     def _value(self, node: ast.expr, own: str | None) -> Values:
         match node:
@@ -81,7 +92,7 @@ class _Evaluation:
             case ast.BinOp(left=left, op=symbol, right=right) if type(symbol) in SET_OPERATORS:
                 return np.asarray(SET_OPERATORS[type(symbol)](self._value(left, own), self._value(right, own)))
             case ast.BinOp(left=left, op=symbol, right=right):
-                return np.asarray(ARITHMETIC[type(symbol)](self.number(left, own), self.number(right, own)))
+                return _exactly(ARITHMETIC[type(symbol)], self.number(left, own), self.number(right, own))
             case ast.Compare(left=first, ops=symbols, comparators=others):
                 terms = [self.number(part, own) for part in (first, *others)]
                 tests = (COMPARISONS[type(symbol)](*terms[i : i + 2]) for i, symbol in enumerate(symbols))
@@ -97,6 +108,20 @@ class _Evaluation:
         if (side, word) not in self._side_words:
             self._side_words[side, word] = SIDE_WORDS[word].compute(self._side(side))
         return self._side_words[side, word]
+
+
+def _largest(values: Numbers) -> int:
+    """Returns how far from zero the farthest value is."""
+    return int(np.abs(values).max())
+
+
+def _exactly(operation: Callable[[Values, Values], Values], left: Numbers, right: Numbers) -> Values:
+    """Adds, subtracts or multiplies. NumPy's integers wrap round, so large ones become Python's, which are slower."""
+    sizes = _largest(left), _largest(right)
+    at_most = sizes[0] * sizes[1] if operation is operator.mul else sum(sizes)
+    if at_most > LARGEST_INT64:
+        return operation(left.astype(object), right.astype(object))
+    return operation(left, right)
 
 
 def _resolved(side: str, own: str | None) -> str:

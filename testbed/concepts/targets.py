@@ -39,7 +39,8 @@ class Target:
     rule: Definition
 
     def __call__(self, positions: Positions) -> Numbers:
-        return self.rule.numbers(positions)
+        with in_definition_of(self.name):
+            return self.rule.numbers(positions)
 
 
 def _checked_target(name: str, expression: str, known: Mapping[str, Known]) -> Target:

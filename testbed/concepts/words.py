@@ -15,6 +15,7 @@ from testbed.concepts.side import LONG, SHORT, PawnRule, Side
 from testbed.concepts.squares import REGIONS, ahead, backward, behind, beside, files, forward
 
 # The dtype follows the kind: uint64 for a set of squares, int64 for a number, bool for a statement.
+# Arithmetic that could pass int64 gives Python's integers, whose dtype is object.
 Values = NDArray[Any]
 
 Subject = TypeVar("Subject")

@@ -141,6 +141,35 @@ def test_circles_and_excess_are_refused(definitions, complaint):
         find_concepts(definitions, definitions)
 
 
+HUGE = "10000 * 10000 * 10000 * 10000"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"pieces * {HUGE} * 100 > 0",
+        f"pieces * {HUGE} * 25 + pawns * {HUGE} * 50 > {HUGE} * 900",
+        f"-pieces * {HUGE} * 25 - pawns * {HUGE} * 50 < -{HUGE} * 900",
+        f"abs((pawns - 9) * {HUGE} * {HUGE}) >= 3 * {HUGE} * {HUGE}",
+        f"{HUGE} * {HUGE} + pawns - {HUGE} * {HUGE} == 9",
+        f"0 * ({HUGE} * {HUGE}) + pawns > 9",
+        "not pawns" + " * 4096" * 6,
+    ],
+)
+def test_arithmetic_is_exact_beyond_64_bits(boards, text):
+    counts = [{"pieces": board.occupied.bit_count(), "pawns": board.pawns.bit_count()} for board in boards[0][::20]]
+    assert define("mine", text)(boards[1][::20]).tolist() == [eval(text, each) for each in counts]
+
+
+def test_a_target_may_pass_64_bits_on_the_way_but_not_in_the_end(boards):
+    positions = boards[1][::20]
+    on_the_way = target("mine", f"{HUGE} * {HUGE} + pawns - {HUGE} * {HUGE}")
+    assert np.array_equal(on_the_way(positions), target("plain", "pawns")(positions))
+    for factor in ("pieces", "1"):
+        with pytest.raises(UserError, match=r"definition of mine: a target must stay within .* in \S+ [wb] "):
+            target("mine", f"{factor} * {HUGE} * 1000")(positions)
+
+
 def test_nested_quantifiers_do_not_double_the_work_at_each_level(boards):
     deep = define("deep", "either_side(own.king and " * 45 + "queen" + ")" * 45)
     assert np.array_equal(deep(boards[1]), built_in()["queen"](boards[1]))
