@@ -72,13 +72,18 @@ def train(job: Training, out: Path, name: str = "", cores: int = 1, *, keep_stat
         files.refuse_foreign_files()
         snapshots = SnapshotTaker(files.snapshots, job.identity, log_spaced_steps(job.recipe.steps, job.snapshots))
         finished = files.finished_record(job.identity)
-        if finished and snapshots.missing <= {job.recipe.steps}:
+        # The checkpoint goes last. While it is there, something is still to be written, as after a full disk.
+        left_by = identity_in(files.checkpoint)
+        was_cut_short = left_by == job.identity or _is_shorter(left_by, job)
+        if finished and not was_cut_short and snapshots.missing <= {job.recipe.steps}:
             progress.note(f"Reusing {name or out}")
             if snapshots.missing:
                 snapshots.set_others_aside()
                 snapshots.finish(read_net(out))
             return finished
-        if finished:
+        if finished and was_cut_short:
+            progress.note(f"{out} goes on from {files.checkpoint.name}, because its last training was cut short")
+        elif finished:
             progress.note(f"{out} is trained again, because it lacks {len(snapshots.missing)} of these snapshots")
         data = TrainingData(list(job.data.values()), job.recipe)
         removed_share = _survey(job, data, name or str(out))

@@ -1,5 +1,7 @@
 """More epochs for a finished net, fine-tuning, and the live loss."""
 
+import errno
+import os
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,7 @@ from hypothesis import strategies as st
 
 from testbed import api
 from testbed.base import progress
+from testbed.base.errors import UserError
 from testbed.nnue.netfile import read_net
 from testbed.training import loop, model
 from testbed.training.cpu_backend import CpuBackend
@@ -33,6 +36,37 @@ def test_more_epochs_go_on_from_the_finished_net_and_give_the_net_of_one_long_ru
     assert longer["curve"][:4] == first["curve"] and len(longer["curve"]) == 7
     assert longer == api.train("direct.npz", data, "queen", more_epochs=3, **SMALL)
     assert read_net(Path("a.previous.npz")).width == 8
+
+
+def fill_the_disk_at(ending, monkeypatch):
+    """Makes the disk full for the file with this ending, once it is all but written."""
+    replace = Path.replace
+
+    def failing(draft, path):
+        if str(path).endswith(ending):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return replace(draft, path)
+
+    monkeypatch.setattr(Path, "replace", failing)
+
+
+def test_a_disk_that_fills_at_the_state_leaves_no_checkpoint_once_there_is_room(data, steps_taken, monkeypatch):
+    calm = api.train("calm/a.npz", data, **SMALL)
+    with monkeypatch.context() as full:
+        full.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+        fill_the_disk_at(".state", full)
+        with pytest.raises(UserError, match=r"a\.npz\.state: cannot be written: No space left"):
+            api.train("full/a.npz", data, **SMALL)
+    assert Path("full/a.npz.checkpoint").exists() and Path("full/a.npz.json").exists()
+
+    steps_taken.clear()
+    assert api.train("full/a.npz", data, **SMALL) == calm
+    calm_files, files = ({path.name: path.read_bytes() for path in Path(name).iterdir()} for name in ("calm", "full"))
+    assert files == calm_files and 1 not in steps_taken
+
+    steps_taken.clear()
+    api.train("full/a.npz", data, more_epochs=1, **SMALL)
+    assert steps_taken == list(range(41, 51))
 
 
 def test_the_state_of_other_settings_is_not_gone_on_from(data, steps_taken, capsys):
