@@ -10,6 +10,7 @@ import pytest
 from testbed import api
 from testbed.base.records import first_difference
 from testbed.concepts.catalogue import built_in
+from testbed.experiment.deriving import stored_results
 from testbed.experiment.design import gauntlet_design
 from testbed.experiment.planned.findings import stored_findings
 from testbed.experiment.planned.folder import StudyFolder
@@ -19,8 +20,9 @@ from testbed.experiment.run_folder import RunFolder
 from testbed.files import hashes
 from testbed.files.hashes import quick_identity
 from testbed.files.migrations import migrated
+from testbed.report.sections.probes import accuracy_table, loss_table
 from testbed.training.cpu_backend import CpuBackend
-from tests.helpers import ROOT, read_json, slow
+from tests.helpers import ROOT, edit_json, read_json, slow
 
 
 @pytest.fixture
@@ -67,6 +69,15 @@ def test_runs_of_the_released_nets_get_the_noise_of_their_study():
     study = StudyFolder(ROOT / "docs/study/results")
     catalogue = migrated("shipped nets", 2, {"study": {"seeds": 3}}, Path("manifest.json"))
     assert first_difference(catalogue["study"]["noise"], stored_findings(study).importance.noise.plain(), "") is None
+
+
+@pytest.mark.parametrize("labels", ["presence", "sides"])
+def test_probes_that_were_stored_without_their_question_are_exported_with_it(stored, labels):
+    file = stored / "gauntlet/results.json"
+    edit_json(file, lambda content: content["provenance"]["settings"]["probing"].update(labels=labels))
+    results = stored_results(RunFolder(stored / "gauntlet"))
+    for table in (accuracy_table(results), loss_table(results)):
+        assert {record["question"] for record in table.records} == {labels}
 
 
 @pytest.mark.parametrize("stored", ["v2"], indirect=True)

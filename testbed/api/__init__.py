@@ -4,7 +4,7 @@ The functions of the modules here return typed records, and the command line cal
 results as the dictionaries of `--json`.
 """
 
-from testbed.api import experiments, explaining, games, nets, runs, training
+from testbed.api import erasing, experiments, explaining, games, runs, training
 from testbed.api.display import displayed
 from testbed.api.nets import activations, evaluate, load_positions, save_net, untrained_net
 from testbed.api.probing import examples, labels, probe
@@ -16,7 +16,7 @@ from testbed.engine.nets import load_net
 
 check_gpu = displayed(training.check_gpu)
 compare = displayed(runs.compare)
-erase = displayed(nets.erase)
+erase = displayed(erasing.erase)
 explain = displayed(explaining.explain)
 gauntlet = displayed(experiments.gauntlet)
 match = displayed(games.match)

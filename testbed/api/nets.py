@@ -1,20 +1,24 @@
 """Looking into nets from Python."""
 
+from pathlib import Path
+
 import numpy as np
 from numpy.typing import NDArray
 
-from testbed.api.arguments import ConceptLike, File, as_concept
+from testbed.api.arguments import File
 from testbed.base import machine
 from testbed.board.positions import Positions
-from testbed.commands import nets
 from testbed.engine.nets import load_net
-from testbed.erasure.records import ErasureFindings
 from testbed.files.paths import optional_path, user_path
+from testbed.formats.sampling import read_sample
+from testbed.jobs.sampling import SAMPLE_FILE, SamplePositions, SampleSize
 from testbed.nnue.architecture import Net
 from testbed.nnue.inference import Evaluator
-from testbed.nnue.netfile import write_net
-from testbed.probing.settings import Tap
+from testbed.probing.settings import ProbeSettings, Tap
 from testbed.probing.taps import Tapped, Untrained
+from testbed.runtime.cache import Finished
+from testbed.runtime.local import Runtime
+from testbed.training import net_files
 from testbed.training.recipe import Recipe
 
 
@@ -24,7 +28,7 @@ def _subject(net: Net | Untrained | File) -> Net | Untrained:
 
 def save_net(net: Net, path: File) -> None:
     """Writes a net: as .nnue for the engine, or as compact .npz."""
-    write_net(user_path(path), net)
+    net_files.save_net(user_path(path), net)
 
 
 def untrained_net(width: int = 1024, seed: int = 1, lively_start: bool = False) -> Untrained:
@@ -34,7 +38,12 @@ def untrained_net(width: int = 1024, seed: int = 1, lively_start: bool = False) 
 
 def load_positions(path: File | None = None, count: int = 100_000, seed: int = 1, jobs: int | None = None) -> Positions:
     """Up to `count` distinct positions from PGN, EPD or training data, or else from generated games."""
-    return nets.load_positions(optional_path(path), count, seed, jobs)
+    return read_sample(sample_file(optional_path(path), count, seed, Runtime(jobs)).folder / SAMPLE_FILE)
+
+
+def sample_file(path: Path | None, count: int, seed: int, runtime: Runtime) -> Finished[SampleSize]:
+    ProbeSettings.checked({"sample": count, "seed": seed})
+    return runtime.run_one(SamplePositions.of(path, count, seed))
 
 
 def evaluate(net: Net | File, positions: Positions) -> NDArray[np.int32]:
@@ -47,16 +56,3 @@ def activations(
 ) -> NDArray[np.float32]:
     """A layer's values, with one row for each position."""
     return Tapped(_subject(net), tap)(positions, machine.workers(jobs))
-
-
-def erase(
-    net: Net | File,
-    concept: ConceptLike,
-    positions: Positions,
-    out: File,
-    control: File | None = None,
-    seed: int = 1,
-    jobs: int | None = None,
-) -> ErasureFindings:
-    """Writes the net without the concept, and its random control if asked. Returns what probes read in them."""
-    return nets.erase(net, as_concept(concept), positions, user_path(out), optional_path(control), seed, jobs)

@@ -69,7 +69,7 @@ def probe(
     `net` may be a list, or a folder of snapshots. `concept` may be a target, an array with a label for each position,
     or a list of any of these. `tap` may be "all", and `probes` may hold scikit-learn estimators.
     """
-    from testbed.commands.probe import plan_sweep, probe  # which imports scikit-learn and LightGBM
+    from testbed.api.sweeps import plan_sweep, probe  # which imports scikit-learn and LightGBM
 
     positions = as_positions(positions)
     questions = _questions(concept, len(positions))

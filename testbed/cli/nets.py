@@ -59,7 +59,7 @@ def erase(
     as_json: AsJson = False,
 ) -> None:
     """Restrict a net without training, by erasing a concept from its first dense layer."""
-    from testbed.commands.nets import EraseRequest, erase_named
+    from testbed.api.erasing import EraseRequest, erase_named
     from testbed.concepts.catalogue import one_concept, parse_definitions
     from testbed.report.net_tables import erasure_table
     from testbed.runtime.choice import RuntimeChoice

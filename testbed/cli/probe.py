@@ -86,8 +86,8 @@ def probe(
     as_json: AsJson = False,
 ) -> None:
     """Measure how well concepts and numbers can be read from nets, at any layer and any step of training."""
-    from testbed.commands.nets import sample_file
-    from testbed.commands.probe import plan_sweep, probe_sample
+    from testbed.api.nets import sample_file
+    from testbed.api.sweeps import plan_sweep, probe_sample
     from testbed.concepts.catalogue import parse_definitions
     from testbed.report.probe_sweep import CSV_FILE, FIGURE_FILES, sweep_tables, write_sweep
     from testbed.runtime.choice import RuntimeChoice

@@ -8,6 +8,7 @@ import numpy as np
 
 from testbed.base import machine, progress
 from testbed.base.errors import UserError
+from testbed.board.games import with_games
 from testbed.board.positions import Positions
 from testbed.concepts.catalogue import Concept
 from testbed.concepts.targets import Target
@@ -51,6 +52,10 @@ class Sweep:
 
     def run(self, questions: Sequence[Question], positions: Positions) -> list[ProbeRow]:
         """One row for each question, net, layer and probe, in that order."""
+        for question in questions:
+            if isinstance(question, Concept):
+                self.settings.question_about(question)  # refuses what cannot be asked, before any probe is trained
+        positions = with_games(positions)
         layers = len(self.subjects) * len(self.taps)
         rows = []
         with progress.task("Probing", len(questions) * layers * len(self.probes), "probes", brief=layers == 1) as task:
@@ -69,7 +74,7 @@ def _dataset(question: Question, positions: Positions, settings: ProbeSettings) 
             return TargetDataset(question.name, question(positions), positions, settings)
         case OwnLabels(name=name, values=values):
             if values.dtype == np.bool_:
-                return ProbeDataset(Concept(name, lambda _: values), positions, settings)
+                return ProbeDataset(question, positions, settings)
             return TargetDataset(name, values, positions, settings)
 
 
@@ -103,8 +108,8 @@ class _Probing:
         found: dict[str, object] = {"net": subject.name, "tap": tap, "concept": dataset.name, "probe": str(probe)}
         if subject.snapshot:
             found |= {"step": subject.snapshot.step, "samples": subject.snapshot.samples}
-        measure = "r2" if isinstance(dataset, TargetDataset) else "accuracy"
-        found |= {"positions": len(rows), "accuracy": None}
+        measure = "r2" if dataset.question == "number" else "accuracy"
+        found |= {"question": dataset.question, "positions": len(rows), "accuracy": None}
         if activations is None:
             baselines = dict.fromkeys(dataset.settings.baselines)
             return ProbeRow.model_validate(

@@ -9,15 +9,15 @@ from pathlib import Path
 from testbed.base import progress
 from testbed.base.errors import BadFile, NewerFormat
 from testbed.concepts.removal import Removal
+from testbed.files.aside import set_aside
 from testbed.files.hashes import remembered_sha256, sha256_of
 from testbed.files.locks import locked
-from testbed.nnue.architecture import Net
-from testbed.nnue.netfile import check_net_output, nnue_sha256, read_net, write_net
+from testbed.nnue.netfile import check_net_output, read_net, write_net
 from testbed.training import model
 from testbed.training.checkpoint import Checkpoint
 from testbed.training.devices import Device, check_device, kind_of, open_backend
 from testbed.training.loop import TrainingLoop, example_batch
-from testbed.training.net_files import NetFiles, identity_in, set_damaged_aside
+from testbed.training.net_files import RECORD_ENDING, NetFiles, has_the_weights, identity_in, set_damaged_aside
 from testbed.training.optimiser import State
 from testbed.training.recipe import TRAINER_VERSION, Recipe
 from testbed.training.records import TrainingIdentity, TrainingRecord
@@ -72,13 +72,18 @@ def train(job: Training, out: Path, name: str = "", cores: int = 1, *, keep_stat
         files.refuse_foreign_files()
         snapshots = SnapshotTaker(files.snapshots, job.identity, log_spaced_steps(job.recipe.steps, job.snapshots))
         finished = files.finished_record(job.identity)
-        if finished and snapshots.missing <= {job.recipe.steps}:
+        # The checkpoint goes last. While it is there, something is still to be written, as after a full disk.
+        left_by = identity_in(files.checkpoint)
+        was_cut_short = left_by == job.identity or _is_shorter(left_by, job)
+        if finished and not was_cut_short and snapshots.missing <= {job.recipe.steps}:
             progress.note(f"Reusing {name or out}")
             if snapshots.missing:
                 snapshots.set_others_aside()
                 snapshots.finish(read_net(out))
             return finished
-        if finished:
+        if finished and was_cut_short:
+            progress.note(f"{out} goes on from {files.checkpoint.name}, because its last training was cut short")
+        elif finished:
             progress.note(f"{out} is trained again, because it lacks {len(snapshots.missing)} of these snapshots")
         data = TrainingData(list(job.data.values()), job.recipe)
         removed_share = _survey(job, data, name or str(out))
@@ -89,8 +94,8 @@ def train(job: Training, out: Path, name: str = "", cores: int = 1, *, keep_stat
         weights = run.state.weights if run.state.average is None else run.state.average
         net = model.quantise(weights, job.recipe.width, b"Trained with the NNUE concept testbed")
         snapshots.finish(net)
-        if not (finished and _has_the_weights(out, net)):
-            files.set_net_aside()
+        if not (finished and has_the_weights(out, net)):
+            set_aside(out, [RECORD_ENDING])
         write_net(out, net)
         record = TrainingRecord(
             identity=job.identity,
@@ -104,10 +109,6 @@ def train(job: Training, out: Path, name: str = "", cores: int = 1, *, keep_stat
             _keep_state(job, run, files)
         files.checkpoint.unlink(missing_ok=True)
     return record
-
-
-def _has_the_weights(path: Path, net: Net) -> bool:
-    return nnue_sha256(read_net(path)) == nnue_sha256(net)
 
 
 def _survey(job: Training, data: TrainingData, name: str) -> float:

@@ -12,9 +12,11 @@ from testbed.concepts.catalogue import built_in
 from testbed.experiment.design import gauntlet_design
 from testbed.experiment.profile_files import load_profile, shipped_profiles
 from testbed.generation.targeted import at_stake
+from testbed.jobs.probing import TrainAutoencoder
+from testbed.jobs.sampling import SAMPLE_FILE, SamplePositions
 from testbed.nnue.architecture import zero_net
 from testbed.nnue.inference import Evaluator
-from testbed.runtime.choice import RuntimeChoice
+from testbed.runtime.local import Runtime
 from tests.helpers import ROOT, edit_json, finish, lines_in, pgn_games, read_json, refusal, run, slow, start, wait_until
 
 
@@ -184,7 +186,9 @@ def test_a_run_takes_nothing_from_the_folders_beside_it_or_from_what_else_the_ca
         alone["folder"], gauntlet_design(sibling, [built_in()["bishop_pair"]], "gauntlet").default_folder
     )
     edit_json(folder / "results.json", lambda file: file["rows"][0].update(elo=-999))
-    api.experiments.autoencoder(load_profile(profile), Path("autoencoder"), RuntimeChoice())
+    settings = sibling.autoencoder
+    sample = Runtime().run_one(SamplePositions.of(None, settings.sample, settings.seed))
+    Runtime().run_one(TrainAutoencoder(positions=sample.folder / SAMPLE_FILE, settings=settings))
     assert results() == alone | {"games_reused": alone["rows"][0]["games"]} and alone["autoencoder"] is None
 
 

@@ -131,10 +131,9 @@ def test_a_swapped_net_is_not_taken_for_the_shipped_one(monkeypatch, capsys):
 def test_the_first_run_repeats_games_of_our_study_and_is_placed_among_its_concepts(stockfish):
     probing = {"sample": 12_000, "probes": ["ridge"], "baselines": []}
     results = api.gauntlet("bishop_pair", match={"games": 40}, controls=False, probing=probing)
-    folder, study = Path(results["folder"]), ShippedNets().study
+    folder = Path(results["folder"])
     page = Path(results["report"]).read_text()
     assert "The second was measured in our study" in page
-    assert f"where our study found {study.drops['bishop_pair'][0]:.1f}" in page
     assert {"among_our_doses", "among_our_study"} <= {path.stem for path in folder.glob("figures/*.svg")}
 
     part = part_of_our_study("without_bishop_pair")

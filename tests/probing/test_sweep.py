@@ -17,6 +17,7 @@ from typer.testing import CliRunner
 from testbed import api
 from testbed.api.display import Result
 from testbed.base.errors import UserError
+from testbed.board.games import with_games
 from testbed.cli.main import app
 from testbed.concepts.catalogue import OURS, built_in
 from testbed.probing import ridge
@@ -27,7 +28,7 @@ from testbed.probing.taps import Tapped, movers_board, raw_board
 from testbed.training.recipe import Recipe
 from testbed.training.snapshots import SnapshotTaker
 from testbed.training.trainer import identity_of
-from tests.helpers import random_net
+from tests.helpers import random_net, random_positions
 
 QUICK = {"probes": ["ridge"], "baselines": [], "tap": "output", "jobs": 1}
 
@@ -38,8 +39,8 @@ def net():
 
 
 @pytest.fixture(scope="module")
-def sample(boards):
-    return boards[1][::4]
+def sample():
+    return with_games(random_positions(games=60, seed=1)[1][::8])
 
 
 def command(*arguments):
@@ -73,8 +74,8 @@ def test_ridges_r2_equals_scikit_learns():
 
 
 def test_a_target_has_r2_beside_baselines_that_know_who_is_to_move(net, sample):
-    (row,) = api.probe(net, "material_balance", sample, **QUICK | {"baselines": ["shuffled", "piece_count"]})
-    assert row["accuracy"] is None and row["r2"] == np.mean(row["folds"]) > row["baselines"]["shuffled"] < 0.02
+    (row,) = api.probe("regular", "material_balance", sample, **QUICK | {"baselines": ["shuffled", "piece_count"]})
+    assert row["accuracy"] is None and row["r2"] == np.mean(row["folds"]) > 0.9 and row["baselines"]["shuffled"] < 0.02
     mirrored = api.from_fens(["4k3/8/8/8/8/8/1P6/4K2R w - - 0 1", "4k2r/1p6/8/8/8/8/8/4K3 b - - 0 1"])
     assert np.array_equal(movers_board(mirrored), raw_board(mirrored[[0, 0]]))
     (row,) = api.probe(net, api.target("rare", "count(queens) * (queens > 4)"), sample, **QUICK)
@@ -96,6 +97,49 @@ def test_sides_asks_whether_the_side_to_move_has_it(net, sample, epd):
         for labels in ("sides", "presence")
     )
     assert sides[0]["positions"] < presence[0]["positions"] and sides[1] == presence[1]  # no side owns the second
+    assert [row["question"] for row in sides + presence] == ["sides", "presence", "presence", "presence"]
+    shown = command("probe", "net.npz", "--positions", epd, *flags, "--labels", "sides")
+    assert "queen: which side" in shown and "nine_on_light: which side" not in shown
+
+
+def white_queen(positions):
+    return positions["queens"] & positions["white"] != 0
+
+
+def lone_queen(positions):
+    return white_queen(positions) != (positions["queens"] & positions["black"] != 0)
+
+
+def test_a_function_is_probed_for_sides_as_its_definition_is(net, sample):
+    mine = api.Concept("queen", lone_queen, white_has_it=white_queen)
+    settings = QUICK | {"labels": "sides", "baselines": ["board"]}
+    (row,) = api.probe(net, mine, sample, **settings)
+    assert [row] == api.probe(net, "queen", sample, **settings)
+    assert row["question"] == "sides"
+
+
+@pytest.mark.parametrize(
+    ("concept", "complaint"),
+    [
+        (lone_queen, "needs to know which side has lone_queen"),
+        (api.Concept("mine", lone_queen, white_has_it=lambda _: True), "white_has_it of mine must give one bool"),
+    ],
+)
+def test_sides_refuses_a_function_that_does_not_say_who_has_it(net, sample, concept, complaint):
+    with pytest.raises(UserError, match=complaint):
+        api.probe(net, concept, sample, labels="sides", **QUICK)
+
+
+def test_every_row_and_line_of_the_csv_says_its_question(net, sample):
+    own = {"truths": lone_queen(sample), "numbers": sample["ply"]}
+    too_rare = api.define("rare", "one_side(own.queens > 4)")
+    rows = api.probe(net, ["queen", "nine_on_light", too_rare, "mobility", own], sample, labels="sides", **QUICK)
+    rows.save("out")
+    written = csv.DictReader(Path("out/probes.csv").read_text().splitlines())
+    questions = ["sides", "presence", "sides", "number", "own_labels", "number"]
+    assert [row["question"] for row in rows] == [line["question"] for line in written] == questions
+    scores = ProbeDataset(too_rare, sample, ProbeSettings(labels="sides")).scores(Tapped(net, "output"), 1)
+    assert {score.plain()["question"] for score in scores} == {"sides"}
 
 
 def test_a_sweep_gives_each_net_and_layer_the_numbers_that_a_studys_job_gets(net, sample):

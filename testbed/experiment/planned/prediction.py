@@ -10,7 +10,7 @@ from testbed.experiment.planned.importance import ConceptRow
 from testbed.experiment.planned.measures import figures_of
 from testbed.experiment.planned.plan import StudyPlan
 from testbed.experiment.planned.records import PartResult, Parts, ProbeAccuracies
-from testbed.probing.settings import Probe
+from testbed.probing.settings import Asked, Probe
 from testbed.stats.association import rank_correlation
 from testbed.stats.elo import Scale
 from testbed.stats.estimate import holm
@@ -24,6 +24,7 @@ CHANCE = 0.5  # every probe chooses between two classes of equal size
 
 Kind = Literal["readable", "lost", "frequency", "extra_error", "erasure"]
 Probing = Literal["paper", "profile"]
+Questions = Mapping[Probing, Asked]
 
 
 class Predictor(Record):
@@ -43,6 +44,7 @@ PAPERS_BEST = Predictor(kind="lost", probe="mlp", probing="paper")
 
 class Prediction(Link):
     predictor: Predictor
+    question: Asked | None  # that its probe is asked, of a concept that a side owns
     rank_r: float | None
     p_holm: float | None  # among all predictors of this target
     beyond_frequency: Addition | None
@@ -61,7 +63,8 @@ def predictions_of(plan: StudyPlan, parts: Parts, rows: Sequence[ConceptRow]) ->
     }
     predictors = dict.fromkeys(predictor for values in by_concept.values() for predictor in values)
     table = {each: {concept: values.get(each) for concept, values in by_concept.items()} for each in predictors}
-    return {target: _findings(table, _target_by_seed(rows, target)) for target in TARGETS}
+    questions: Questions = {"paper": plan.terms.papers_probes.labels, "profile": plan.settings.probing.labels}
+    return {target: _findings(table, _target_by_seed(rows, target), questions) for target in TARGETS}
 
 
 def predictor_values(result: PartResult, scale: Scale) -> dict[Predictor, float | None]:
@@ -104,7 +107,9 @@ def _target_by_seed(rows: Sequence[ConceptRow], target: Target) -> dict[str, lis
 
 
 def _findings(
-    table: Mapping[Predictor, Mapping[str, float | None]], target_by_seed: Mapping[str, list[float]]
+    table: Mapping[Predictor, Mapping[str, float | None]],
+    target_by_seed: Mapping[str, list[float]],
+    questions: Questions,
 ) -> TargetFindings:
     target = {concept: fmean(values) for concept, values in target_by_seed.items()}
     links = {predictor: Link.between(values, target) for predictor, values in table.items()}
@@ -115,6 +120,7 @@ def _findings(
         Prediction(
             **link.given(),
             predictor=predictor,
+            question=questions[predictor.probing] if predictor.probing else None,
             rank_r=None if link.r is None else rank_correlation(list(link.by_concept.values())),
             p_holm=link_ps.get(predictor),
             beyond_frequency=additions[predictor],

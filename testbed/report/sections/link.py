@@ -100,8 +100,9 @@ def _lines(results: Results) -> list[_Line]:
     return [line for line in of_probes + of_erasure if line.link.r is not None]
 
 
-def _export(line: _Line, *fields: str) -> Exported:
-    return {"probe": line.probe, "predictor": line.predictor} | {
+def _export(results: Results, line: _Line, *fields: str) -> Exported:
+    question = "" if line.probe == "erasure" else results.provenance.settings.probing.labels
+    return {"probe": line.probe, "question": question, "predictor": line.predictor} | {
         name: getattr(line.link, name) for name in ("points", *fields)
     }
 
@@ -118,7 +119,10 @@ def correlation_table(results: Results) -> Table:
             "Permutation p": lambda line: p_value(line.link.p),
             "Paper's r": lambda line: number(line.papers.r, ".2f") if line.papers else "",
         },
-        lambda line: {**_export(line, "r", "r_low", "r_high", "p"), "paper_r": line.papers.r if line.papers else None},
+        lambda line: {
+            **_export(results, line, "r", "r_low", "r_high", "p"),
+            "paper_r": line.papers.r if line.papers else None,
+        },
         "This is the paper's Table 5. The p-values are two-sided and uncorrected.",
         labels=2,
     )
@@ -138,7 +142,10 @@ def prediction_table(results: Results) -> Table:
             "Predicting the mean": lambda line: number(line.link.error_of_mean, ".2f"),
             "Paper's error": lambda line: number(papers_error(line), ".2f") if line.papers else "",
         },
-        lambda line: {**_export(line, "leave_one_out_error", "error_of_mean"), "paper_error": papers_error(line)},
+        lambda line: {
+            **_export(results, line, "leave_one_out_error", "error_of_mean"),
+            "paper_error": papers_error(line),
+        },
         "This is the paper's Table 6. A predictor is of use only where it errs less than predicting the mean. For "
         f"the paper's drops that errs by {paper.ERROR_OF_MEAN}.",
         labels=2,

@@ -1,4 +1,4 @@
-"""The command that probes nets: finds them, reads its settings, and runs the sweep."""
+"""A sweep of probes over nets: finds the nets, reads the settings, and runs it."""
 
 import functools
 import re

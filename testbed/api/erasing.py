@@ -1,8 +1,10 @@
-"""The commands that draw a sample of positions, and that erase a concept from a net."""
+"""Erasing a concept from one net."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
+from testbed.api.arguments import ConceptLike, File, as_concept
+from testbed.api.nets import sample_file
 from testbed.base import machine
 from testbed.base.errors import BadFile
 from testbed.base.torch_install import need_torch
@@ -10,27 +12,16 @@ from testbed.board.positions import Positions
 from testbed.concepts.catalogue import Concept
 from testbed.engine.nets import find_net, load_playable_net, weights_file
 from testbed.erasure.records import ErasureFindings
-from testbed.files.paths import other_than
-from testbed.formats.sampling import read_sample
+from testbed.files.paths import optional_path, other_than, user_path
 from testbed.jobs.erasing import CONTROL_FILE, ERASED_FILE, EraseConcept
 from testbed.jobs.official_net import official_file
-from testbed.jobs.sampling import SAMPLE_FILE, SamplePositions, SampleSize
+from testbed.jobs.sampling import SAMPLE_FILE
 from testbed.nnue.architecture import Net
-from testbed.nnue.netfile import check_net_output, check_playable, read_net, write_net
-from testbed.probing.settings import ProbeSettings
+from testbed.nnue.netfile import check_net_output, check_playable, read_net
 from testbed.runtime.cache import Finished, scratch_folder
 from testbed.runtime.choice import RuntimeChoice
 from testbed.runtime.job import Workplace
-from testbed.runtime.local import Runtime
-
-
-def sample_file(path: Path | None, count: int, seed: int, runtime: Runtime) -> Finished[SampleSize]:
-    ProbeSettings.checked({"sample": count, "seed": seed})
-    return runtime.run_one(SamplePositions.of(path, count, seed))
-
-
-def load_positions(path: Path | None, count: int, seed: int, jobs: int | None) -> Positions:
-    return read_sample(sample_file(path, count, seed, Runtime(jobs)).folder / SAMPLE_FILE)
+from testbed.training.net_files import save_net
 
 
 def _check_outputs(source: Path | None, out: Path, control: Path | None) -> None:
@@ -69,19 +60,21 @@ def erase_named(request: EraseRequest, where: RuntimeChoice) -> Finished[Erasure
         finished = runtime.perform(job, Workplace(scratch, runtime.slots(1)))
         for made, path in ((ERASED_FILE, request.out), (CONTROL_FILE, request.control)):
             if path:
-                write_net(path, read_net(scratch / made))
+                save_net(path, read_net(scratch / made))
     return finished
 
 
 def erase(
-    net: Net | str | Path,
-    concept: Concept,
+    net: Net | File,
+    concept: ConceptLike,
     positions: Positions,
-    out: Path,
-    control: Path | None,
-    seed: int,
-    jobs: int | None,
+    out: File,
+    control: File | None = None,
+    seed: int = 1,
+    jobs: int | None = None,
 ) -> ErasureFindings:
+    """Writes the net without the concept, and its random control if asked. Returns what probes read in them."""
+    erased_concept, out, control = as_concept(concept), user_path(out), optional_path(control)
     _check_outputs(None if isinstance(net, Net) else find_net(net), out, control)
     original = net if isinstance(net, Net) else load_playable_net(net)
     check_playable(original)
@@ -89,8 +82,8 @@ def erase(
     need_torch()
     from testbed.erasure.measuring import erase_concept  # which imports torch
 
-    erased, random, findings = erase_concept(original, concept, positions, seed, machine.workers(jobs))
-    write_net(out, erased)
+    erased, random, findings = erase_concept(original, erased_concept, positions, seed, machine.workers(jobs))
+    save_net(out, erased)
     if control:
-        write_net(control, random)
+        save_net(control, random)
     return findings
