@@ -78,6 +78,10 @@ class ExplainedRow(Record):
     with_concept: Misjudgement | None
     without_concept: Misjudgement | None
 
+    @property
+    def holds_most_of_the_loss(self) -> bool:
+        return self.at_stake < min(self.elsewhere, 0)
+
 
 class Excess(Record):
     """A challenger's figures minus its control's, from the same openings."""

@@ -96,7 +96,8 @@ def _where(row: ExplainedRow) -> str:
     moves = f"{change} in the {row.plies_share:.0%} of moves around {row.concept}"
     if row.beyond_share_high < 0:
         ends = interval(-row.beyond_share_high, -row.beyond_share_low)
-        return f"{moves}. That is {number(-row.beyond_share)} worse than their share ({ends})."
+        rest = "" if row.holds_most_of_the_loss else ", but it loses more in the other moves"
+        return f"{moves}. That is {number(-row.beyond_share)} worse than their share ({ends}){rest}."
     if row.beyond_share_low > 0:
         ends = interval(row.beyond_share_low, row.beyond_share_high)
         return f"{moves}. That is {number(row.beyond_share)} better than their share ({ends})."
@@ -153,7 +154,7 @@ def _of_several(results: Results) -> tuple[str, dict[str, str]]:
     lines = {"Strength": f"{weakest.concept} costs most: {_against_the_baseline(weakest, results.baseline)}"}
     if rows:
         placed = _listed(_placed(rows)) or "none of them"
-        lines["Where"] = f"The moves around the concept lose more than their share for {placed}."
+        lines["Where"] = f"The loss lies in the moves around the concept for {placed}."
     if excesses:
         changed = summaries.standing_out({name: each.first_held.p for name, each in excesses.items()})
         lines["Style"] = f"How often a net gets the concept first changes for {_listed(changed) or 'none of them'}."
@@ -162,9 +163,12 @@ def _of_several(results: Results) -> tuple[str, dict[str, str]]:
 
 
 def _placed(rows: dict[str, ExplainedRow]) -> list[str]:
-    """Returns the keys of the rows whose loss is shown to lie in their concept."""
+    """Returns the keys of the rows whose loss is shown to lie in their concept.
+
+    A concept that overlaps with the real flaw can exceed its share a little too, so it must also hold most of the loss.
+    """
     names = summaries.standing_out({name: row.beyond_share_p for name, row in rows.items()})
-    return [name for name in names if rows[name].beyond_share < 0]
+    return [name for name in names if rows[name].beyond_share < 0 and rows[name].holds_most_of_the_loss]
 
 
 def _probes_of_several(results: Results) -> str:
@@ -198,9 +202,9 @@ def explanation_verdict(explanation: StoredExplanation) -> Verdict:
     concept, controls = explanation.concept, {excess.control for excess in explanation.excesses}
     rows = {row.name: row for row in explanation.rows if row.name not in controls}
     if placed := _placed(rows):
-        answer = f"The moves around {concept} cost {_listed(placed)} more than their share."
+        answer = f"The loss of {_listed(placed)} lies in the moves around {concept}."
     else:
-        answer = f"The moves around {concept} are not shown to cost {_listed(list(rows))} more than their share."
+        answer = f"No loss of {_listed(list(rows))} is shown to lie mainly in the moves around {concept}."
     worst = min(rows.values(), key=lambda row: row.beyond_share)
     excess = next((each for each in explanation.excesses if each.name == worst.name), None)
     lines = {

@@ -1,5 +1,6 @@
 """Real games of nets whose only flaw is known. The loss must be placed in the flaw's concept, and in no other."""
 
+import re
 from dataclasses import replace
 
 import chess
@@ -31,12 +32,10 @@ def with_bonus(net, piece, squares, pawns):
     return replace(net, psqt=psqt.reshape(net.psqt.shape))
 
 
-def explained(flaw, games):
+def explained(flaw):
     api.save_net(with_bonus(api.load_net("regular"), *FLAWS[flaw]), "flawed.npz")
-    api.match("regular", "flawed.npz", out="match", depths=[4], games=games, hash=1)
+    api.match("regular", "flawed.npz", out="match", depths=[4], games=2000, hash=1)
     found = api.explain("match", *CONCEPTS)
-    for row in found["rows"]:
-        print(flaw, row["concept"], *(round(-row[key], 1) for key in row if key.startswith(("elo", "at_", "beyond"))))
     return {row["concept"]: row for row in found["rows"]}, found["verdict"]
 
 
@@ -49,8 +48,11 @@ def test_the_planted_flaw_is_what_it_says():
     assert shifts / INTERNAL_PAWN == pytest.approx([-1.4, 1.4, 0], abs=0.01)
 
 
-@pytest.mark.parametrize(("flaw", "games"), [pytest.param(flaw, 2000, marks=slow) for flaw in FLAWS])
-def test_a_loss_is_placed_in_the_concept_of_the_flaw_and_in_no_other(stockfish, flaw, games):
-    rows, verdict = explained(flaw, games)
-    assert [concept for concept, row in rows.items() if row["beyond_share_high"] < 0] == [flaw]
-    assert verdict.count("cost flawed more than their share.") - verdict.count("not shown to cost") == 1
+@slow
+@pytest.mark.parametrize("flaw", FLAWS)
+def test_a_loss_is_placed_in_the_concept_of_the_flaw_and_in_no_other(stockfish, flaw):
+    rows, verdict = explained(flaw)
+    assert re.findall(r"The loss of flawed lies in the moves around (\w+)", verdict) == [flaw]
+    own = rows.pop(flaw)
+    assert all(own["beyond_share_high"] < other["beyond_share_low"] for other in rows.values())
+    assert all(other["at_stake_high"] < 0 for other in rows.values()), "the wrong concepts collect a share too"

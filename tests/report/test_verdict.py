@@ -76,8 +76,8 @@ def explanation_with(default_run, *p_values, **fields):
 
 
 def test_a_loss_is_placed_in_a_concept_only_beyond_its_share_and_after_holms_correction(default_run):
-    assert explanation_with(default_run, 0.02, 0.5).answer.endswith("bishop_pair cost net_0 more than their share.")
-    assert "not shown" in explanation_with(default_run, 0.03, 0.5).answer
+    assert explanation_with(default_run, 0.02, 0.5).answer.startswith("The loss of net_0 lies in")
+    assert explanation_with(default_run, 0.03, 0.5).answer.startswith("No loss")
     assert "no finding" in explanation_with(default_run, 0.001, is_smoke=True).answer
 
 
