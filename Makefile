@@ -83,6 +83,9 @@ install_cuda_torch = true
 	@$(PIP) --editable '.[cluster,dev]' $(LOGGED)
 	@touch $@
 
+# Hints then name make's variables, and not the command's flags.
+gauntlet study planned-study autoencoder gpu-check: export TESTBED_STARTED_BY := make
+
 gauntlet: light ## Train, play, probe and report on CONCEPT
 	@$(BIN)/testbed gauntlet $(call given,$(FLAGS)) $(switches) $(concepts)
 

@@ -1,8 +1,10 @@
 import os
+import shlex
 import subprocess
 
 import pytest
 
+from testbed.base.spelling import MAKE_TARGETS, MAKE_VALUES, spelled
 from tests.helpers import ROOT
 
 
@@ -56,3 +58,16 @@ def test_a_mistyped_variable_runs_nothing(make, target, variable, complaint):
 def test_a_definition_keeps_its_line_breaks(make):
     definition = "a=pawns == 2\n  and 'queen' \\\n@b=$(a)\n"
     assert make("gauntlet", f"DEFINE={definition}").stdout == f"gauntlet\n--define={definition}\n"
+
+
+@pytest.mark.parametrize("target", MAKE_TARGETS)
+def test_a_hint_for_make_gives_the_command_that_it_stands_for(make, monkeypatch, target):
+    monkeypatch.setenv("TESTBED_STARTED_BY", "make")
+    flags = [f"--{name.lower()}=a 'b' $c" for name in MAKE_VALUES] + ["--retrain", "--no-controls", "--dry-run"]
+    program, *words = shlex.split(spelled(target, "queen", *flags))
+    assert program == "make" and make(*words).stdout.splitlines() == [target, *flags, "--", "queen"]
+
+
+def test_the_command_learns_that_make_started_it(make, tmp_path):
+    (tmp_path / "testbed").write_text('#!/bin/sh\necho "$TESTBED_STARTED_BY"\n')
+    assert make("gauntlet").stdout == "make\n"

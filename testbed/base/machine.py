@@ -21,6 +21,11 @@ def checkout() -> Path | None:
     return root if (root / "engines").is_dir() and (root / "Makefile").is_file() else None
 
 
+def is_in_image() -> bool:
+    """Whether this process runs in one of the testbed's container images."""
+    return bool(os.environ.get("TESTBED_IN_IMAGE"))
+
+
 def cache_folder() -> Path:
     """The folder of work that can be reused: TESTBED_CACHE, or the checkout's `.cache`, or the user's cache."""
     if chosen := os.environ.get("TESTBED_CACHE"):

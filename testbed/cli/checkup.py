@@ -8,6 +8,7 @@ from importlib import metadata
 
 from testbed.base import machine
 from testbed.base.errors import UserError
+from testbed.base.spelling import how_to_reinstall
 from testbed.files.paths import check_writable
 
 
@@ -51,7 +52,9 @@ def _torch() -> str:
     try:
         return ", ".join(f"{name} {metadata.version(name)}" for name in ("torch", "concept-erasure"))
     except metadata.PackageNotFoundError:
-        raise UserError("torch is installed by the first command that needs it, or by `make torch`") from None
+        if machine.checkout():
+            raise UserError("torch is installed by the first command that needs it, or by `make torch`") from None
+        raise UserError(f"torch or concept-erasure is missing; {how_to_reinstall()}") from None
 
 
 def _cuda() -> str:
@@ -101,6 +104,6 @@ def checkup() -> list[Finding]:
         except UserError as error:
             is_present, detail = False, str(error)
         except ImportError as error:
-            is_present, detail = False, f"{error}; run `make setup`, or install the testbed again"
+            is_present, detail = False, f"{error}; {how_to_reinstall()}"
         rows.append(Finding(name, is_present, is_needed, detail))
     return rows

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from testbed.base import defaults
 from testbed.base.errors import UserError
+from testbed.base.spelling import spelled
 from testbed.cli import options
 from testbed.cli.options import AsJson, Define, Jobs, NetOut, given, show
 from testbed.files.paths import user_path
@@ -81,7 +82,7 @@ def train(
         f"Wrote {out}: loss {last.training_loss:.5f} in training, {number(last.validation_loss, '.5f')} on unseen games"
     )
     if trained.snapshots:
-        summary += f"\nIts snapshots are in {trained.snapshots[0].parent}; give that folder to `testbed probe`"
+        summary += f"\nIts snapshots are in {trained.snapshots[0].parent}; give that folder to `{spelled('probe')}`"
     show({"net": out, **trained.plain()}, as_json, lambda: [summary])
 
 

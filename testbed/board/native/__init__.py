@@ -13,6 +13,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from testbed.base.errors import UserError
+from testbed.base.spelling import how_to_reinstall
 
 _Position = c_uint64 * 11
 MAX_PLY = 16383
@@ -88,12 +89,12 @@ def address(array: NDArray[Any]) -> int:
 def _load() -> ctypes.CDLL:
     spec = importlib.util.find_spec("testbed.board.native._core")
     if spec is None or spec.origin is None:
-        raise UserError("the testbed's C core is not built; run `make setup`")
+        raise UserError(f"the testbed's C core is not built; {how_to_reinstall()}")
     library = ctypes.CDLL(spec.origin)
     # A core from before a `git pull` would read today's structures wrongly, and without a word.
     checksum = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.[ch]"))))
     if not hasattr(library, "source_checksum") or c_uint32.in_dll(library, "source_checksum").value != checksum:
-        raise UserError("the testbed's C core was built from other sources; run `make setup`")
+        raise UserError(f"the testbed's C core was built from other sources; {how_to_reinstall()}")
     types = {"p": c_void_p, "s": c_char_p, "i": c_int64, "u": c_uint64, "d": c_double, "-": None}
     for name, signature in {
         "read_fen": "s sip",
