@@ -11,10 +11,12 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperCommand
 
-from testbed.base import progress
-from testbed.base.errors import UserError
+from testbed.base import machine, progress
+from testbed.base.errors import BadFile, UserError
 from testbed.base.owner import end_with_owner
+from testbed.base.spelling import program
 from testbed.cli import concepts, data, experiments, games, nets, planned_study, probe, runs, system, training
+from testbed.files.mounts import guarding_outputs, why_unseen
 
 INTERRUPTED = 130
 
@@ -106,14 +108,18 @@ def _drop_unwritable_output() -> None:
 
 
 def _in_words(error: OSError) -> str:
-    from testbed.base import machine
-
     if not error.filename:
         return error.strerror or str(error)
     message = f"{error.filename}: {error.strerror}"
     if machine.is_on_way_to_cache(Path(str(error.filename))):
         return f"{message}; {machine.MOVING_THE_CACHE}"
-    return message
+    return _about_file(message, error.filename)
+
+
+def _about_file(message: str, path: object) -> str:
+    """Adds the likely cause if the file is one that a container cannot see."""
+    cause = why_unseen(Path(str(path)))
+    return f"{message}. {cause}" if cause else message
 
 
 def _on_hangup(*_: object) -> None:
@@ -141,7 +147,10 @@ def main() -> None:
     # With line buffering, a reader that has gone or a full disk is noticed while it can still be reported.
     sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
     try:
-        app(prog_name="testbed")
+        with guarding_outputs():
+            app(prog_name=program())
+    except BadFile as error:
+        _fail(_about_file(str(error), error.args[0]))
     except UserError as error:
         _fail(str(error), INTERRUPTED if getattr(error, "was_interrupted", False) else 1)
     except OSError as error:

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from testbed.base.errors import BadFile, UserError
+from testbed.files.mounts import check_lasting
 
 
 def with_home(name: str | Path) -> Path:
@@ -22,7 +23,8 @@ def optional_path(name: str | Path | None) -> Path | None:
 
 
 def check_writable(path: Path) -> None:
-    """Refuses a path that cannot be written, so that a command fails before its work rather than after."""
+    """Refuses a path that cannot be written or would be lost, so that a command fails before its work."""
+    check_lasting(path)
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if path.is_dir():
         raise BadFile(path, "is a folder, so a file cannot be written there")
