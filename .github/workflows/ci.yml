@@ -33,15 +33,12 @@ jobs:
       - uses: actions/checkout@v4
       - uses: hadolint/hadolint-action@v3.1.0
         with:
-          dockerfile: "*.Dockerfile"
-          recursive: true
+          dockerfile: docker/Dockerfile
           failure-threshold: warning
-      - run: shellcheck docker/run docker/scripts/*.sh .ci/run
+      - run: shellcheck docker/run docker/folders.sh docker/scripts/*.sh .ci/run
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - name: Make room for two copies of CUDA torch
-        run: sudo rm -rf /usr/share/dotnet /usr/local/lib/android /opt/ghc
       - run: make images ENGINE=${{ matrix.engine }}
       - run: .venv/bin/pytest tests/runtime/test_real_docker.py
         env:

@@ -3,15 +3,13 @@
 set -eu
 
 if [ "$(id -u)" = 0 ] && [ "$(stat -c %u .)" != 0 ]; then
-    exec setpriv --reuid "$(stat -c %u .)" --regid "$(stat -c %g .)" --clear-groups "$0" "$@"
+    group=$(stat -c %g .)
+    # docker/run names the caller's groups, because data on another disk is often readable through one of them.
+    exec setpriv --reuid "$(stat -c %u .)" --regid "$group" --groups "${TESTBED_GROUPS:-$group}" "$0" "$@"
 fi
 
-if [ "$PWD" = /work ] && [ -e /work/.not-mounted ]; then
-    # shellcheck disable=SC2016
-    echo 'warning: no folder is mounted, so all results go when the container does; add -v "$PWD":/work' >&2
-fi
-
-# Docker passes a closed terminal on even under nohup, so docker/run says when to ignore it.
+# Docker hands on neither of these, so docker/run does.
+[ -z "${TESTBED_UMASK:-}" ] || umask "$TESTBED_UMASK"
 [ -z "${TESTBED_NOHUP:-}" ] || trap '' HUP
 
 export TESTBED_CACHE="${TESTBED_CACHE:-$PWD/.cache}"

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import sys
 import textwrap
 import threading
@@ -123,7 +124,7 @@ class _Terminal(_Lines):
 
         self._tasks[task] = None
         if self._live is None:
-            console = Console(stderr=True)
+            console = Console(stderr=True, force_terminal=True)
             self._live = Live(console=console, transient=True, auto_refresh=False, redirect_stdout=False)
             self._live.start()
         self._live.update(self._render(), refresh=True)
@@ -153,7 +154,12 @@ class _Events(_Lines):
         self._send(remove=task.label)
 
 
-_display = _Terminal() if sys.stderr and sys.stderr.isatty() else _Lines()
+def _has_terminal() -> bool:
+    """In the container of docker/run standard error is a pipe, and that script says if it leads to a terminal."""
+    return bool(sys.stderr and (sys.stderr.isatty() or os.environ.get("TESTBED_TERMINAL")))
+
+
+_display = _Terminal() if _has_terminal() else _Lines()
 _relayed: dict[str, Task] = {}
 
 

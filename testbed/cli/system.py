@@ -30,7 +30,7 @@ def images(
     arch: Annotated[
         str | None, Option(help="Stockfish's ARCH for a source build. Default: the best for this CPU.")
     ] = None,
-    device: Annotated[str, Option(metavar="cpu|cuda", help="What the full image's torch is built for.")] = "cpu",
+    device: Annotated[str, Option(metavar="cpu|cuda", help="What torch is built for.")] = "cpu",
     base: Annotated[str | None, Option(metavar="IMAGE", help="The Debian 12 image to build on.")] = None,
     save: Annotated[str | None, Option(metavar="FILE", help="Write the images that are built to a file.")] = None,
     of: Annotated[str | None, Option(metavar="DIR", help="With --save: the images that this run recorded.")] = None,
@@ -39,8 +39,8 @@ def images(
         list[str] | None,
         Option(metavar="NAME@sha256:DIGEST", help="Take an image from your registry; repeat for more."),
     ] = None,
-    prune: Annotated[bool, Option("--prune", help="Remove our images of other versions.")] = False,
-    dry_run: Annotated[bool, Option("--dry-run", help="Print the tags to build, or to prune. Change nothing.")] = False,
+    prune: Annotated[bool, Option("--prune", help="Remove our images of other versions, and leftover stages.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Print what to build, or to prune. Change nothing.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Build the container images, or hand them on."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from testbed.base import progress
 from testbed.base.errors import UserError, quoted, suggestion
 from testbed.base.records import Record
+from testbed.base.spelling import spelled
 from testbed.engine.sources import best_arch
 from testbed.experiment.recorded_images import recorded_images
 from testbed.experiment.run_folder import RunFolder
@@ -80,10 +81,10 @@ def _of_run(client: Client, run: Path) -> list[FoundImage]:
 
 
 def _current(client: Client, kinds: Sequence[Kind]) -> list[FoundImage]:
-    by_kind = {kind: images.find_image(client, images.chosen_recipe(client, kind).tag) for kind in kinds}
+    by_kind = {kind: images.built_image(client, images.chosen_recipe(client, kind)) for kind in kinds}
     missing = [kind for kind, image in by_kind.items() if not image]
     if len(missing) == len(kinds):
-        raise UserError("there is no image of this source to save; build them with `make images`")
+        raise UserError(f"there is no image of this source to save; build them with `{spelled('images')}`")
     for kind in missing:
         progress.warn(f"the {kind} image is not built, so it is not saved")
     return [image for image in by_kind.values() if image]
@@ -117,5 +118,6 @@ def _adopted(client: Client, found: Sequence[FoundImage]) -> ImageReport:
 
 def prune(*, dry_run: bool) -> ImageReport:
     with closing(connect()) as client:
-        removed = [tag for tag in images.outdated_tags(client) if dry_run or images.remove_tag(client, tag)]
+        removed = [tag for tag in images.outdated_tags(client) if dry_run or images.remove_image(client, tag)]
+        removed += [stage for stage in images.leftover_stages(client) if dry_run or images.remove_image(client, stage)]
     return ImageReport(images={}, tags={}, removed=removed)

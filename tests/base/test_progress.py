@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import threading
 
 from testbed.base import progress
@@ -17,3 +20,22 @@ def test_a_brief_step_that_ends_in_time_says_nothing_and_leaves_no_thread(capsys
         task.advance()
     wait_until(lambda: set(threading.enumerate()) <= before, seconds=10)
     assert not capsys.readouterr().err
+
+
+def test_a_container_draws_bars_as_wide_as_the_terminal_that_it_is_told_of():
+    step = (
+        "from testbed.base import progress\n"
+        "with progress.task('Playing', 2, 'games') as task:\n"
+        "    task.details = ['x ' * 100]\n"
+        "    task.show()"
+    )
+
+    def shown(**told):
+        environment = os.environ | {"TERM": "xterm", "COLUMNS": "133"} | told
+        made = subprocess.run([sys.executable, "-c", step], env=environment, capture_output=True, text=True, check=True)
+        assert not made.stdout
+        return made.stderr
+
+    assert "\x1b[" not in shown()
+    drawn = shown(TESTBED_TERMINAL="1")
+    assert "\x1b[" in drawn and max(line.count("x ") for line in drawn.splitlines()) in (65, 66)

@@ -1,4 +1,3 @@
-import os
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -25,7 +24,7 @@ def new_engine(specification, stockfish, official, monkeypatch):
 
         def start():
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))  # a socket's path must be short
-            server = DockerEngine(folder, specification, os.environ | {"STOCKFISH": str(stockfish.path)})
+            server = DockerEngine(folder, specification, stockfish.path)
             stack.enter_context(server)
             stack.callback(server.shutdown)
             monkeypatch.setenv("DOCKER_HOST", f"unix://{server.server_address}")

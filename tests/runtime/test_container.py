@@ -51,8 +51,9 @@ def test_a_gauntlet_in_containers_equals_one_in_plain_processes_and_verifies_in_
         limits = config["HostConfig"]
         assert limits["NetworkMode"] == "none" and limits["ReadonlyRootfs"] and limits["Memory"] and limits["NanoCpus"]
         assert config["User"] == f"{os.getuid()}:{os.getgid()}"
-    assert run("verify", "inside", *IN_DOCKER, env=host)["images"] == [manifest["images"]["engine"]]
+    assert [build.get("TORCH") for build in engine.builds] == [None, "cpu"]
     assert run("explain", "inside", "--concept", "passed_pawn", *IN_DOCKER, env=host)["rows"]
+    assert run("verify", "inside", *IN_DOCKER, env=host)["images"] == [manifest["images"]["engine"]]
 
 
 @slow
@@ -161,12 +162,32 @@ def test_each_refusal_names_its_cause(engine):
     assert "the Docker engine cannot see your folders" in refusal(*SHORT_MATCH)
 
 
-def test_a_missing_gpu_is_found_before_any_other_work(engine, tiny_profile):
+def test_a_missing_gpu_is_found_before_any_build_or_other_work(engine, tiny_profile):
     gauntlet = ["gauntlet", "queen", "--profile", tiny_profile, "--device", "cuda:1", *IN_DOCKER]
     assert "Docker has no GPU to give" in refusal(*gauntlet, env=os.environ | {"CUDA_VISIBLE_DEVICES": "5,3"})
     (config,) = engine.created
-    assert config["HostConfig"]["DeviceRequests"][0]["DeviceIDs"] == ["3"] and '"device": "cuda"' in config["Cmd"][-1]
+    assert config["HostConfig"]["DeviceRequests"][0]["DeviceIDs"] == ["3"] and not engine.builds
     assert not [setting for setting in config["Env"] if "CUDA" in setting] and not Path("runs").exists()
+
+
+@slow
+def test_a_run_on_a_gpu_gets_cuda_torch_and_a_later_one_on_the_cpu_builds_no_other(engine, data, tiny_profile):
+    engine.has_gpu = True
+    train = ["train", "--profile", tiny_profile, "--data", data, "--out", "a.npz", *IN_DOCKER]
+    # The stand-in hands on no card, so the trainer itself refuses.
+    assert "CUDA was asked for" in refusal(*train, "--device", "cuda:1")
+    assert [(build["target"], build["TORCH"]) for build in engine.builds] == [("trainer", "cuda")]
+    check = engine.created[-1]
+    assert '"device": "cuda"' in check["Cmd"][-1]
+    assert run(*train)["made_with"]["images"] == {"trainer": check["Image"]} and len(engine.builds) == 1
+
+
+def test_under_rootless_podman_a_job_runs_as_root_and_keeps_the_callers_umask(engine):
+    engine.security, engine.is_rootless_podman = ["name=seccomp,profile=default"], True
+    assert EngineFacts.of(client.connect()).is_rootless  # the user alone cannot show it to a test that runs as root
+    run(*SHORT_MATCH, "--out", "out", umask=0o077)
+    assert engine.created[0]["User"] == "0:0" and Path("out/games.pgn").exists()
+    assert not [path for path in Path("out").rglob("*") if path.stat().st_mode & 0o077]
 
 
 @pytest.mark.parametrize(

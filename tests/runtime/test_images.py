@@ -4,7 +4,6 @@ import gzip
 import os
 import re
 import shutil
-import subprocess
 import tomllib
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from testbed.commands import images
 from testbed.runtime.docker.recipes import KINDS, ImageRecipe
 from tests.helpers import ROOT, edit_json, finish, read_json, refusal, run, slow, start
 from tests.stand_ins.docker_images import BASE_DIGEST
-from tests.stand_ins.dockerfile import stages_of
+from tests.stand_ins.dockerfile import STAGES, run_for, words_of
 
 MATCH = ("match", "classical", "classical", "--depths", 1, "--games", 2, "--runtime", "docker", "--out")
 OCI = "org.opencontainers.image"
@@ -32,7 +31,7 @@ def default_tags():
         ("constraints.txt", KINDS),
         ("setup.py", KINDS),
         ("docker/scripts/system.sh", KINDS),
-        ("docker/trainer.Dockerfile", ("trainer",)),
+        ("docker/Dockerfile", KINDS),
         ("nets/manifest.json", ("full",)),
         ("README.md", ()),
     ],
@@ -57,7 +56,7 @@ def test_a_dry_run_needs_no_engine_and_each_argument_changes_the_tags_that_it_sh
         tags = images.planned(images.recipes(KINDS, engine, arch, base, device)).tags
         return {kind: tag for kind, tag in tags.items() if tag != plain[kind]}
 
-    assert changed(base="debian:12").keys() == set(KINDS) and changed(device="cuda").keys() == {"full"}
+    assert changed(base="debian:12").keys() == set(KINDS) and changed(device="cuda").keys() == {"trainer", "full"}
     assert changed("source", "x86-64").keys() == {"engine", "full"}
     assert changed("source", "x86-64")["engine"] != changed("source", "x86-64-avx2")["engine"]
     assert "cannot be given together" in refusal("images", "--prune", "--load", "a.tar")
@@ -65,16 +64,19 @@ def test_a_dry_run_needs_no_engine_and_each_argument_changes_the_tags_that_it_sh
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_editing_the_source_reinstalls_no_dependency(kind):
-    stages = stages_of(kind)
-
     def holds_source(name):
-        held = name in stages and holds_source(stages[name].parent)
-        for verb, words in stages[name].steps if name in stages else ():
+        held = name in STAGES and holds_source(STAGES[name].parent)
+        for verb, words in STAGES[name].steps if name in STAGES else ():
             assert not (held and verb == "RUN" and re.search("system|dependencies|torch|stockfish", words[0])), words
             held |= verb == "COPY" and (words[0] == "testbed" or holds_source(words[0].partition("--from=")[2]))
         return held
 
-    assert [holds_source(name) for name in stages][-1]
+    assert holds_source(kind)
+
+
+def test_no_builder_installs_torch_for_the_engine_image():
+    assert "/build/torch.sh" in words_of("trainer", "RUN")
+    assert not [stage for stage in run_for("engine") if "/build/torch.sh" in words_of(stage, "RUN")]
 
 
 def test_the_full_image_has_every_dependency():
@@ -107,7 +109,7 @@ def test_runs_use_the_engine_that_was_built_last_and_the_other_keeps_its_tag(eng
 
     debian = images.build([ImageRecipe("engine")]).images["engine"]
     assert engine_of("source", "x86-64-avx2") != debian == engine_of("debian", None)
-    assert [(build["target"], build.get("ARCH")) for build in engine.builds] == [
+    assert [(build["ENGINE"], build.get("ARCH")) for build in engine.builds] == [
         ("debian", None),
         ("source", "x86-64-avx2"),
     ]
@@ -136,7 +138,7 @@ def test_a_run_verifies_on_another_machine_only_in_its_own_image(new_engine):
 
     edit_json(Path("out/ratings.json"), lambda ratings: ratings["rows"][0].update(wins=9))
     status, _, err = finish(start("verify", "out", "--runtime", "docker"))
-    assert status == 1 and "ratings.json: has changed since it was written" in err
+    assert status == 1 and err.count("ratings.json: has changed since it was written") == 1
 
 
 @slow
@@ -189,6 +191,7 @@ def test_an_image_from_a_registry_is_named_by_digest_and_recorded_with_it(new_en
 
 def test_pruning_removes_our_outdated_images_and_no_others(engine):
     images.build([ImageRecipe("engine"), ImageRecipe("engine", engine="source", arch="x86-64")])
+    images.prune(dry_run=False)  # their stages
     earlier, first_release, busy = (f"nnue-testbed-trainer:{digit * 12}" for digit in "012")
     labels = {"nnue-testbed.tag": earlier, "nnue-testbed.arguments": "BASE=debian:12.11-slim"}
     engine.add_image(labels, "built-on-ours:latest", "nnue-testbed-trainer:for-the-paper")
@@ -201,31 +204,11 @@ def test_pruning_removes_our_outdated_images_and_no_others(engine):
     engine.containers.clear()
 
 
-STAND_IN_CLIENT = """#!/bin/sh
-printf '%s\\n' "$@" >"$0.$1"
-case $1 in
-image) [ -e "$0.build" ] || [ "${3#debian}" != "$3" ] || [ "${5#debian}" != "$5" ] && echo sha256:0123 ;;
-info) echo "[$SECURITY]" ;;
-esac
-"""
-
-
-@pytest.mark.parametrize("torch", ["cpu", "cuda"])
-def test_the_script_for_a_host_without_python_builds_the_same_tag_once_and_runs_it(tmp_path, torch):
-    (tmp_path / "docker").write_text(STAND_IN_CLIENT)
-    (tmp_path / "docker").chmod(0o755)
-    environment = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "HOME": "/home/user", "DOCKER_HOST": "unix:///absent"}
-    arguments = ["gauntlet", "--define", "a=white.queens & d1", "--device", torch]
-    subprocess.run([ROOT / "docker/run", *arguments], env=environment, check=True)
-    recipe, built = ImageRecipe("full", torch=torch), Path("docker.build").read_text().splitlines()
-    assert {recipe.tag, f"nnue-testbed.arguments={recipe.arguments_as_text}", f"TORCH={torch}"} <= set(built)
-    ran = Path("docker.run").read_text().splitlines()
-    assert (
-        "TESTBED_OWNER=-" in ran and ran[-6:] == ["sha256:0123", *arguments] and ("--gpus" in ran) == (torch == "cuda")
-    )
-    assert f'type=bind,"source={tmp_path}",target=/work' in ran and "TESTBED_IMAGE_ID=sha256:0123" in ran
-
-    Path("docker.build").write_text("")
-    subprocess.run(["nohup", ROOT / "docker/run", "-h"], env=environment | {"SECURITY": "name=selinux"}, check=True)
-    assert {f"{tmp_path}:/work:z", "TESTBED_NOHUP=1"} <= set(Path("docker.run").read_text().splitlines())
-    assert not Path("docker.build").read_text()
+def test_pruning_removes_the_stages_of_our_builds_and_no_other_untagged_image(engine):
+    built = images.build([ImageRecipe("full")]).images["full"]
+    stages = set(engine.images) - set(engine.names.values())
+    engine.add_image(engine.labels_of(built))  # as one that was loaded by its id, to verify a run
+    engine.add_image({"somebody": "else"})
+    kept = set(engine.images) - stages
+    assert stages and set(images.prune(dry_run=True).removed) == stages <= set(engine.images)
+    assert set(images.prune(dry_run=False).removed) == stages and set(engine.images) == kept

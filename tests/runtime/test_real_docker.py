@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from docker.errors import ContainerError
 
 from testbed.runtime.docker.client import connect
 from testbed.runtime.docker.images import chosen_recipe, image_of
@@ -43,14 +44,44 @@ def test_the_images_run_as_a_user_and_only_the_trainer_has_torch(client):
         assert client.containers.run(image_id(client, kind), command, remove=True, network_mode="none") == expected
 
 
-def test_a_gauntlet_belongs_to_the_caller_and_replays_outside(client, stockfish, tiny_profile, tmp_path):
+def test_a_gauntlet_belongs_to_the_caller_and_replays_inside_and_outside(client, stockfish, tiny_profile, tmp_path):
     own_cache = os.environ | {"TESTBED_CACHE": str(tmp_path / "cache")}
     run("gauntlet", "bishop_pair", "--profile", tiny_profile, "--runtime", "docker", "--out", "out", env=own_cache)
     assert {path.lstat().st_uid for path in tmp_path.rglob("*")} == {os.getuid()}
     assert run("verify", "out", "--all")["games_replayed"] == 80
+    assert run("verify", "out", "--runtime", "docker")["ok"]
 
 
-def test_docker_alone_runs_a_gauntlet_in_the_current_folder(client, stockfish, tmp_path):
+def docker_run(*arguments, **options):
+    command = [ROOT / "docker/run", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def test_docker_alone_keeps_an_output_or_refuses_it(client, tmp_path):
+    work, other = tmp_path / "work", tmp_path / "other"
+    work.mkdir()
+    other.mkdir()
+    match = ("match", "classical", "official", "--depths", 1, "--games", 2, "--out")
+    assert docker_run(*match, work / "mine", cwd=work, umask=0o077).returncode == 0
+    assert (work / "mine/games.pgn").stat().st_mode & 0o777 == 0o600
+    assert docker_run("elo", work / "mine/games.pgn", cwd=work).returncode == 0
+    for outside in (other, "../other", "/tmp/lost"):
+        refused = docker_run(*match, outside, cwd=work)
+        assert refused.returncode == 1 and "would be lost with the container" in refused.stderr
+    added = os.environ | {"TESTBED_FOLDERS": str(other)}
+    assert docker_run(*match, "../other", cwd=work, env=added).returncode == 0 and (other / "games.pgn").exists()
+
+
+def test_a_plain_docker_run_needs_a_mounted_folder_for_its_output(client, tmp_path):
+    image, match = image_id(client, "full"), ["match", "classical", "official", "--depths", "1", "--games", "2"]
+    with pytest.raises(ContainerError, match="sees no folder of yours"):
+        client.containers.run(image, match, remove=True, network_mode="none")
+    client.containers.run(image, match, remove=True, network_mode="none", volumes=[f"{tmp_path}:/work"])
+    assert list(tmp_path.glob("runs/*/games.pgn"))
+
+
+def test_docker_alone_runs_a_gauntlet_in_the_current_folder(client, stockfish, tmp_path, monkeypatch):
+    monkeypatch.delenv("TESTBED_CACHE")
     command = [ROOT / "docker/run", "gauntlet", "bishop_pair", "--games", "60", "--out", "out", "--json"]
     results = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     assert all(net["shipped"] for net in results["training"]) and Path(".cache/probed").is_dir()

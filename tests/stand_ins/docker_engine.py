@@ -21,7 +21,9 @@ import jsonschema
 import yaml
 from pydantic import TypeAdapter
 
+from testbed.runtime.docker.recipes import kind_of_tag
 from tests.stand_ins.docker_images import ImageStore
+from tests.stand_ins.image_contents import environment_of
 
 SPECIFICATION = Path(
     os.environ.get("DOCKER_SWAGGER", "/usr/share/gocode/src/github.com/docker/docker/api/swagger.yaml")
@@ -95,6 +97,8 @@ class Handler(BaseHTTPRequestHandler):
             schema = operation["responses"][status].get("schema")
             if isinstance(reply, dict | list):
                 engine.specification.check(reply, schema, "reply")
+            if operation["operationId"] == "SystemInfo" and engine.is_rootless_podman:
+                reply["Rootless"] = True  # Podman's own field, which the specification lacks
         except Exception as error:
             engine.complaints.append(repr(error))
             status, reply = 500, {"message": repr(error)}
@@ -124,15 +128,15 @@ class DockerEngine(ImageStore, socketserver.ThreadingUnixStreamServer):
 
     daemon_threads = True
 
-    def __init__(self, folder, specification, environment):
+    def __init__(self, folder, specification, stockfish):
         socketserver.ThreadingUnixStreamServer.__init__(self, str(folder / "docker.sock"), Handler)
         ImageStore.__init__(self)
-        self._folder, self.specification, self.environment = folder, specification, environment
+        self._folder, self.specification, self._stockfish = folder, specification, stockfish
         self.containers, self.created, self.complaints = {}, [], []
         self.security, self.limits_cpu, self.sees_our_files = [], True, True
         self.kills_for_memory = self.notices_memory = False
-        self._engine_packages = _packages(folder / "engine", ("torch", "numba", "sklearn", "lightgbm", "docker"))
-        self._trainer_packages = _packages(folder / "trainer", ("docker",))
+        self.has_gpu = self.is_rootless_podman = False
+        self._unpacking = threading.Lock()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def handle_error(self, *_):
@@ -179,35 +183,47 @@ class DockerEngine(ImageStore, socketserver.ThreadingUnixStreamServer):
 
     def ContainerStart(self, name, **_):
         config = self.containers[name]["config"]
-        if config["HostConfig"].get("DeviceRequests"):
+        if config["HostConfig"].get("DeviceRequests") and not self.has_gpu:
             return 500, {"message": 'could not select device driver "" with capabilities: [[gpu]]'}
         (program,) = config["Entrypoint"]
-        command = {"python": [sys.executable], "testbed": [sys.executable, "-m", "testbed"]}[program] + config["Cmd"]
-        environment = self.environment | dict(setting.split("=", 1) for setting in config["Env"])
-        if "trainer" in self.labels_of(config["Image"])["nnue-testbed.tag"]:
-            environment |= {"PYTHONPATH": str(self._trainer_packages), "STOCKFISH": "/absent"}
-        else:
-            environment |= {"PYTHONPATH": str(self._engine_packages)}
-        with (self._folder / name).open("wb") as log:  # which takes its output whether or not a client listens
+        programs = {"python": [sys.executable], "testbed": [sys.executable, "-m", "testbed"], "echo": ["echo"]}
+        command = programs[program] + config["Cmd"]
+        environment = self._environment_of(config["Image"]) | dict(setting.split("=", 1) for setting in config["Env"])
+        # These take its output whether or not a client listens.
+        with (self._folder / f"{name}.out").open("wb") as out, (self._folder / f"{name}.err").open("wb") as err:
             self.containers[name]["process"] = subprocess.Popen(
                 ["sh", "-c", "kill -9 $$"] if self.kills_for_memory else command,
-                stdout=log,
-                stderr=log,
+                stdout=out,
+                stderr=err,
                 cwd="/",
                 env=environment,
+                umask=0o022,
                 start_new_session=True,
             )
         return 204, ""
 
+    def _environment_of(self, image):
+        if not (labels := self.labels_of(image)):  # the base image
+            return {"PATH": os.defpath}
+        kind = kind_of_tag(labels["nnue-testbed.tag"])
+        with self._unpacking:
+            return environment_of(kind, self._folder / kind, self._stockfish)
+
     def ContainerLogs(self, name, **_):
+        """A real engine keeps no order between the two streams. Here standard output always comes last."""
+
+        def frames_in(log, stream):
+            while piece := log.read(61):  # cuts lines in the middle
+                yield struct.pack(">BxxxI", stream, len(piece)) + piece
+
         def frames(process):
-            with (self._folder / name).open("rb") as log:
+            with (self._folder / f"{name}.out").open("rb") as out, (self._folder / f"{name}.err").open("rb") as err:
                 has_ended = False
                 while not has_ended:
                     time.sleep(0.02)
                     has_ended = process.poll() is not None
-                    while piece := log.read(61):  # cuts lines in the middle
-                        yield struct.pack(">BxxxI", 2, len(piece)) + piece
+                    yield from frames_in(err, 2)
+                yield from frames_in(out, 1)
 
         return 200, frames(self.containers[name]["process"])
 
@@ -239,15 +255,6 @@ class DockerEngine(ImageStore, socketserver.ThreadingUnixStreamServer):
         container["process"].kill()
 
 
-def _packages(folder, lacking):
-    """A folder that hides these packages, and gives concept-erasure another version than the host's."""
-    (folder / "concept_erasure-0.0.1.dist-info").mkdir(parents=True)
-    (folder / "concept_erasure-0.0.1.dist-info/METADATA").write_text("Name: concept-erasure\nVersion: 0.0.1\n")
-    for name in lacking:
-        (folder / f"{name}.py").write_text("raise ImportError")
-    return folder
-
-
 def _check_mounts(config, mounts):
     """A process sees every file, so this checks that a container would see those that it needs."""
     inputs = [setting.partition("=")[2] for setting in config["Env"] if setting.startswith("TESTBED_OWNER=")]
@@ -256,7 +263,7 @@ def _check_mounts(config, mounts):
         work = TypeAdapter(pkgutil.resolve_name(request["kind"])).validate_python(request["fields"])
         inputs += map(str, work.files.values())
         assert mounts[request["folder"]] == (request["folder"], False)
-    else:
+    elif config["Entrypoint"] == ["testbed"]:
         inputs.append(config["Cmd"][1])
     for path in inputs:
         source, is_read_only = mounts[path]

@@ -6,11 +6,17 @@ import json
 import tarfile
 import uuid
 
+from tests.stand_ins.dockerfile import lineage, run_for, words_of
+
 BASE_DIGEST = f"sha256:{'b' * 64}"
 
 
 def digest_of(content):
     return f"sha256:{hashlib.sha256(content).hexdigest()}"
+
+
+def _labels_of_stage(name):
+    return dict(word.split("=", 1) for word in words_of(name, "LABEL"))
 
 
 class ImageStore:
@@ -43,10 +49,13 @@ class ImageStore:
         with tarfile.open(fileobj=io.BytesIO(body)) as context:
             recipe, files = context.extractfile(query["dockerfile"]).read().decode(), context.getnames()
         arguments = json.loads(query["buildargs"])
-        assert f" AS {query.get('target', '')}" in recipe and all(f"\nARG {name}=" in recipe for name in arguments)
+        assert all(f"\nARG {name}=" in recipe for name in arguments)
         assert arguments["BASE"] in self.names
-        self.builds.append({"files": files, "target": query.get("target"), **arguments})
-        self.add_image(json.loads(query["labels"]), query["t"])
+        target = query["target"]
+        self.builds.append({"files": files, "target": target, **arguments})
+        self.add_image(_labels_of_stage(target) | json.loads(query["labels"]), query["t"])
+        for stage in set(run_for(target)) - set(lineage(target)):  # which the older builder leaves behind, untagged
+            self.add_image(_labels_of_stage(stage))
         return 200, iter([b'{"stream": "Step 1/1 : FROM"}\r\n'])
 
     def ImageCreate(self, query, **_):
@@ -69,12 +78,16 @@ class ImageStore:
         config = {"Labels": self.labels_of(image)}
         return 200, {"Id": image, "Config": config, **self._names_of(image), **blank, **layers}
 
-    def ImageList(self, **_):
+    def ImageList(self, query, **_):
         blank = dict.fromkeys(("Created", "Size", "SharedSize", "VirtualSize", "Containers"), 0)
-        return 200, [
+        filters = json.loads(query.get("filters", "{}"))
+        listed = [
             {"Id": image, "ParentId": "", "Labels": self.labels_of(image) or {}, **self._names_of(image), **blank}
             for image in self.images
         ]
+        if filters.get("dangling") == ["true"]:
+            listed = [image for image in listed if not image["RepoTags"]]
+        return 200, [image for image in listed if set(filters.get("label", ())) <= image["Labels"].keys()]
 
     def ImageTag(self, name, query, **_):
         self.names[f"{query['repo']}:{query['tag']}"] = self._id(name)
@@ -82,6 +95,10 @@ class ImageStore:
 
     def ImageDelete(self, name, query, **_):
         assert query["force"] == "False"
+        if name in self.images:
+            assert name not in self.names.values()  # a real engine would remove its tag too
+            del self.images[name]
+            return 200, [{"Deleted": name}]
         if not (image := self.names.get(name)):
             return 404, {"message": f"No such image: {name}"}
         is_last_tag = self._names_of(image)["RepoTags"] == [name]

@@ -12,21 +12,24 @@ import urllib3
 import docker
 from testbed.base import machine
 from testbed.base.errors import UserError
+from testbed.base.spelling import spelled
 
 Client = Any  # the SDK has no type annotations
 
-# A part of the engine's reply, and what the user can do about it.
-_REMEDIES = {
-    "bind source path does not exist": (
-        "the Docker engine cannot see your folders. It may be on another machine, as with a remote context, or outside "
-        "the dev container that you are in. Run this where the engine is, or leave out RUNTIME=docker"
-    ),
-    "Minimum memory limit": "TESTBED_CONTAINER_MB is too small; it counts megabytes",
-    **dict.fromkeys(
-        ("could not select device driver", "nvidia-container", "CDI device"),
-        "Docker has no GPU to give. Install NVIDIA's Container Toolkit, or use DEVICE=cpu",
-    ),
-}
+
+def _remedy(reply: str) -> str | None:
+    """Returns what the user can do about this refusal of the engine, if we know."""
+    if "bind source path does not exist" in reply:
+        return (
+            "the Docker engine cannot see your folders. It may be on another machine, as with a remote context, or "
+            "outside the dev container that you are in. Run this where the engine is, or leave out "
+            f"{spelled('--runtime=docker')}"
+        )
+    if "Minimum memory limit" in reply:
+        return "TESTBED_CONTAINER_MB is too small; it counts megabytes"
+    if any(sign in reply for sign in ("could not select device driver", "nvidia-container", "CDI device")):
+        return f"Docker has no GPU to give. Install NVIDIA's Container Toolkit, or use {spelled('--device=cpu')}"
+    return None
 
 
 @contextmanager
@@ -36,7 +39,7 @@ def explained(doing: str) -> Iterator[None]:
         yield
     except (docker.errors.DockerException, requests.RequestException, urllib3.exceptions.HTTPError) as error:
         reply = str(getattr(error, "explanation", None) or error)
-        remedy = next((remedy for sign, remedy in _REMEDIES.items() if sign in reply), None)
+        remedy = _remedy(reply)
         raise UserError(f"{doing}: {remedy} ({reply})" if remedy else f"{doing}: {reply}") from error
 
 
@@ -51,7 +54,8 @@ def connect() -> Client:
                 f"you may not use the Docker engine at {address}; join the group `docker`, or use rootless Docker"
             ) from error
         raise UserError(
-            f"no Docker engine answers at {address}; start one, or leave out RUNTIME=docker to use plain processes"
+            f"no Docker engine answers at {address}; start one, or leave out {spelled('--runtime=docker')} to use "
+            "plain processes"
         ) from error
     return client
 
@@ -75,7 +79,7 @@ class EngineFacts:
         return EngineFacts(
             cores=info["NCPU"],
             memory_mb=info["MemTotal"] >> 20,
-            is_rootless="name=rootless" in security,
+            is_rootless="name=rootless" in security or bool(info.get("Rootless")),  # as Podman 4.3 says it
             has_selinux="name=selinux" in security,
             limits_cpu=info.get("CpuCfsQuota", True),
             limits_memory=info.get("MemoryLimit", True),

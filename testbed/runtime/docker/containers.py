@@ -8,15 +8,17 @@ from pathlib import Path
 
 from testbed.base import machine, progress
 from testbed.base.errors import UserError
+from testbed.base.spelling import spelled
 from testbed.matches.match import MatchStopped
 from testbed.matches.pairs import engine_pair_mb
 from testbed.matches.ratings import MatchResult
 from testbed.runtime.cache import Finished, MadeWith, RuntimeFacts
 from testbed.runtime.device_check import CheckDevice
 from testbed.runtime.docker.client import connect
-from testbed.runtime.docker.images import FoundImage, chosen_recipe, image_of
+from testbed.runtime.docker.images import FoundImage, base_of, built_image, chosen_recipe, find_image, image_of
 from testbed.runtime.docker.life_cycle import RUN_LABEL, Errand, Launcher, label_of, memory_remedy
 from testbed.runtime.docker.messages import Outcome, Request
+from testbed.runtime.docker.recipes import ImageRecipe
 from testbed.runtime.docker.sandbox import Sandbox
 from testbed.runtime.job import Image, Job, Output, WithFiles, Workplace
 from testbed.runtime.local import WORKER_MB, Runtime
@@ -28,6 +30,13 @@ GPU_MB = 4000  # for CUDA's libraries
 FILE_MB = 50  # for each input file, which may be a net
 
 
+def _current_umask() -> int:
+    """The umask can be read only by setting it, so call this before other threads write files."""
+    umask = os.umask(0o077)
+    os.umask(umask)
+    return umask
+
+
 class Containers(Runtime):
     needs_own_engine = False
 
@@ -37,11 +46,11 @@ class Containers(Runtime):
         self._launcher = Launcher(self._client)
         self._building = threading.Lock()
         self._images: dict[Image, FoundImage] = {}
+        self._has_cuda_image = False
+        self._umask = _current_umask()
         if os.environ.get("STOCKFISH"):
-            progress.warn(
-                "STOCKFISH is set, but containers play with their image's engine; `make images ENGINE=source` builds "
-                "another"
-            )
+            build = spelled("images", "--engine=source")
+            progress.warn(f"STOCKFISH is set, but containers play with their image's engine; `{build}` builds another")
 
     @property
     def facts(self) -> RuntimeFacts:
@@ -93,14 +102,38 @@ class Containers(Runtime):
         self._launcher.run_label = label_of(run)
         self._launcher.remove_labelled(RUN_LABEL, label_of(run))
 
-    def _image(self, kind: Image) -> FoundImage:
+    def _image(self, kind: Image, device: Device) -> FoundImage:
+        """CUDA's torch takes gigabytes, so only a job on a GPU has it built. Later jobs then share that image."""
         with self._building:
-            if kind not in self._images:
-                recipe = chosen_recipe(self._client, kind)
-                if not recipe.is_default:
-                    progress.note(f"The {kind} image has {recipe.arguments_as_text}, as last chosen with `images`")
+            if device != "cpu" and not self._has_cuda_image:
+                recipe = replace(self._chosen_recipe(kind), torch="cuda")
+                if not find_image(self._client, recipe.tag):
+                    self._check_for_gpu(recipe, device)
                 self._images[kind] = image_of(self._client, recipe)
+                self._has_cuda_image = True
+            elif kind not in self._images:
+                recipe = self._chosen_recipe(kind)
+                built = built_image(self._client, recipe)
+                self._images[kind] = built or image_of(self._client, replace(recipe, torch="cpu"))
             return self._images[kind]
+
+    def _chosen_recipe(self, kind: Image) -> ImageRecipe:
+        recipe = chosen_recipe(self._client, kind)
+        if not replace(recipe, torch="cpu").is_default:
+            progress.note(f"The {kind} image has {recipe.arguments_as_text}, as last chosen with `images`")
+        return recipe
+
+    def _check_for_gpu(self, recipe: ImageRecipe, device: Device) -> None:
+        """Starts the bare base image with that device, which an engine without a GPU refuses."""
+        errand = Errand(
+            "the check for a GPU",
+            base_of(self._client, recipe).id,
+            ["echo", json.dumps({"has_started": True})],
+            Sandbox(1, SPARE_MB, device=device),
+            machine.cache_folder() / "cards",
+            is_answer=lambda event: "has_started" in event,
+        )
+        self._launcher.run(errand)
 
     def _run_container(self, name: str, work: WithFiles, image: Image, sandbox: Sandbox, claim: Path) -> Outcome:
         """`sandbox` has the work's folder, and gets its input files here."""
@@ -115,8 +148,9 @@ class Containers(Runtime):
             return inside
 
         kind = f"{type(work).__module__}:{type(work).__name__}"
-        fields, image_id = work.relocated(mounted).plain(), self._image(image).id
-        request = Request(kind=kind, fields=fields, folder=folder, cores=sandbox.cores, where=self._facts_of(image))
+        fields, image_id = work.relocated(mounted).plain(), self._image(image, sandbox.device).id
+        where = self._facts_of(image)
+        request = Request(kind=kind, fields=fields, folder=folder, cores=sandbox.cores, umask=self._umask, where=where)
         memory_mb = SPARE_MB + sandbox.memory_mb + FILE_MB * len(work.files)
         answer = self._launcher.run(
             Errand(

@@ -4,7 +4,7 @@ import re
 from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from http import HTTPStatus
 
@@ -12,13 +12,15 @@ import docker
 from testbed.base import machine, progress
 from testbed.base.errors import UserError
 from testbed.base.software import software
+from testbed.base.spelling import spelled
 from testbed.runtime.cache import ImageSource
 from testbed.runtime.docker.client import Client, explained
-from testbed.runtime.docker.recipes import ImageRecipe, Kind, kind_of_tag, repository_of
+from testbed.runtime.docker.recipes import DOCKERFILE, ImageRecipe, Kind, kind_of_tag, repository_of
 
 OCI = "org.opencontainers.image"
 TAG_LABEL = "nnue-testbed.tag"
 ARGUMENTS_LABEL = "nnue-testbed.arguments"
+STAGE_LABEL = "nnue-testbed.stage"  # which the Dockerfile gives to all its stages
 
 # A second tag, on an image that the user built or brought with other than the default arguments.
 CHOSEN = "chosen"
@@ -77,13 +79,17 @@ def _surely(client: Client, name: str) -> FoundImage:
     raise UserError(f"the Docker engine reported no failure, but does not have {name}")
 
 
+def base_of(client: Client, recipe: ImageRecipe) -> FoundImage:
+    return find_image(client, recipe.base) or pull_image(client, recipe.base)
+
+
 def build_image(client: Client, recipe: ImageRecipe) -> FoundImage:
     if not (root := machine.checkout()):
         raise UserError(
             f"the image {recipe.tag} is missing, and only a checkout can build it. Run `make images` in one of this "
-            "version, or get it with `testbed images --load` or `--pull`"
+            f"version, or get it with `{spelled('images', '--load')}` or `--pull`"
         )
-    base = find_image(client, recipe.base) or pull_image(client, recipe.base)
+    base = base_of(client, recipe)
     labels = {
         TAG_LABEL: recipe.tag,
         ARGUMENTS_LABEL: recipe.arguments_as_text,
@@ -94,8 +100,7 @@ def build_image(client: Client, recipe: ImageRecipe) -> FoundImage:
         f"{OCI}.base.digest": next(iter(base.digests), base.id).rpartition("@")[2],
     }
     arguments = recipe.arguments | ({"TAG": recipe.tag} if recipe.kind == "full" else {})
-    target = arguments.pop("ENGINE") if recipe.kind == "engine" else None
-    request = {"dockerfile": recipe.dockerfile, "target": target, "buildargs": arguments, "labels": labels}
+    request = {"dockerfile": DOCKERFILE, "target": recipe.kind, "buildargs": arguments, "labels": labels}
 
     progress.note(f"Building the image {recipe.tag}")
     failure, last_lines = f"the {recipe.kind} image could not be built", deque[str](maxlen=10)
@@ -134,6 +139,12 @@ def chosen_recipe(client: Client, kind: Kind) -> ImageRecipe:
     return (chosen.recipe if chosen else None) or ImageRecipe(kind)
 
 
+def built_image(client: Client, recipe: ImageRecipe) -> FoundImage | None:
+    """Returns this recipe's image, or else one that differs only in torch's build. Either serves on a CPU."""
+    tags = (replace(recipe, torch=torch).tag for torch in (recipe.torch, "cpu", "cuda"))
+    return next(filter(None, (find_image(client, tag) for tag in tags)), None)
+
+
 def outdated_tags(client: Client) -> list[str]:
     """Our tags that today's source would not give, whatever the arguments."""
     with explained("the images could not be listed"):
@@ -142,14 +153,24 @@ def outdated_tags(client: Client) -> list[str]:
     return sorted(tag for tag in by_recipe if (image := find_image(client, tag)) and not image.is_current)
 
 
-def remove_tag(client: Client, tag: str) -> bool:
-    """False if a container still needs the image."""
-    with explained(f"the image {tag} could not be removed"):
+def leftover_stages(client: Client) -> list[str]:
+    """Returns the ids of the untagged stages of our builds.
+
+    A finished image can lack a tag too, if it was loaded or pulled to verify a run. Its label tells it from a stage.
+    """
+    with explained("the images could not be listed"):
+        untagged = client.api.images(filters={"dangling": True, "label": STAGE_LABEL})
+    return sorted(image["Id"] for image in untagged if TAG_LABEL not in image["Labels"])
+
+
+def remove_image(client: Client, name: str) -> bool:
+    """Removes a tag or an id. Returns False if a container still needs the image."""
+    with explained(f"the image {name} could not be removed"):
         try:
-            client.api.remove_image(tag)
+            client.api.remove_image(name)
         except docker.errors.APIError as error:
             if error.status_code != HTTPStatus.CONFLICT:
                 raise
-            progress.warn(f"{tag} stays: {error.explanation}")
+            progress.warn(f"{name} stays: {error.explanation}")
             return False
     return True

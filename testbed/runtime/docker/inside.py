@@ -1,6 +1,7 @@
 """What a container runs: one job or match, with its progress and outcome as JSON lines on standard error."""
 
 import json
+import os
 import pkgutil
 import signal
 import sys
@@ -41,5 +42,7 @@ if __name__ == "__main__":
         signal.signal(stop, signal.default_int_handler)
     progress.send_events()
     end_with_owner()
-    outcome = outcome_of(Request.model_validate(json.loads(sys.argv[1])))
+    request = Request.model_validate(json.loads(sys.argv[1]))
+    os.umask(request.umask)
+    outcome = outcome_of(request)
     print(json.dumps(Outcome(**outcome.given(), software=software()).plain()), file=sys.stderr, flush=True)

@@ -17,6 +17,7 @@ import docker
 from testbed.base import machine, progress
 from testbed.base.errors import UserError
 from testbed.base.owner import OWNER_VARIABLE, SECONDS_BETWEEN_LOOKS
+from testbed.base.spelling import spelled
 from testbed.base.threads import stop_if_cancelled
 from testbed.files.hashes import key_of
 from testbed.files.locks import locked
@@ -65,15 +66,22 @@ class _Listener(threading.Thread):
         self.answer: Event | None = None
         self.last_words: deque[str] = deque(maxlen=8)
         self.has_ended = threading.Event()
+        self._has_failed = False
+
+    def _hear_text(self, text: str) -> None:
+        """Holds back an error, because we report it ourselves. It may arrive before the answer or after it."""
+        self._has_failed |= text.startswith("error: ")
+        if self._errand.speaks_plainly and not self._has_failed:
+            progress.note(text)
+        else:
+            self.last_words.append(text.removeprefix("error: "))
 
     def _hear(self, line: bytes) -> None:
         event = None
         with suppress(ValueError):
             event = json.loads(line)
         if not isinstance(event, dict):
-            self.last_words.append(text := line.decode(errors="replace"))
-            if self._errand.speaks_plainly and not self.answer:
-                progress.note(text)
+            self._hear_text(line.decode(errors="replace"))
         elif self._errand.is_answer(event):
             self.answer = event
         else:
@@ -112,7 +120,7 @@ def _owning(path: Path) -> Iterator[None]:
 
 
 def memory_remedy(memory_mb: int) -> str:
-    return f"its limit is {memory_mb:,} MB; lower JOBS, or raise {MEMORY_VARIABLE}"
+    return f"its limit is {memory_mb:,} MB; lower {spelled('--jobs')}, or raise {MEMORY_VARIABLE}"
 
 
 class Launcher:

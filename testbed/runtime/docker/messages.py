@@ -13,6 +13,7 @@ class Request(Record):
     fields: JsonValue
     folder: Path
     cores: int
+    umask: int  # the caller's, which a container does not inherit
     where: RuntimeFacts  # a container cannot know its own image
 
 

@@ -16,11 +16,12 @@ Kind = Literal["engine", "trainer", "full"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 DEFAULT_BASE = "debian:12.11-slim"
+DOCKERFILE = "docker/Dockerfile"  # which has a target for each kind
 
 # docker/run names the same files, and setup.py records their hashes in a wheel.
 _IN_EVERY_IMAGE = (
     *(".dockerignore", "LICENSE", "constraints.txt", "pyproject.toml", "setup.py"),
-    *("docker/scripts/*.sh", "docker/scripts/*.py"),
+    *(DOCKERFILE, "docker/scripts/*.sh", "docker/scripts/*.py"),
 )
 _WHEELS_HASHES = Path(__file__).with_name("recipe.sha256")
 
@@ -56,7 +57,7 @@ class ImageRecipe:
         arguments = {"BASE": self.base}
         if self.kind != "trainer":
             arguments |= {"ENGINE": self.engine} | ({"ARCH": self.arch} if self.engine == "source" else {})
-        if self.kind == "full":
+        if self.kind != "engine":
             arguments["TORCH"] = self.torch
         return dict(sorted(arguments.items()))
 
@@ -74,13 +75,9 @@ class ImageRecipe:
         return self.arguments == ImageRecipe(self.kind).arguments
 
     @property
-    def dockerfile(self) -> str:
-        return f"docker/{self.kind}.Dockerfile"
-
-    @property
     def tag(self) -> str:
         """It changes with every file and argument, so that nothing runs in an outdated image."""
-        own = [self.dockerfile, *["nets/manifest.json"] * (self.kind == "full")]
+        own = ["nets/manifest.json"] if self.kind == "full" else []
         hashes = _package_hashes() | _checkout_hashes(*_IN_EVERY_IMAGE, *own)
         lines = [f"{sha256}  {name}" for name, sha256 in sorted(hashes.items())]  # as sha256sum prints them
         text = "\n".join([*lines, self.arguments_as_text, ""])
