@@ -33,7 +33,6 @@ runtime
 jobs
 experiment
 report
-commands
 api
 cli
 __main__

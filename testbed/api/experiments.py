@@ -22,10 +22,11 @@ from testbed.experiment.profile_files import note_deep_settings
 from testbed.experiment.request import Request
 from testbed.experiment.results import AutoencoderResults, Results
 from testbed.experiment.run import run
-from testbed.experiment.run_folder import RunFolder
+from testbed.experiment.run_folder import PAGE, RunFolder
 from testbed.experiment.spreading import spread_games
 from testbed.explaining.records import ExplainedRow
 from testbed.files.locks import locked
+from testbed.files.mounts import check_lasting
 from testbed.files.paths import optional_path
 from testbed.runtime.choice import RuntimeChoice
 from testbed.runtime.local import Runtime
@@ -97,6 +98,7 @@ def experiment(request: Request, where: RuntimeChoice) -> ReportedExperiment:
     from testbed.report.verdict import verdict
 
     design = request.design()
+    check_lasting((request.out or RUNS) / PAGE)  # before the data is read, which can take an hour
     with where.opened() as runtime:
         check_inputs(design, runtime)
         as_binpacks(design.profile.data_files)  # finds damage within them

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from testbed.base import progress
 from testbed.base.errors import UserError, quoted, suggestion
+from testbed.base.spelling import spelled
 from testbed.board.positions import START_FEN, Mask, Positions, from_fens
 from testbed.concepts import trees
 from testbed.concepts.checking import Known
@@ -234,7 +235,7 @@ def find_concepts(names: Iterable[str], definitions: Mapping[str, str] | None = 
             raise UserError(f"{quoted(given)} is not a concept. {suggestion(name, known)}")
         found |= known if name == "all" else {name: known[name]}
     if not found:
-        raise UserError("name a concept, such as bishop_pair; `testbed concepts` lists them")
+        raise UserError(f"name a concept, such as bishop_pair; `{spelled('concepts')}` lists them")
     return [_with_warnings(concept) for concept in found.values()]
 
 

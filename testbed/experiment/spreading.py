@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from testbed.base import progress
+from testbed.base.spelling import spelled
 from testbed.experiment.design import Design, gauntlet_design
 
 # With fewer, a seed's games say less than its net could. Small and deep runs therefore keep to one seed.
@@ -21,6 +22,7 @@ def spread_games(design: Design) -> Design:
         profile = asked.changed(seeds=seeds, spread=seeds, match=match.changed(games=games))
         spread = gauntlet_design(profile, design.concepts, design.kind)
         if design.method.has_ready(profile, concepts, spread.nets):
-            progress.note(f"Each net's {match.games:,} games are spread over {seeds} seeds; SEEDS=1 keeps to one")
+            one = spelled("--seeds=1")
+            progress.note(f"Each net's {match.games:,} games are spread over {seeds} seeds; {one} keeps to one")
             return replace(spread, asked=asked)
     return replace(gauntlet_design(asked.changed(spread=1), design.concepts, design.kind), asked=asked)

@@ -1,11 +1,12 @@
-"""The commands that a verdict suggests. Each repeats every setting that matters."""
+"""The commands that a verdict suggests. Each repeats every setting that matters.
 
-import shlex
-from collections.abc import Sequence
+`folder` is the run's, or None in a stored report, which must read the same wherever it was made or is moved.
+"""
 
 from testbed.base.defaults import PROFILE
 from testbed.base.settings import differences
-from testbed.concepts.catalogue import built_in
+from testbed.base.spelling import spelled
+from testbed.concepts.catalogue import is_built_in
 from testbed.experiment.design import DEFAULT_METHOD
 from testbed.experiment.profile import StudySettings
 from testbed.experiment.profile_files import load_profile, shipped_profiles
@@ -14,93 +15,80 @@ from testbed.report.about import PROFILE as RESOLVED_PROFILE
 
 FEWEST_SEEDS_TO_SETTLE = 3
 
-# A make variable and its value.
-Variable = tuple[str, str]
-SWITCHES = ("CONTROLS", "RETRAIN")
-
-# The suggestion sets these itself, or they change no result.
-_NOT_REPEATED = ("description", "concepts", "define", "seeds", "spread", "controls", "targeted", "deep")
+# A suggestion sets these itself, or they change no result.
+_NOT_COMPARED = ("description", "concepts", "define", "seeds", "spread", "controls", "targeted", "deep")
 
 
-def with_default_settings(results: Results) -> str:
-    return _command(results, [*_concepts(results), *_method(results)])
+def with_default_settings(results: Results, folder: str | None) -> str:
+    return _command(results, _subject(results), folder)
 
 
-def with_more_seeds(results: Results, folder: str) -> str:
+def with_more_seeds(results: Results, folder: str | None) -> str:
     """Returns the command for the same run with controls and more seeds. A run knows its files only by name."""
-    run, settings = results.provenance, results.provenance.settings
-    if results.method.nets_are_given:  # their profile gives the seeds
-        profile = [("PROFILE", f"{settings.name}.toml"), *_changed(settings, None)]
-        return _command(results, [_concepts(results)[0], *profile, *_files(results)])
-    if (changed := _changes_to_a_shipped_profile(results)) is not None:
-        profile = [("PROFILE", settings.name)] if settings.name != PROFILE else []
-        variables = [*_concepts(results), *profile, *_method(results), *changed]
-    else:
-        variables = [_concepts(results)[0], ("PROFILE", f"{folder}/{RESOLVED_PROFILE}")]
-        variables += [("CONTROLS", "1")] if not any(arm.is_control for arm in results.arms) else []
-    seeds = max(2 * len(run.seeds), FEWEST_SEEDS_TO_SETTLE)
-    return _command(results, [*variables, *_files(results), ("SEEDS", str(seeds))])
-
-
-def _concepts(results: Results) -> list[Variable]:
-    variables = [("CONCEPT", ",".join(concept.name for concept in results.concepts))]
-    for concept in results.concepts:
-        known = built_in().get(concept.name)
-        if not known or known.definition != concept.definition:
-            variables.append(("DEFINE", f"{concept.name}={concept.definition}"))
-    return variables
-
-
-def _method(results: Results) -> list[Variable]:
-    is_named = results.method.name != DEFAULT_METHOD and not results.method.nets_are_given
-    return [("METHOD", results.method.name)] if is_named else []
-
-
-def _files(results: Results) -> list[Variable]:
-    run = results.provenance
-    book = run.book.name if run.book else "concept" if results.targeted else None
-    named = [*(("DATA", file.name) for file in run.data), ("BOOK", book), ("POSITIONS", run.positions.name)]
-    return [(variable, name) for variable, name in named if name]
-
-
-def _changes_to_a_shipped_profile(results: Results) -> list[Variable] | None:
-    """Returns the variables that turn it into the run's settings, or None if no variables can."""
     settings = results.provenance.settings.before_spreading
-    if settings.name not in shipped_profiles() or (results.targeted and results.provenance.book):
-        return None
-    match = settings.match
+    if results.method.nets_are_given:  # their profile gives the seeds
+        flags = [f"--profile={settings.name}.toml", *_changed(settings, None), *_inputs(results)]
+        return _command(results, flags, folder)
+    if _can_be_said_by_flags(settings):
+        profile = [f"--profile={settings.name}"] if settings.name != PROFILE else []
+        flags = [*_subject(results), *profile, *_changed(settings, load_profile(settings.name))]
+    else:
+        flags = [f"--profile={folder or 'THIS_FOLDER'}/{RESOLVED_PROFILE}"]
+        flags += [] if any(arm.is_control for arm in results.arms) else ["--controls"]
+    seeds = max(2 * len(results.provenance.seeds), FEWEST_SEEDS_TO_SETTLE)
+    return _command(results, [*flags, *_inputs(results), f"--seeds={seeds}"], folder)
+
+
+def _command(results: Results, flags: list[str], folder: str | None) -> str:
+    names = [concept.name for concept in results.concepts]
+    return spelled(results.provenance.kind, *names, *flags, portable=folder is None)
+
+
+def _subject(results: Results) -> list[str]:
+    """Returns the flags that say what was removed, and how."""
+    own = [each for each in results.concepts if not is_built_in(each.name, each.definition)]
+    flags = [f"--define={concept.name}={concept.definition}" for concept in own]
+    is_named = results.method.name != DEFAULT_METHOD and not results.method.nets_are_given
+    return [*flags, f"--method={results.method.name}"] if is_named else flags
+
+
+def _inputs(results: Results) -> list[str]:
+    run = results.provenance
+    flags = [f"--data={file.name}" for file in run.data if file.name]
+    if run.book:
+        flags.append(f"--book={run.book.name}")
+    if results.targeted:
+        flags.append("--targeted" if run.book else "--book=concept")
+    if run.positions.name:
+        flags.append(f"--positions={run.positions.name}")
+    return flags
+
+
+def _can_be_said_by_flags(settings: StudySettings) -> bool:
+    """Says whether the settings are a shipped profile's, but for those that have a flag."""
+    if settings.name not in shipped_profiles():
+        return False
     flags = settings.model_dump(include={"method", "seed", "remove", "device", "retrain"})
-    rebuilt = load_profile(settings.name, **flags, match=match.model_dump(include={"depths", "games", "adjudicate"}))
-    if any(not change.startswith(_NOT_REPEATED) for change in differences(rebuilt.without_files, settings)):
-        return None
-    return _changed(settings, load_profile(settings.name))
+    match = settings.match.model_dump(include={"depths", "games", "adjudicate"})
+    rebuilt = load_profile(settings.name, **flags, match=match).without_files
+    return all(change.startswith(_NOT_COMPARED) for change in differences(rebuilt, settings))
 
 
-def _changed(settings: StudySettings, profile: StudySettings | None) -> list[Variable]:
-    """Returns the variables whose values are not the profile's. Without it, depths and games are always named."""
+def _changed(settings: StudySettings, profile: StudySettings | None) -> list[str]:
+    """Returns the flags whose values are not the profile's. If the profile is unknown, those of the games are named."""
 
     def values(of: StudySettings) -> dict[str, str]:
         return {
-            "DEPTHS": ",".join(map(str, of.match.depths)),
-            "GAMES": str(of.match.games),
-            "ADJUDICATE": of.match.adjudicate,
-            "REMOVE": ",".join(f"{share:g}" for share in of.remove),
-            "DEVICE": of.device,
-            "RETRAIN": str(int(of.retrain)),
-            "SEED": str(of.seed),
+            "depths": ",".join(map(str, of.match.depths)),
+            "games": str(of.match.games),
+            "adjudicate": of.match.adjudicate,
+            "remove": ",".join(f"{share:g}" for share in of.remove),
+            "device": of.device,
+            "seed": str(of.seed),
         }
 
     usual = values(profile or StudySettings())
     if profile is None or settings.is_deep:  # deep games have a number of their own
-        usual |= {"DEPTHS": "", "GAMES": ""}
-    return [(name, value) for name, value in values(settings).items() if value != usual[name]]
-
-
-def _command(results: Results, variables: Sequence[Variable]) -> str:
-    """Make keeps only the last value of a variable, so several definitions or data files need the command itself."""
-    kind = results.provenance.kind
-    if len(dict(variables)) == len(variables):
-        return " ".join(["make", kind, *(f"{name}={shlex.quote(value)}" for name, value in variables)])
-    (_, concepts), *others = variables
-    flags = [f"--{name.lower()}" + ("" if name in SWITCHES else f"={value}") for name, value in others]
-    return shlex.join(["testbed", kind, concepts, *flags])
+        usual |= {"depths": "", "games": ""}
+    flags = [f"--{name}={value}" for name, value in values(settings).items() if value != usual[name]]
+    return [*flags, "--retrain"] if settings.retrain else flags

@@ -19,13 +19,11 @@ from testbed.stats.estimate import is_significant
 
 SMOKE = "This is a smoke run, and so no finding: its nets and games are too few and too small to mean anything."
 
-# Stands for the run's folder in a stored report, which must read the same wherever it is moved.
-THIS_FOLDER = "THIS_FOLDER"
 
-
-def verdict(results: Results, folder: str = THIS_FOLDER) -> Verdict:
+def verdict(results: Results, folder: str | None = None) -> Verdict:
+    """With the run's `folder`, it suggests commands as this user types them. A stored report has none."""
     if results.is_smoke:
-        return Verdict(SMOKE, {}, [f"For a finding, run `{suggestions.with_default_settings(results)}`."])
+        return Verdict(SMOKE, {}, [f"For a finding, run `{suggestions.with_default_settings(results, folder)}`."])
     answer, lines = _of_one(results) if len(results.concepts) == 1 else _of_several(results)
     more_nets = "add seeds to [nets] and " if results.method.nets_are_given else ""
     next_step = f"For a firmer answer, {more_nets}run `{suggestions.with_more_seeds(results, folder)}`."
@@ -227,6 +225,6 @@ def caveats(results: Results) -> list[str]:
     if results.provenance.settings.match.adjudicate == "early":
         notes.append(
             "Games ended once both engines saw a lead of four pawns, which leaves out the skill of winning a won "
-            "position. That has moved a drop by up to 5 Elo, in either direction. ADJUDICATE=none plays the games out."
+            "position. That has moved a drop by up to 5 Elo, in either direction. Without adjudication the games are played out."
         )
     return notes

@@ -5,6 +5,7 @@ import runpy
 import pytest
 
 from testbed.base.records import first_difference
+from testbed.base.spelling import STARTED_BY
 from testbed.experiment.planned.folder import StudyFolder
 from testbed.experiment.profile_files import load_profile
 from testbed.experiment.results import Results
@@ -45,8 +46,9 @@ def test_the_figures_that_come_with_the_nets_follow_from_the_parts(script):
     assert first_difference(ShippedNets().study.plain(), derived.plain(), "the parts give") is None
 
 
-def test_the_readme_shows_the_verdict_of_the_default_run():
+def test_the_readme_shows_the_verdict_of_the_default_run(monkeypatch):
+    monkeypatch.setenv(STARTED_BY, "make")
     results = Results.read(ROOT / "docs/study/default_run.json")
-    assert " ".join(str(verdict(results)).split()) in " ".join((ROOT / "README.md").read_text().split())
+    assert " ".join(str(verdict(results, "runs/NAME")).split()) in " ".join((ROOT / "README.md").read_text().split())
     settings = results.provenance.settings
     assert settings.match.games * settings.seeds == load_profile().match.games

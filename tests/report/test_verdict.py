@@ -3,6 +3,7 @@ import re
 import pytest
 
 from testbed import api
+from testbed.base.spelling import STARTED_BY
 from testbed.experiment.deriving import stored_results
 from testbed.experiment.explained_folder import StoredExplanation
 from testbed.experiment.results import Results
@@ -89,12 +90,14 @@ def test_a_loss_is_placed_in_a_concept_only_beyond_its_share_and_after_holms_cor
         ({"match": {"depths": [14], "games": 100}}, "DEPTHS=14 GAMES=100 SEEDS=6"),
         (
             {"device": "cuda", "retrain": True, "seed": 4, "remove": [0.5]},
-            "REMOVE=0.5 DEVICE=cuda RETRAIN=1 SEED=4 SEEDS=6",
+            "REMOVE=0.5 DEVICE=cuda SEED=4 RETRAIN=1 SEEDS=6",
         ),
         ({"training": {"width": 32}}, "PROFILE=runs/mine/about/profile.toml SEEDS=6"),
     ],
 )
-def test_a_suggested_command_repeats_every_setting_that_matters(default_run, settings, variables):
+def test_a_suggested_command_repeats_every_setting_that_matters(default_run, settings, variables, monkeypatch):
+    monkeypatch.setenv(STARTED_BY, "make")
     played = api.experiments.Request("gauntlet", ["bishop_pair"], None, settings | {"seeds": 3}, None).design().profile
     results = changed(default_run, provenance=changed(default_run.provenance, settings=played.without_files))
     assert with_more_seeds(results, "runs/mine") == f"make gauntlet CONCEPT=bishop_pair {variables}"
+    assert with_more_seeds(results, None).startswith("testbed gauntlet bishop_pair --")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from testbed.base import progress
+from testbed.base.spelling import spelled
 from testbed.concepts.catalogue import Concept
 from testbed.concepts.frequency import frequency, unfit_sentence
 from testbed.experiment import costs
@@ -65,7 +66,7 @@ class Retraining(Method):
                 made = {}
         if made:
             names = ", ".join(dict.fromkeys(net.name for net in made))
-            progress.note(f"Using the shipped nets {names}; RETRAIN=1 trains them here")
+            progress.note(f"Using the shipped nets {names}; {spelled('--retrain')} trains them here")
         if missing := [net for net in wanted if net not in made]:
             made |= _train(inputs, missing, data)
         return [made[net] for net in wanted]

@@ -1,6 +1,5 @@
 """The container images that a run recorded, and its verification in them."""
 
-import shlex
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from functools import partial
 from testbed.base import machine, progress
 from testbed.base.errors import BadFile, UserError
 from testbed.base.records import Plain
+from testbed.base.spelling import spelled
 from testbed.experiment.run_folder import RunFolder
 from testbed.matches.pairs import engine_pair_mb
 from testbed.runtime.cache import ImageSource, RuntimeFacts
@@ -32,9 +32,10 @@ class RecordedImage:
         """By its id alone. An image with the same tag may have been built from other packages."""
         if found := find_image(client, self.id):
             return found
-        ways = ["Whoever made the run can write it to a file with `testbed images --save FILE --of DIR`, for `--load`."]
+        saving = spelled("images", "--save", "FILE", "--of", "DIR")
+        ways = [f"Whoever made the run can write it to a file with `{saving}`, for `--load`."]
         if self.source and self.source.digests:
-            ways.insert(0, f"Get it with `testbed images --pull {shlex.quote(self.source.digests[0])}`.")
+            ways.insert(0, f"Get it with `{spelled('images', '--pull', self.source.digests[0])}`.")
         tag = f" ({self.source.tag})" if self.source else ""
         raise UserError(
             f"the run's {self.kind} image {self.id}{tag} is not in this Docker engine, and a new build would be "

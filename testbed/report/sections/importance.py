@@ -57,7 +57,7 @@ def _noise_paragraph(results: Results) -> str:
     if not results.noise.elo and len(results.provenance.seeds) == 1:
         return (
             "These intervals cover the luck of the games, but not of training. Another seed alone can move Elo as much "
-            "as a concept does. SEEDS=3 measures that too."
+            "as a concept does. Several seeds measure that too."
         )
     if not results.noise.elo:
         source = "Only this concept's own seeds show the second, so the intervals are wide."
