@@ -130,6 +130,9 @@ def test_a_wheel_works_outside_the_checkout_with_the_users_cache(stockfish, tiny
         assert {"testbed/report/report.html", "testbed/profiles/paper.toml", "testbed/nets/manifest.json"} <= set(
             wheel.namelist()
         )
+    assert {net.name for net in ROOT.glob("nets/*.npz")} == {
+        net.name for net in Path("site").glob("testbed/nets/*.npz")
+    }
     environment = {name: value for name, value in os.environ.items() if name != "TESTBED_CACHE"}
     environment |= {
         "PYTHONPATH": str(tmp_path / "site"),

@@ -42,7 +42,7 @@ def test_a_run_verifies_redraws_and_is_still_its_profiles(stored, stockfish, nam
     assert (found["problems"], found["games_replayed"]) == ([], games)
     assert "without_bishop_pair" in api.runs.report(run).read_text()
     assert api.verify(run, 0)["problems"] == []
-    RunFolder(run).claim(gauntlet_design(load_profile(stored / "profile.toml"), [built_in()["bishop_pair"]], name))
+    RunFolder(run).plan_for(gauntlet_design(load_profile(stored / "profile.toml"), [built_in()["bishop_pair"]], name))
 
 
 @pytest.mark.parametrize("stored", ["v2", "v3"], indirect=True)

@@ -63,7 +63,7 @@ def gauntlet(
 ) -> ReportedExperiment | Forecast:
     """Makes the nets, plays, probes and reports. `changes` override the profile, as in `match={"games": 100}`."""
     request, where = _request("gauntlet", concepts, profile, out, changes), RuntimeChoice(runtime, cluster, jobs)
-    return estimate(request, where) if dry_run else experiment(request, where)
+    return dry_run_of(request, where) if dry_run else experiment(request, where)
 
 
 def study(
@@ -78,7 +78,7 @@ def study(
 ) -> ReportedExperiment | Forecast:
     """Runs a gauntlet with the autoencoder, by default of the paper's six concepts."""
     request, where = _request("study", concepts, profile, out, changes), RuntimeChoice(runtime, cluster, jobs)
-    return estimate(request, where) if dry_run else experiment(request, where)
+    return dry_run_of(request, where) if dry_run else experiment(request, where)
 
 
 def _request(
@@ -115,7 +115,7 @@ def experiment(request: Request, where: RuntimeChoice) -> ReportedExperiment:
     )
 
 
-def estimate(request: Request, where: RuntimeChoice) -> Forecast:
+def dry_run_of(request: Request, where: RuntimeChoice) -> Forecast:
     """Starts no container and no cluster, so the cores are this machine's unless `where` names a number."""
     design = request.design()
     check_inputs(design, None)

@@ -55,7 +55,7 @@ def _experiment(kind: Literal["gauntlet", "study"], summary: str) -> Callable[..
         cluster: Cluster = None,
         as_json: AsJson = False,
     ) -> None:
-        from testbed.api.experiments import estimate, experiment
+        from testbed.api.experiments import dry_run_of, experiment
         from testbed.concepts.catalogue import parse_definitions
         from testbed.experiment.request import Request
         from testbed.report.runs import forecast_summary
@@ -84,14 +84,14 @@ def _experiment(kind: Literal["gauntlet", "study"], summary: str) -> Callable[..
         request = Request(kind, names, profile, changes, optional_path(out))
         where = RuntimeChoice(runtime, cluster, jobs)
         if dry_run:
-            expected = estimate(request, where)
+            expected = dry_run_of(request, where)
             return show(expected.plain(), as_json, lambda: forecast_summary(expected))
         with rating_when_stopped(as_json):
             results = experiment(request, where)
         show(
             results.plain(),
             as_json,
-            lambda: [*experiment_summary(results, results.folder), f"Report: {results.report}"],
+            lambda: [*experiment_summary(results), results.verdict, f"Report: {results.report}"],
         )
 
     command.__name__, command.__doc__ = kind, summary

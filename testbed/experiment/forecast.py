@@ -29,7 +29,7 @@ class Forecast(Record):
 
 
 def forecast(design: Design, runtime: Runtime, folder: RunFolder) -> Forecast:
-    stored = folder.claim(design)  # refuses what the run itself would
+    stored = folder.plan_for(design)  # refuses what the run itself would
     profile = design.profile
     sampling = SamplePositions.of(profile.positions_file, profile.probing.sample, profile.probing.seed)
     sample = cached(sampling)

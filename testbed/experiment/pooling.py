@@ -76,7 +76,7 @@ def pooled_study(runs: Sequence[Run]) -> PooledStudy:
     trials = [_trial(replicates) for replicates in by_concept.values()]
     published = next((run.observed.published_noise for run in runs if run.observed.published_noise), None)
     is_refereed = all(run.folder.has_searches for run in runs)
-    search = RecordedSearches(*(run.folder.searches_file for run in runs)) if is_refereed else None
+    search = RecordedSearches(*(run.folder.searches_file for run in runs)).or_from_the_engine if is_refereed else None
     findings, judged = analyse(trials, first.method, published, search)
 
     def pooled(row: ArmRow) -> PooledRow:

@@ -25,7 +25,7 @@ def run(design: Design, runtime: Runtime, folder: RunFolder, report_files: Colle
     with folder.taken(runtime, matches, report_files), logged_to(folder.log_file):
         games = sum(match.games for match in design.matches)
         progress.note(f"Profile {design.profile.name}, {games:,} games; results go to {folder.path}")
-        plan = folder.claim(design)
+        plan = folder.plan_for(design)
         if not folder.has_games:  # a run with games keeps its plan until the new one has its nets
             folder.store_plan(plan)
         inputs = gather_inputs(design.profile, design.concepts, runtime)
@@ -39,13 +39,14 @@ def run(design: Design, runtime: Runtime, folder: RunFolder, report_files: Colle
         results = derive_results(measured, folder, search)
         folder.store_results(results, search.stored(), runtime)
 
+        # Timing the machine takes a while and can fail, so the results were stored first.
         results = _with_paper_cost(results, inputs)
         folder.store_results(results, search.stored(), runtime)
     return results, games_reused
 
 
 def _with_paper_cost(results: Results, inputs: Inputs) -> Results:
-    """Times this machine. The results are safe by now, and stand without the estimate."""
+    """Times this machine. The results stand without the estimate."""
     try:
         cost = paper_cost(inputs.runtime, len(inputs.concepts), inputs.profile.device, inputs.official)
     except UserError as error:

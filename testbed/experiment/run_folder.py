@@ -202,7 +202,7 @@ class RunFolder:
         subfolders = {"nets", *(name.partition("/")[0] for name in report or () if "/" in name)}
         yield from (self.path / name for name in sorted(subfolders) if (self.path / name).is_file())
 
-    def claim(self, design: Design) -> StoredPlan:
+    def plan_for(self, design: Design) -> StoredPlan:
         """Returns the design as plan.json stores it. Refuses it if the folder has games of other settings."""
         earlier = self.commands() if self.has_games else None
         definitions = dict(concept.text for concept in design.concepts)

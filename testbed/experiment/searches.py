@@ -75,6 +75,13 @@ class RecordedSearches:
             raise BadFile(self._path, f"lacks the search of {missing}, which the games call for")
         return [known[fen] for fen in fens]
 
+    def or_from_the_engine(self, searcher: Searcher, fens: Sequence[str]) -> list[Search]:
+        """Also answers what no run has asked. Pooled runs can have enough games where each had too few."""
+        known = self._found.setdefault(searcher.name, {})
+        if missing := [fen for fen in dict.fromkeys(fens) if fen not in known]:
+            known.update(zip(missing, search_with_engine(searcher, missing), strict=True))
+        return self(searcher, fens)
+
     def problems(self, sample: int | None) -> list[str]:
         """Repeats so many searches of each searcher, or all for None. The file's own hash chooses them."""
         lottery, problems = seeds.stream(0, "verify", sha256_of(self._path)), []

@@ -25,6 +25,7 @@ def explanation_of(judged: Judgement, noise: TrainingNoise, search: SearchAll) -
         seeds=len(judged.question.matches),
         scale=judged.together.scale if judged.together else None,
         training_noise=noise,
+        controls=list(judged.question.controls.values()),
         rows=_rows(judged, noise, search) if judged.figures else [],
         excesses=excesses(judged, noise),
         decisions=_decisions(judged, judged.together, search) if judged.together else [],

@@ -118,6 +118,7 @@ class Explanation(Record):
     seeds: int
     scale: float | None  # the lead in pawns that scores 73%, over the games of all challengers
     training_noise: TrainingNoise
+    controls: list[str]  # the challengers that are one
     rows: list[ExplainedRow]
     excesses: list[Excess]
     decisions: list[Decision]

@@ -113,7 +113,10 @@ def _plan_2(plan: Plain, path: Path) -> None:
     if "generation" in plan:
         plan.setdefault("shared_controls", False)
     _drop(plan["commands"], "defaults")
-    _complete_settings(plan["commands"]["settings"], _beside(path, "manifest.json").get("kind", "gauntlet"))
+    # A study had controls by default, and a gauntlet had none. An unfinished run shows which it is by its players.
+    players = _beside(path, "match.json").get("nets")
+    has_controls = not players or any(name.startswith("control_") for name in players)
+    _complete_settings(plan["commands"]["settings"], "study" if has_controls else "gauntlet")
 
 
 def _complete_measurements(results: Plain) -> None:
@@ -225,7 +228,12 @@ def _part_1(part: Plain, _: Path) -> None:
 
 
 def _findings_1(findings: Plain, _: Path) -> None:
-    _drop(findings, "importance", "prediction")
+    _drop(findings, "prediction")
+    if importance := findings["importance"]:
+        _drop(importance, "curve", "training_share")
+        for outcome in (outcome for row in importance["concepts"] for outcome in row["outcomes"].values()):
+            _drop(outcome, "excess", "p_holm", "excess_by_seed")
+            _drop(outcome["own"], "low", "high", "p")
 
 
 def _unchanged(*_: object) -> None:

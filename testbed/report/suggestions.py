@@ -23,11 +23,16 @@ def with_default_settings(results: Results, folder: str | None) -> str:
     return _command(results, _subject(results), folder)
 
 
-def with_more_seeds(results: Results, folder: str | None) -> str:
-    """Returns the command for the same run with controls and more seeds. A run knows its files only by name."""
+def with_more_seeds(results: Results, folder: str | None) -> str | None:
+    """Returns the command for the same run with controls and more seeds, or None if it cannot have more.
+
+    A run knows its files only by name.
+    """
     settings = results.provenance.settings.before_spreading
+    if settings.match.sprt or settings.match.precision or settings.erasure_control != "output":
+        return None
     if results.method.nets_are_given:  # their profile gives the seeds
-        flags = [f"--profile={settings.name}.toml", *_changed(settings, None), *_inputs(results)]
+        flags = [*_subject(results), f"--profile={settings.name}.toml", *_changed(settings, None), *_inputs(results)]
         return _command(results, flags, folder)
     if _can_be_said_by_flags(settings):
         profile = [f"--profile={settings.name}"] if settings.name != PROFILE else []
@@ -88,7 +93,9 @@ def _changed(settings: StudySettings, profile: StudySettings | None) -> list[str
         }
 
     usual = values(profile or StudySettings())
-    if profile is None or settings.is_deep:  # deep games have a number of their own
-        usual |= {"depths": "", "games": ""}
-    flags = [f"--{name}={value}" for name, value in values(settings).items() if value != usual[name]]
+    if profile is None:
+        usual |= {"depths": "", "games": "", "adjudicate": ""}
+    elif settings.is_deep:  # deep games have a number of their own
+        usual |= {"games": ""}
+    flags = [f"--{name}={value}" for name, value in values(settings).items() if value and value != usual[name]]
     return [*flags, "--retrain"] if settings.retrain else flags

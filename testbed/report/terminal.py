@@ -13,10 +13,11 @@ from testbed.report.pages import study_verdict
 from testbed.report.parts import Explained
 from testbed.report.sections import autoencoder, conduct, doses, importance, link, misjudging, probes, stakes
 from testbed.report.table import Table
-from testbed.report.verdict import caveats, explanation_verdict, verdict
+from testbed.report.verdict import caveats, explanation_verdict
 
 
-def experiment_summary(results: Results, folder: str) -> Iterator[str]:
+def experiment_summary(results: Results) -> Iterator[str]:
+    """Yields all that comes before the verdict, which is printed last so that it stays in sight."""
     explained = Explained.of(results)
     tables = [
         importance.drops_table(results),
@@ -35,7 +36,6 @@ def experiment_summary(results: Results, folder: str) -> Iterator[str]:
     yield from map(paragraph, caveats(results))
     cost = cost_sentence(results.paper_cost) if results.paper_cost else ""
     yield paragraph(f"This was the profile {results.profile}. {cost}")
-    yield str(verdict(results, folder))  # last, where it stays in sight
 
 
 def explanation_summary(stored: StoredExplanation) -> Iterator[str]:

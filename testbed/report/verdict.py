@@ -3,7 +3,7 @@
 A line has at most one interval, and no word that needs the glossary.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from testbed.experiment import summaries
 from testbed.experiment.arms import main_arms
@@ -25,9 +25,11 @@ def verdict(results: Results, folder: str | None = None) -> Verdict:
     if results.is_smoke:
         return Verdict(SMOKE, {}, [f"For a finding, run `{suggestions.with_default_settings(results, folder)}`."])
     answer, lines = _of_one(results) if len(results.concepts) == 1 else _of_several(results)
-    more_nets = "add seeds to [nets] and " if results.method.nets_are_given else ""
-    next_step = f"For a firmer answer, {more_nets}run `{suggestions.with_more_seeds(results, folder)}`."
-    return Verdict(answer, lines, [_basis(results), next_step])
+    notes = [_basis(results)]
+    if command := suggestions.with_more_seeds(results, folder):
+        more_nets = "add seeds to [nets] and " if results.method.nets_are_given else ""
+        notes.append(f"For a firmer answer, {more_nets}run `{command}`.")
+    return Verdict(answer, lines, notes)
 
 
 def _of_one(results: Results) -> tuple[str, dict[str, str]]:
@@ -58,11 +60,10 @@ def _answer(results: Results, arm: ArmRow, excess: Excess | None) -> str:
         return f"nets that {method.restriction} {how} than nets that {method.control}"
 
     loses_whole_games = is_significant(whole_games.p) and (whole_games.extra_drop or 0) > 0
-    if excess and is_significant(excess.at_stake.p) and excess.at_stake.value > 0:
-        return f"Removing {subject} did not hurt: around it, {comparison('lose less')}."
-    if is_significant(excess.at_stake.p) if excess else loses_whole_games:
-        if _covers_training(results):
-            return f"{subject} matters: {comparison('lose more')}."
+    loses = is_significant(excess.at_stake.p) and excess.at_stake.value < 0 if excess else loses_whole_games
+    if loses and _covers_training(results):
+        return f"{subject} matters: {comparison('lose more')}."
+    if loses:
         return f"{subject} may matter: {comparison('lose more')}, but with one seed that may be luck."
     if loses_whole_games:
         return f"{subject} may matter: {comparison('lose more')} over whole games, but not in the moves around it."
@@ -94,7 +95,7 @@ def _where(row: ExplainedRow) -> str:
     moves = f"{change} in the {row.plies_share:.0%} of moves around {row.concept}"
     if row.beyond_share_high < 0:
         ends = interval(-row.beyond_share_high, -row.beyond_share_low)
-        rest = "" if row.holds_most_of_the_loss else ", but it loses more in the other moves"
+        rest = ", but it loses more in the other moves" if row.elsewhere < min(row.at_stake, 0) else ""
         return f"{moves}. That is {number(-row.beyond_share)} worse than their share ({ends}){rest}."
     if row.beyond_share_low > 0:
         ends = interval(row.beyond_share_low, row.beyond_share_high)
@@ -125,39 +126,52 @@ def _listed(names: Sequence[str]) -> str:
 
 def _of_several(results: Results) -> tuple[str, dict[str, str]]:
     """Each list is corrected for the number of concepts that were tested."""
-    arms, method = main_arms(results.rows), results.method
+    arms = main_arms(results.rows)
     excesses = {each.concept: excess for each in results.explained for excess in each.excesses}
     rows = {each.concept: row for each in results.explained for row in each.rows if row.name == arms[each.concept].name}
-    if excesses:
-        tested = len(excesses)
-        costly = summaries.standing_out({name: each.at_stake.p for name, each in excesses.items()})
-        costly = [name for name in costly if excesses[name].at_stake.value < 0]
-    else:
-        tested = sum(each.p is not None for each in results.contrasts)
-        costly = [
-            each.concept for each in results.contrasts if is_significant(each.p_holm) and (each.extra_drop or 0) > 0
-        ]
-    if not tested:
-        answer = f"This run cannot say which concepts matter: that takes enough games, and nets that {method.control}."
-    elif costly:
-        verb = "may matter" if not _covers_training(results) else "matters" if len(costly) == 1 else "matter"
-        answer = (
-            f"Of {tested} concepts, {_listed(costly)} {verb}: nets that {method.restriction} lose more than nets that "
-            f"{method.control}."
-        )
-    else:
-        answer = f"None of {tested} concepts is shown to cost more than in nets that {method.control}."
-
-    weakest = max(arms.values(), key=lambda row: row.drop or 0)
-    lines = {"Strength": f"{weakest.concept} costs most: {_against_the_baseline(weakest, results.baseline)}"}
+    weakest = min(arms.values(), key=lambda row: row.score or 0)
+    lines = {"Strength": f"The weakest lacks {weakest.concept}. {_against_the_baseline(weakest, results.baseline)}"}
     if rows:
-        placed = _listed(_placed(rows)) or "none of them"
-        lines["Where"] = f"The loss lies in the moves around the concept for {placed}."
+        placed = _placed(rows)
+        lines["Where"] = (
+            f"The loss lies in the moves around the concept for {_listed(placed)}."
+            if placed
+            else "No loss is shown to lie in the moves around its concept."
+        )
     if excesses:
         changed = summaries.standing_out({name: each.first_held.p for name, each in excesses.items()})
-        lines["Style"] = f"How often a net gets the concept first changes for {_listed(changed) or 'none of them'}."
+        lines["Style"] = (
+            f"How often a net gets the concept first changes for {_listed(changed)}."
+            if changed
+            else "No net is shown to get its concept first more or less often."
+        )
     lines["Probes"] = _probes_of_several(results)
-    return answer, lines
+    return _answer_for_several(results, excesses), lines
+
+
+def _answer_for_several(results: Results, excesses: Mapping[str, Excess]) -> str:
+    """The tests are those of a single concept."""
+    method = results.method
+    tested = excesses.keys() | {each.concept for each in results.contrasts if each.p is not None}
+    if not tested:
+        return f"This run cannot say which concepts matter: that takes enough games, and nets that {method.control}."
+    over_whole_games = [
+        each.concept for each in results.contrasts if is_significant(each.p_holm) and (each.extra_drop or 0) > 0
+    ]
+    standing_out = summaries.standing_out({name: each.at_stake.p for name, each in excesses.items()})
+    sure = [name for name in standing_out if excesses[name].at_stake.value < 0]
+    sure += [name for name in over_whole_games if name not in excesses]
+    unsure = [name for name in over_whole_games if name not in sure]
+    if not _covers_training(results):
+        sure, unsure = [], [*sure, *unsure]
+    claims = [f"{_listed(sure)} {'matters' if len(sure) == 1 else 'matter'}"] if sure else []
+    claims += [f"{_listed(unsure)} may matter"] if unsure else []
+    among = (
+        "Of the concepts that could be tested" if len(tested) < len(results.concepts) else f"Of {len(tested)} concepts"
+    )
+    if not claims:
+        return f"{among}, none is shown to matter."
+    return f"{among}, {' and '.join(claims)}: nets that {method.restriction} lose more than nets that {method.control}."
 
 
 def _placed(rows: dict[str, ExplainedRow]) -> list[str]:
@@ -197,8 +211,10 @@ def explanation_verdict(explanation: StoredExplanation) -> Verdict:
     """For `explain`, which may be asked about any match and any concept. Its question is where a loss lies."""
     if explanation.is_smoke:
         return Verdict(SMOKE, {}, [])
-    concept, controls = explanation.concept, {excess.control for excess in explanation.excesses}
-    rows = {row.name: row for row in explanation.rows if row.name not in controls}
+    concept = explanation.concept
+    rows = {row.name: row for row in explanation.rows if row.name not in explanation.controls}
+    if not rows:
+        return Verdict(explanation.message, {}, [])
     if placed := _placed(rows):
         answer = f"The loss of {_listed(placed)} lies in the moves around {concept}."
     else:
@@ -211,10 +227,10 @@ def explanation_verdict(explanation: StoredExplanation) -> Verdict:
         "Style": _style(explanation, worst, excess, explanation.baseline),
     }
     if explanation.seeds > 1 or explanation.training_noise.at_stake:
-        scope = "The 95% intervals allow for the luck of both games and training."
+        scope = "The 95% intervals allow for the luck of both the games and the seeds."
     else:
         scope = "This speaks of these very nets. Trained again with another seed, they might differ."
-    return Verdict(answer, lines, [f"Based on {worst.games:,} games of each net. {scope}"])
+    return Verdict(answer, lines, [f"Based on {worst.games:,} games of {worst.name}. {scope}"])
 
 
 def caveats(results: Results) -> list[str]:
@@ -225,6 +241,6 @@ def caveats(results: Results) -> list[str]:
     if results.provenance.settings.match.adjudicate == "early":
         notes.append(
             "Games ended once both engines saw a lead of four pawns, which leaves out the skill of winning a won "
-            "position. That has moved a drop by up to 5 Elo, in either direction. Without adjudication the games are played out."
+            "position. That has moved a drop by up to 5 Elo, in either direction."
         )
     return notes

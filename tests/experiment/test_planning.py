@@ -74,6 +74,8 @@ def test_runs_pool_by_seed_and_concept_and_a_seed_counts_once():
     assert pair["elo"] == pytest.approx((rows["a"]["elo"] + rows["b"]["elo"]) / 2)
     assert deeper["differences"] == ["settings.match.depths was [1] and is now [2]"] and len(found["runs"]) == 6
 
+    assert not read_json("a/searches.json")["searches"], "a alone has too few games for the referee, but not with b"
+
     # Separate runs share their openings. So the very same games under another seed's name add next to nothing.
     edit_json(shutil.copytree("a", Path("twin")) / "results.json", lambda file: file["provenance"].update(seeds=[9]))
     (twins,) = api.compare("a", "twin")["rows"]

@@ -99,11 +99,19 @@ def test_with_out_a_run_keeps_all_that_the_command_does_not_name(old_run, is_fin
         (old_run / name).unlink()
     named = [] if is_finished else ["bishop_pair"]
     plan = Request("gauntlet", named, None, {"match": {"games": 6}}, old_run).design()
-    RunFolder(old_run).claim(plan)
+    RunFolder(old_run).plan_for(plan)
     assert (plan.profile.training.width, plan.profile.match.games, plan.concepts[0].name) == (2, 6, "bishop_pair")
     assert plan.profile.match.depths == (1, 2)
     with pytest.raises(UserError, match="seed was 1 and is now 2"):
         gauntlet("bishop_pair", out=old_run, seed=2)
+
+
+def test_an_interrupted_study_of_the_first_release_keeps_its_controls():
+    study = shutil.copytree(
+        STORED / "study", Path("study"), ignore=shutil.ignore_patterns("results.json", "manifest.json")
+    )
+    arms = Request("study", ["bishop_pair"], PROFILE, {}, study).design().arms
+    assert [arm.name for arm in arms] == ["without_bishop_pair", "control_bishop_pair"]
 
 
 def test_a_file_that_a_run_was_started_with_must_be_named_again(book):
@@ -164,7 +172,7 @@ def test_a_run_keeps_the_name_that_each_release_gave_it():
 def test_later_defaults_start_another_run_and_leave_this_one_its_settings(change_defaults):
     started = design_of()
     folder = RunFolder(started.default_folder)
-    folder.store_plan(folder.claim(started))
+    folder.store_plan(folder.plan_for(started))
     change_defaults("laptop", "games = 3000", 'games = 9000\nadjudicate = "early"')
     change_defaults("laptop", "paired = true", "paired = true\nlight_skipping = true")
     assert design_of().default_folder != folder.path

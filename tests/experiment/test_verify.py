@@ -162,7 +162,7 @@ def test_the_message_names_what_was_not_checked(moved):
     said = finish(start("verify", moved, "--games", 2))[1]
     assert "the games that were not replayed" in said and "what probes read" in said and "formulas" not in said
     old = shutil.copytree(ROOT / "tests/stored/v2/gauntlet", "old", symlinks=True)
-    assert any("results.json, which today's formulas did not give" in line for line in api.verify(old, 0)["unchecked"])
+    assert any("results.json that today's formulas did not give" in line for line in api.verify(old, 0)["unchecked"])
 
 
 def test_a_run_verifies_whatever_becomes_of_the_shipped_nets(moved, monkeypatch, tmp_path):

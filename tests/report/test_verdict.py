@@ -52,8 +52,9 @@ def test_the_verdict_is_one_sentence_and_four_plain_lines_with_at_most_one_inter
     [
         ({"p": 0.01}, "bishop_pair matters: "),
         ({}, "bishop_pair is not shown to matter: "),
+        ({"p": 0.01, "gain": 9.0, "p_of_whole_games": 0.01}, "bishop_pair may matter: "),
         ({"p_of_whole_games": 0.01}, "bishop_pair may matter: "),
-        ({"p": 0.01, "gain": 9.0}, "Removing bishop_pair did not hurt: "),
+        ({"p": 0.01, "gain": 9.0}, "bishop_pair is not shown to matter: "),
     ],
 )
 def test_the_answer_follows_the_test_against_the_control(default_run, tests, answer):
@@ -101,3 +102,8 @@ def test_a_suggested_command_repeats_every_setting_that_matters(default_run, set
     results = changed(default_run, provenance=changed(default_run.provenance, settings=played.without_files))
     assert with_more_seeds(results, "runs/mine") == f"make gauntlet CONCEPT=bishop_pair {variables}"
     assert with_more_seeds(results, None).startswith("testbed gauntlet bishop_pair --")
+
+
+def test_a_run_that_cannot_have_more_seeds_is_not_told_to_add_some(default_run):
+    stopped_early = with_settings(default_run, match=default_run.provenance.settings.match.changed(precision=5))
+    assert with_more_seeds(stopped_early, None) is None and "firmer" not in str(verdict(stopped_early))

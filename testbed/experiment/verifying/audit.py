@@ -8,6 +8,8 @@ from pathlib import Path
 from testbed.base.errors import BadFile
 from testbed.base.records import first_difference, only_in
 from testbed.experiment.searches import RecordedSearches
+from testbed.experiment.shipped import ShippedNets
+from testbed.explaining.records import TrainingNoise
 from testbed.files.hashes import sha256_of
 from testbed.files.versioned import StoredRecord
 from testbed.matches.folder import MatchFolder
@@ -49,8 +51,15 @@ class Audit:
         """Compares a file with the record that has been derived again for it."""
         stored, right = derived.content_of(path), derived.plain()
         self.check_equal(path, stored, only_in(stored, right), source)
-        if right.keys() - stored.keys():
-            self.unchecked.append(f"the intervals and tests in {path}, which today's formulas did not give")
+        if absent := sorted(right.keys() - stored.keys()):
+            outdated = f"its intervals, its tests, and {', '.join(absent)}"
+            self.unchecked.append(f"the figures in {path} that today's formulas did not give: {outdated}")
+
+    def check_borrowed_noise(self, path: Path, noise: TrainingNoise | None) -> None:
+        """It narrows every interval, so it is named unless it is that of the study which comes with the nets."""
+        study = ShippedNets().study
+        if noise and not (study and study.noise == noise):
+            self.unchecked.append(f"the training noise that {path} borrows, which is not today's published one")
 
     def check_games(self, match: MatchFolder, sample: int | None) -> None:
         """Rates the match's games again, and replays so many of them."""

@@ -40,6 +40,7 @@ def audit_study(audit: Audit, folder: StudyFolder) -> StudyFindings | None:
         unplayed, unjudged = 0, 0
         for part in (part for part in plan.parts if part.name in results):
             audit.files.add(folder.part_file(part))
+            audit.check_borrowed_noise(folder.path, results[part.name].published_noise)
             unplayed += _check_games(audit, folder, plan, part, results[part.name])
             unjudged += not _check_readings(audit, folder, plan, part, results[part.name])
         if unplayed:

@@ -95,6 +95,7 @@ def _check_experiment(audit: Audit, folder: RunFolder, manifest: ExperimentManif
     _check_provenance(audit, folder, manifest, observed.provenance)
     _check_plan(audit, folder, observed.provenance)
     _check_against_the_matches(audit, folder, observed.provenance)
+    audit.check_borrowed_noise(folder.results_file, observed.published_noise)
     audit.unchecked.append("the making of the nets, and what probes read in them")
 
     searches = folder.recorded_searches()

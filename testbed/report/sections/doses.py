@@ -49,8 +49,8 @@ def _which_matter(importance: Importance) -> str:
         ]
 
     sentences = [
-        f"Of {len(importance.concepts)} concepts, these cost more Elo than losing as much data at random, after Holm's "
-        f"correction: {_listed(beyond('drop', 1))}.",
+        "Allowing for the number of concepts tested, these cost more Elo than losing as much data at "
+        f"random: {_listed(beyond('drop', 1))}.",
         f"By the sharper test on the moves around the concept, these do: {_listed(beyond('at_stake', 1))}.",
     ]
     if any("beyond_share" in row.outcomes for row in importance.concepts):

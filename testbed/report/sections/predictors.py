@@ -80,7 +80,7 @@ def _what_predicts(by_target: dict[Target, TargetFindings]) -> str:
     adding = [predictor_title(each.predictor) for each in of_drop if is_significant(each.beyond_frequency_p_holm)]
     at_stake = by_target["excess_at_stake"].predictions
     sentences += [
-        f"After Holm's correction, these predict the excess: {_predicting(of_excess)}.",
+        f"Allowing for the number tested, these predict the excess: {_predicting(of_excess)}.",
         f"These add to frequency alone: {'; '.join(adding) or 'none'}.",
         f"In an exploratory test, these predict the excess at stake: {_predicting(at_stake)}.",
     ]
