@@ -34,14 +34,14 @@ def with_more_seeds(results: Results, folder: str | None) -> str | None:
     if results.method.nets_are_given:  # their profile gives the seeds
         flags = [*_subject(results), f"--profile={settings.name}.toml", *_changed(settings, None), *_inputs(results)]
         return _command(results, flags, folder)
+    seeds = f"--seeds={max(2 * len(results.provenance.seeds), FEWEST_SEEDS_TO_SETTLE)}"
     if _can_be_said_by_flags(settings):
         profile = [f"--profile={settings.name}"] if settings.name != PROFILE else []
         flags = [*_subject(results), *profile, *_changed(settings, load_profile(settings.name))]
-    else:
-        flags = [f"--profile={folder or 'THIS_FOLDER'}/{RESOLVED_PROFILE}"]
-        flags += [] if any(arm.is_control for arm in results.arms) else ["--controls"]
-    seeds = max(2 * len(results.provenance.seeds), FEWEST_SEEDS_TO_SETTLE)
-    return _command(results, [*flags, *_inputs(results), f"--seeds={seeds}"], folder)
+        return _command(results, [*flags, *_inputs(results), seeds], folder)
+    resolved = f"--profile={folder or 'THIS_FOLDER'}/{RESOLVED_PROFILE}"  # which names the concepts too
+    controls = [] if any(arm.is_control for arm in results.arms) else ["--controls"]
+    return spelled(results.provenance.kind, resolved, *controls, *_inputs(results), seeds, portable=folder is None)
 
 
 def _command(results: Results, flags: list[str], folder: str | None) -> str:
