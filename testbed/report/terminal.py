@@ -21,7 +21,11 @@ def experiment_summary(results: Results) -> Iterator[str]:
     explained = Explained.of(results)
     tables = [
         importance.drops_table(results),
-        *([stakes.split_table(explained), conduct.change_table(explained)] if explained.explanations else []),
+        *(
+            [stakes.split_table(explained), stakes.excess_table(explained), conduct.change_table(explained)]
+            if explained.explanations
+            else []
+        ),
         importance.noise_floor_table(results),
         importance.targeted_table(results),
         probes.loss_table(results),
@@ -29,8 +33,6 @@ def experiment_summary(results: Results) -> Iterator[str]:
         link.prediction_table(results),
         erasure_table(results.erasure or []),
     ]
-    if len(results.concepts) > 1:
-        tables.insert(1, stakes.excess_table(explained))
     yield from _texts(tables)
     yield "\n".join(dict.fromkeys(paragraph(score.message) for score in results.probes if score.message))
     yield from map(paragraph, caveats(results))
