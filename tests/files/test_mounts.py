@@ -85,7 +85,7 @@ def test_an_output_outside_the_shared_folders_is_refused(testbed, work, command)
 def test_without_a_shared_folder_the_default_output_is_refused(testbed, work, command):
     mount()
     error = testbed(*command.split())
-    assert error.startswith(f"{work}/runs/") and "sees no folder of yours" in error and '-v "$PWD":/work' in error
+    assert error.startswith(f"{work}/runs") and "sees no folder of yours" in error and '-v "$PWD":/work' in error
     assert not list(work.iterdir())
 
 
