@@ -71,13 +71,21 @@ bool is_legal(const Position *p, Move move) {
            keeps_king_safe(p, move);
 }
 
+/* The squares from which a move may leave the king in check: all in check, and else those in a line with the king. */
+static Bitboard risky_squares(const Position *p) {
+    int king = king_square(p, p->turn);
+    if (in_check(p, p->turn)) return ~0ULL;
+    return BIT(king) | bishop_attacks(king, occupied(p)) | rook_attacks(king, occupied(p));
+}
+
 int legal_moves(const Position *p, Move *moves) {
     int found = 0;
+    Bitboard risky = risky_squares(p);
     for (Bitboard ours = p->colour[p->turn]; ours;) {
         int from = pop_lowest(&ours), piece = piece_on(p, from);
         for (Bitboard targets = destinations(p, piece, from); targets;) {
             Move move = move_between(p, piece, from, pop_lowest(&targets), 0);
-            if (!keeps_king_safe(p, move)) continue;
+            if ((risky & BIT(from) || move_kind(move) == EN_PASSANT) && !keeps_king_safe(p, move)) continue;
             for (int promotion = 0; promotion < (move_kind(move) == PROMOTION ? 4 : 1); promotion++)
                 moves[found++] = (Move)(move | promotion);
         }

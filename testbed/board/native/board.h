@@ -44,6 +44,8 @@ static inline int64_t refuse(Fault *fault, int64_t at, const char *why) {
 
 #define BIT(square) (1ULL << (square))
 #define BACK_RANKS 0xFF000000000000FFULL
+#define FILE_A 0x0101010101010101ULL
+#define FILE_H 0x8080808080808080ULL
 #define DARK_SQUARES 0xAA55AA55AA55AA55ULL
 
 extern Bitboard PAWN_ATTACKS[2][64], KNIGHT_ATTACKS[64], KING_ATTACKS[64], LINES[64][3];

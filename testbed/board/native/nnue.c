@@ -42,24 +42,44 @@ Accumulators *new_accumulators(const Weights *net) {
     return cache;
 }
 
+/* The rows of the pieces that have come, or of those that have gone. */
+typedef struct {
+    const int16_t *rows[64];
+    int length;
+} Changes;
+
+static const int16_t NO_ROW[MAX_WIDTH];
+
+static inline const int16_t *nth_row(const Changes *changes, int n) {
+    return n < changes->length ? changes->rows[n] : NO_ROW;
+}
+
 VECTORISED static const Accumulator *accumulate(const Weights *net, Accumulators *cache, const Position *p, int side) {
     int king = king_square(p, side), flip = orientation(side, king), first = first_feature(king ^ flip);
     int64_t width = net->width;
     Accumulator *known = &cache->by_king[side][king];
-    int16_t *restrict sums = known->sums;
+    Changes come, gone;
+    come.length = gone.length = 0;
     for (int owner = WHITE; owner <= BLACK; owner++)
         for (int piece = PAWN; piece <= KING; piece++) {
             Bitboard men = p->pieces[piece] & p->colour[owner], changed = men ^ known->men[owner][piece];
             known->men[owner][piece] = men;
             while (changed) {
                 int square = pop_lowest(&changed), feature = first + 64 * plane(piece, owner != side) + (square ^ flip);
-                const int16_t *restrict row = net->rows + feature * width;
-                int16_t sign = men & BIT(square) ? 1 : -1;
-                for (int64_t j = 0; j < width; j++) sums[j] = (int16_t)(sums[j] + sign * row[j]);
+                bool has_come = men & BIT(square);
+                Changes *changes = has_come ? &come : &gone;
+                changes->rows[changes->length++] = net->rows + feature * width;
                 for (int b = 0; b < BUCKETS; b++)
-                    known->psqt[b] += (uint32_t)sign * (uint32_t)net->psqt[feature * BUCKETS + b];
+                    known->psqt[b] += (has_come ? 1u : -1u) * (uint32_t)net->psqt[feature * BUCKETS + b];
             }
         }
+    /* Four rows at a time, because most of the time goes into waiting for them. */
+    int16_t *restrict sums = known->sums;
+    for (int n = 0; n < come.length || n < gone.length; n += 2) {
+        const int16_t *restrict a = nth_row(&come, n), *restrict b = nth_row(&come, n + 1);
+        const int16_t *restrict c = nth_row(&gone, n), *restrict d = nth_row(&gone, n + 1);
+        for (int64_t j = 0; j < width; j++) sums[j] = (int16_t)(sums[j] + a[j] + b[j] - c[j] - d[j]);
+    }
     return known;
 }
 
