@@ -23,6 +23,8 @@ _UNWRITTEN: Plain = {
     "light_skipping": False,
     "more_epochs": 0,
     "labels": "presence",
+    "grouped_kings": False,
+    "player": "official",
 }
 
 # Both releases shipped nets of one recipe. This is its noise, from the study that the second published.

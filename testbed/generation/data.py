@@ -1,4 +1,4 @@
-"""The default training data: games of the official net, and the labelled walks from them."""
+"""The default training data: games, and walks from them that the official net labels."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -15,6 +15,9 @@ from testbed.generation.walks import label_walks
 from testbed.nnue.inference import Evaluator
 from testbed.nnue.netfile import read_net
 
+# A narrow net strays into the positions that narrow nets misjudge. player.toml says how this one is made.
+NARROW_PLAYER = Path(__file__).with_name("player.npz")
+
 
 def generate_data(
     stockfish: Stockfish, settings: Generation, out: Path, jobs: int, *, keep_earlier: bool = False
@@ -28,7 +31,8 @@ def generate_data(
 
     def blocks() -> Iterator[Positions]:
         if settings.candidates:
-            batches = play_outs(official, settings.seed, settings.games, settings.candidates, label, jobs)
+            player = Evaluator(read_net(NARROW_PLAYER)) if settings.player == "narrow" else official
+            batches = play_outs(player, settings.seed, settings.games, settings.candidates, label, jobs)
         else:
             batches = self_play(
                 stockfish, official, "training", settings.seed, settings.games, settings.depth, label, jobs

@@ -1,4 +1,4 @@
-"""Seeded games that the official net plays without a search, several times as fast as the engine's."""
+"""Seeded games that a net plays without a search, several times as fast as the engine's."""
 
 import ctypes
 import itertools
@@ -20,7 +20,7 @@ GAMES_PER_JOB = 100
 
 
 def play_outs(
-    official: Evaluator, seed: int, games: int, candidates: int, process_game: Callable[[Positions], Result], jobs: int
+    player: Evaluator, seed: int, games: int, candidates: int, process_game: Callable[[Positions], Result], jobs: int
 ) -> Generator[list[Result], None, None]:
     """Plays the games, and yields in batches what `process_game` makes of each game's positions.
 
@@ -28,7 +28,7 @@ def play_outs(
     """
 
     def play_some(first: int) -> list[Result]:
-        openings = random_openings(official, seed, "playouts", first, level=OPENING_LEVEL)
+        openings = random_openings(player, seed, "playouts", first, level=OPENING_LEVEL)
         starts = from_fens([opening.fen for opening in itertools.islice(openings, min(GAMES_PER_JOB, games - first))])
         results = []
         for index in range(len(starts)):
@@ -36,7 +36,7 @@ def play_outs(
             starts["game"][index] = game_id
             history = starts[index : index + 1].repeat(LONGEST_GAME + 1)
             length = core.play_out(
-                ctypes.byref(official.weights), address(history), LONGEST_GAME, candidates, seeds.derive(game_id)
+                ctypes.byref(player.weights), address(history), LONGEST_GAME, candidates, seeds.derive(game_id)
             )
             if length < 0:
                 raise MemoryError

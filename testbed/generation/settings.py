@@ -1,5 +1,7 @@
 """What decides generated data."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from testbed.base.settings import Settings
@@ -12,6 +14,7 @@ class Generation(Settings):
     games: int = Field(1000, ge=1, le=10**9)
     depth: int = Field(2, ge=1, le=20)
     candidates: int = Field(0, ge=0, le=256)  # if not 0, the net picks among so many moves, and no engine plays
+    player: Literal["official", "narrow"] = "official"  # the net that picks among the candidates
     walks: int = Field(3, ge=0, le=64)  # from each position of a game
     steps: int = Field(4, ge=1, le=32)
     seed: int = Field(1, ge=0)

@@ -8,11 +8,15 @@ from numpy.typing import NDArray
 
 from testbed.board.native import Weights, address, core
 from testbed.board.positions import POSITION, Positions, piece_counts
-from testbed.nnue.architecture import LAYER_A, LAYER_B, STACKS, Net
+from testbed.nnue.architecture import FEATURES, LAYER_A, LAYER_B, STACKS, Net
 from testbed.nnue.later_nets import is_of_17
 
 core.nnue_values_rounded_apart.restype = core.nnue_values.restype
 core.nnue_values_rounded_apart.argtypes = core.nnue_values.argtypes
+
+CACHE_LINE = 64  # bytes
+
+_OWN_NUMBERS = np.arange(FEATURES, dtype=np.int16)
 
 
 @dataclass(frozen=True)
@@ -41,14 +45,23 @@ def _checked(positions: Positions) -> Positions:
     return positions
 
 
+def _prepared(weights: NDArray[np.generic]) -> NDArray[np.generic]:
+    """A copy that starts on a cache line, with bytes widened so that their products vectorise."""
+    dtype = np.dtype(np.int16 if weights.dtype == np.int8 else weights.dtype)
+    size = weights.size * dtype.itemsize
+    buffer = np.empty(size + CACHE_LINE, np.uint8)
+    start = -buffer.ctypes.data % CACHE_LINE
+    copy = buffer[start : start + size].view(dtype).reshape(weights.shape)
+    copy[:] = weights
+    return copy
+
+
 class Evaluator:
     """A net made ready for the C core. Threads may share one."""
 
     def __init__(self, net: Net) -> None:
         self.width = net.width
-        self._arrays = [
-            np.require(array, np.int16 if array.dtype == np.int8 else None, ["C", "A"]) for array in net.arrays.values()
-        ]
+        self._arrays = [_prepared(array) for array in net.arrays.values()]
         self.weights = Weights(net.width, tuple(map(address, self._arrays)))
         self._fill_values = core.nnue_values_rounded_apart if is_of_17(net) else core.nnue_values
 
@@ -76,13 +89,16 @@ class Evaluator:
         return trace
 
 
-def feature_indices(positions: Positions, order: NDArray[np.int64] | None = None) -> NDArray[np.int16]:
+def feature_indices(
+    positions: Positions, order: NDArray[np.int64] | None = None, renumbered: NDArray[np.int16] | None = None
+) -> NDArray[np.int16]:
     """The active input features, shaped [position, side to move then the other, 32].
 
-    Spare places hold 0, a feature that no real position uses.
+    Spare places hold 0, a feature that no real position uses. `renumbered` has another number for each feature.
     """
     positions = np.ascontiguousarray(positions, POSITION)
     order = np.arange(len(positions)) if order is None else order
+    numbers = _OWN_NUMBERS if renumbered is None else renumbered
     features = np.empty((len(order), 2, 32), np.int16)
-    core.nnue_features(address(positions), address(order), len(order), address(features))
+    core.nnue_features(address(positions), address(order), len(order), address(numbers), address(features))
     return features

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from testbed.board.positions import NO_MOVE, Positions, piece_counts
 from testbed.nnue.inference import feature_indices
+from testbed.training.king_groups import GROUPED_FEATURE
 
 # The loss compares expected results: see `expected_result`.
 DRAW_MARGIN = 270.0
@@ -36,7 +37,7 @@ def expected_result(scores: NDArray[np.generic], spread: float) -> NDArray[np.fl
     return expected
 
 
-def make_batch(positions: Positions, lambda_: float = 1.0) -> Batch:
+def make_batch(positions: Positions, lambda_: float = 1.0, *, grouped_kings: bool = False) -> Batch:
     """The positions as a batch, sorted by the number of pieces.
 
     A stack then stays in the cache, and loops have a foreseeable length.
@@ -48,4 +49,5 @@ def make_batch(positions: Positions, lambda_: float = 1.0) -> Batch:
         outcomes = (positions["result"] + np.float32(1)) / np.float32(2)
         # A generated walk has no result.
         targets = np.where(positions["move"] == NO_MOVE, targets, lambda_ * targets + (1 - lambda_) * outcomes)
-    return Batch(feature_indices(positions, order), pieces[order], targets[order])
+    features = feature_indices(positions, order, GROUPED_FEATURE if grouped_kings else None)
+    return Batch(features, pieces[order], targets[order])

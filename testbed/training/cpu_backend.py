@@ -41,13 +41,14 @@ def _transposed(matrices: Floats) -> Floats:
 class _Views:
     """Both sides' views of a batch's samples, grouped by king bucket."""
 
-    def __init__(self, batch: Batch) -> None:
+    def __init__(self, batch: Batch, king_sets: int) -> None:
         buckets = (batch.features[:, :, 0] // FEATURES_PER_KING).astype(np.uint8).ravel()
         self.order = np.argsort(buckets, kind="stable")
         self.slots = np.empty_like(self.order)
         self.slots[self.order] = np.arange(len(buckets))
-        ends = np.bincount(buckets, minlength=KING_BUCKETS).cumsum().tolist()
-        self.by_first_row = dict(zip(range(0, FEATURES, FEATURES_PER_KING), map(slice, [0, *ends], ends), strict=True))
+        ends = np.bincount(buckets, minlength=king_sets).cumsum().tolist()
+        first_rows = range(0, king_sets * FEATURES_PER_KING, FEATURES_PER_KING)
+        self.by_first_row = dict(zip(first_rows, map(slice, [0, *ends], ends), strict=True))
 
 
 class _Strip:
@@ -80,13 +81,13 @@ _UseGradient = Callable[[Floats, _Place], None]
 
 
 class CpuBackend:
-    def __init__(self, state: State, width: int, cores: int = 1) -> None:
-        self._state, self._columns = state, model.padded(width)
+    def __init__(self, state: State, width: int, cores: int = 1, king_sets: int = KING_BUCKETS) -> None:
+        self._state, self._columns, self._king_sets = state, model.padded(width), king_sets
         self._flat_gradient = model.zeros(width)  # the king buckets' parts are never touched
         self._parameters = model.unpack(state.weights, width)
         self._gradient = model.unpack(self._flat_gradient, width)
         self._a_weights = _zeros(*self._parameters.a_weights.shape)  # with the shared stack added in
-        self._scratch = [stacks.new_scratch(self._columns, model.aligned_zeros) for _ in range(STACKS)]
+        self._tiles = [stacks.Tile.for_width(self._columns) for _ in range(STACKS)]
         cores = max(1, min(cores, self._columns // NARROWEST_STRIP))
         self._pool = ThreadPoolExecutor(cores) if cores > 1 else None
         self._strips, self._psqt = _strips(self._columns, cores), _Strip(0, STACKS)
@@ -138,7 +139,7 @@ class CpuBackend:
         starts = np.searchsorted(batch.pieces, 1 + 4 * np.arange(STACKS + 1, dtype=np.uint8))
         largest_first = np.argsort(-np.diff(starts)).tolist()
         self._run_all(
-            partial(run_stack, stack, *starts[stack : stack + 2], self._scratch[stack]) for stack in largest_first
+            partial(run_stack, stack, *starts[stack : stack + 2], self._tiles[stack]) for stack in largest_first
         )
         if learn:
             g.a_weights[STACKS], g.a_bias[STACKS] = g.a_weights[:STACKS].sum(axis=0), g.a_bias[:STACKS].sum(axis=0)
@@ -172,7 +173,7 @@ class CpuBackend:
             use(self._flat_gradient[start:end].reshape(1, -1), _Place(start, 0))
 
     def step(self, batch: Batch, number: int, learning_rate: float, king_decay: float) -> None:
-        state, views = self._state, _Views(batch)
+        state, views = self._state, _Views(batch, self._king_sets)
         model.clip(self._parameters)
         loss, _ = self._forward(batch, views, learn=True)
         rate, adaptive = radam_rate(number, learning_rate)
@@ -198,10 +199,10 @@ class CpuBackend:
         state.average += (state.weights - state.average) / np.float32(count)
 
     def evaluate(self, batch: Batch) -> tuple[float, NDArray[np.float32]]:
-        return self._forward(batch, _Views(batch), learn=False)
+        return self._forward(batch, _Views(batch, self._king_sets), learn=False)
 
     def gradient(self, batch: Batch) -> Floats:
-        whole, views = np.zeros_like(self._flat_gradient), _Views(batch)
+        whole, views = np.zeros_like(self._flat_gradient), _Views(batch, self._king_sets)
 
         def keep(gradient: Floats, place: _Place) -> None:
             for number, row in enumerate(gradient):

@@ -12,6 +12,7 @@ from pydantic import AfterValidator
 
 from testbed.base.errors import UserError
 from testbed.base.torch_install import need_torch
+from testbed.nnue.architecture import KING_BUCKETS
 from testbed.training.batch import Batch
 from testbed.training.optimiser import Backend, State
 
@@ -45,12 +46,12 @@ def check_device(device: Device) -> None:
 
 
 @contextmanager
-def open_backend(state: State, width: int, device: Device, example: Batch, cores: int = 1) -> Iterator[Backend]:
-    """`example` has the size of the batches to come."""
+def open_backend(state: State, width: int, device: Device, example: Batch, cores: int = 1, king_sets: int = KING_BUCKETS) -> Iterator[Backend]:
+    """`example` has the size of the batches to come, which use only the first `king_sets` king buckets."""
     if device == "cpu":
         from testbed.training.cpu_backend import CpuBackend
 
-        with closing(CpuBackend(state, width, cores)) as backend:
+        with closing(CpuBackend(state, width, cores, king_sets)) as backend:
             yield backend
         return
 

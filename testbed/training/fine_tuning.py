@@ -17,7 +17,8 @@ def recipe_from(net: Path, recipe: Recipe, named: Collection[str]) -> Recipe:
     width = read_net(net).width
     if "width" in named and recipe.width != width:
         raise BadFile(net, f"has width {width}, so a net of width {recipe.width} cannot start from it")
+    recipe = recipe.changed(width=width, grouped_kings=False)  # the net has weights of its own for every king square
     if "learning_rate" in named or recipe.learning_rate <= LEARNING_RATE:
-        return recipe.changed(width=width)
+        return recipe
     progress.note(f"Fine-tuning with the learning rate {LEARNING_RATE:g}; --learning-rate sets another")
-    return recipe.changed(width=width, learning_rate=LEARNING_RATE)
+    return recipe.changed(learning_rate=LEARNING_RATE)

@@ -80,7 +80,7 @@ class _Trials:
 def check_gpu(data: TrainingData, device: Device, cores: int) -> GpuFindings:
     recipe = data.recipe
     with closing(SampleStream(data, 1, None, jobs=cores)) as stream:
-        ready = [make_batch(stream.next_batch()) for _ in range(8)]
+        ready = [make_batch(stream.next_batch(), grouped_kings=recipe.grouped_kings) for _ in range(8)]
     with reserved_card(device) as card:
         trials = _Trials(data, f"cuda:{card}", cores, ready[0])
         against_cpu = disagreement(trials.backend, partial(CpuBackend, width=recipe.width), recipe.width, ready[0])

@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator
 from concurrent.futures import CancelledError
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -31,13 +32,15 @@ def batches(
 ) -> Generator[tuple[Batch, list[int]], None, None]:
     """Each step's batch, and the stream's cursor after it. With `jobs`, all of the work is in other threads."""
     drawn = ((stream.next_batch(), recipe.lambda_at(step), stream.cursor) for step in steps)
-    made = stream_map(lambda draw: (make_batch(*draw[:2]), draw[2]), drawn, min(jobs, MOST_BATCH_MAKERS))
+    batch_of = partial(make_batch, grouped_kings=recipe.grouped_kings)
+    made = stream_map(lambda draw: (batch_of(*draw[:2]), draw[2]), drawn, min(jobs, MOST_BATCH_MAKERS))
     return in_background(made, ahead=4) if jobs else made
 
 
 def example_batch(data: TrainingData) -> Batch:
     """Of the recipe's size, and the same for every net and every resumed run."""
-    return make_batch(data.survey.take(np.linspace(0, len(data.survey) - 1, data.recipe.batch).astype(np.int64)))
+    spread_out = np.linspace(0, len(data.survey) - 1, data.recipe.batch).astype(np.int64)
+    return make_batch(data.survey.take(spread_out), grouped_kings=data.recipe.grouped_kings)
 
 
 class _Occasional:
@@ -62,7 +65,10 @@ class TrainingLoop:
     ) -> None:
         self._run, self._backend, self._recipe, self._save_checkpoint = run, backend, data.recipe, save
         held_out, size = data.validation(), max(data.recipe.batch, 8192)
-        self._validation = [make_batch(held_out[start : start + size]) for start in range(0, len(held_out), size)]
+        self._validation = [
+            make_batch(held_out[start : start + size], grouped_kings=data.recipe.grouped_kings)
+            for start in range(0, len(held_out), size)
+        ]
 
     @property
     def has_validation(self) -> bool:

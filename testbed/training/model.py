@@ -26,6 +26,8 @@ from testbed.nnue.architecture import (
     layout,
     resize_halves,
 )
+from testbed.training.king_groups import ungrouped
+from testbed.training.recipe import Recipe
 
 Floats = NDArray[np.float32]
 Array = TypeVar("Array")
@@ -185,6 +187,11 @@ def quantise(flat: Floats, width: int, description: bytes = b"") -> Net:
             raise UserError(f"training diverged: the {name} do not fit a net file; lower the learning rate")
         arrays[name] = rounded.astype(dtype)
     return Net(**arrays, description=description)
+
+
+def finished_net(flat: Floats, recipe: Recipe, description: bytes) -> Net:
+    net = quantise(flat, recipe.width, description)
+    return ungrouped(net) if recipe.grouped_kings else net
 
 
 def from_net(net: Net) -> Floats:

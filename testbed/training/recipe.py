@@ -5,6 +5,8 @@ import math
 from pydantic import Field
 
 from testbed.base.settings import Settings
+from testbed.nnue.architecture import KING_BUCKETS
+from testbed.training.king_groups import KING_GROUPS
 
 # Part of the cache key: raise it whenever the same recipe would give another net.
 TRAINER_VERSION = 2
@@ -31,11 +33,17 @@ class Recipe(Settings):
 
     # Not in the original recipe.
     lively_start: bool = False  # the first layer starts in the middle of its range
+    grouped_kings: bool = False  # neighbouring king squares share their weights
     king_decay: float = Field(0.0, ge=0, le=50)  # of the king-specific rows, times the learning rate
     average_last: float = Field(0.0, ge=0, le=1)  # the share of training whose weights are averaged
     paired: bool = False  # a restricted net's batches are the regular net's, topped up
     light_skipping: bool = False  # drops fewer entries at random, in the same proportions
     more_epochs: int = Field(0, ge=0)  # as long as the others, and after them
+
+    @property
+    def king_sets(self) -> int:
+        """How many sets of first-layer weights are trained."""
+        return KING_GROUPS if self.grouped_kings else KING_BUCKETS
 
     @property
     def all_epochs(self) -> int:

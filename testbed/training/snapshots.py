@@ -11,8 +11,7 @@ from testbed.files.hashes import sha256_of
 from testbed.files.versioned import StoredRecord
 from testbed.nnue.architecture import Net
 from testbed.nnue.netfile import write_net
-from testbed.training import model
-from testbed.training.model import Floats
+from testbed.training.model import Floats, finished_net
 from testbed.training.records import TrainingIdentity
 
 INDEX = "snapshots.json"
@@ -79,7 +78,7 @@ class SnapshotTaker:
 
     def take(self, step: int, weights: Floats) -> None:
         description = f"Step {step} of a training with the NNUE concept testbed".encode()
-        self._keep(step, model.quantise(weights, self._identity.recipe.width, description))
+        self._keep(step, finished_net(weights, self._identity.recipe, description))
 
     def finish(self, net: Net) -> None:
         if self._identity.recipe.steps in self.missing:

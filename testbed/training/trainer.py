@@ -92,7 +92,7 @@ def train(job: Training, out: Path, name: str = "", cores: int = 1, *, keep_stat
         _optimise(job, data, run, files, snapshots, f"Training {name or out.stem}", cores)
 
         weights = run.state.weights if run.state.average is None else run.state.average
-        net = model.quantise(weights, job.recipe.width, b"Trained with the NNUE concept testbed")
+        net = model.finished_net(weights, job.recipe, b"Trained with the NNUE concept testbed")
         snapshots.finish(net)
         if not (finished and has_the_weights(out, net)):
             set_aside(out, [RECORD_ENDING])
@@ -185,7 +185,7 @@ def _optimise(
 
     loader_jobs = cores - 1 if job.device == "cpu" else cores  # a GPU's host thread mostly sleeps
     with (
-        open_backend(run.state, job.recipe.width, job.device, example_batch(data), cores) as backend,
+        open_backend(run.state, job.recipe.width, job.device, example_batch(data), cores, job.recipe.king_sets) as backend,
         closing(SampleStream(data, job.seed, job.removal, run.cursor, loader_jobs)) as stream,
     ):
         loop = TrainingLoop(run, backend, data, save)

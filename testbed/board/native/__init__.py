@@ -115,7 +115,7 @@ def _load() -> ctypes.CDLL:
         "pgn_split": "i sipi",
         "pgn_replay": "i spipi",
         "pgn_outline": "- spip",
-        "nnue_features": "- ppip",
+        "nnue_features": "- ppipp",
         "nnue_values": "i ppip",
         "nnue_trace": "i ppippppp",
         "random_opening": "i piu",

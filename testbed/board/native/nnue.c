@@ -2,11 +2,7 @@
 
 #include <stdlib.h>
 
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__)
-#define VECTORISED __attribute__((target_clones("avx2", "default")))
-#else
-#define VECTORISED
-#endif
+enum { CACHE_LINE = 64 };
 
 /* HalfKAv2_hm: the board is flipped so that the side's own king stands on files e to h. */
 static inline int orientation(int side, int king) { return 56 * side ^ (king % 8 < 4 ? 7 : 0); }
@@ -15,30 +11,38 @@ static inline int first_feature(int oriented_king) {
     return 704 * (4 * (7 - oriented_king / 8) + 7 - oriented_king % 8);
 }
 
-static inline int plane(int piece, bool is_theirs) { return piece == KING ? 10 : 2 * piece + is_theirs; }
+/* By piece, and then by whether it is the other side's. */
+static const int16_t PLANE_START[8][2] = {{0, 64}, {128, 192}, {256, 320}, {384, 448}, {512, 576}, {640, 640}};
+
 static inline int clamp(int64_t value) { return value < 0 ? 0 : value > 127 ? 127 : (int)value; }
 
-/* For each position: 32 feature indices of the side to move, then 32 of the other, padded with 0. */
-void nnue_features(const Position *positions, const int64_t *order, int64_t length, int16_t (*features)[2][32]) {
+/* For each position: the numbers of 32 features of the side to move, then 32 of the other, padded with 0. */
+void nnue_features(const Position *positions, const int64_t *order, int64_t length, const int16_t *numbers,
+                   int16_t (*restrict features)[2][32]) {
     for (int64_t i = 0; i < length; i++) {
         const Position *p = &positions[order[i]];
+        __builtin_prefetch(&positions[order[i + 4 < length ? i + 4 : i]]);
         int us = p->turn, our_king = king_square(p, us), their_king = king_square(p, !us), n = 0;
         int our_flip = orientation(us, our_king), their_flip = orientation(!us, their_king);
-        int ours = first_feature(our_king ^ our_flip), theirs = first_feature(their_king ^ their_flip);
+        const int16_t *ours = numbers + first_feature(our_king ^ our_flip);
+        const int16_t *theirs = numbers + first_feature(their_king ^ their_flip);
         memset(features[i], 0, sizeof features[i]);
         for (Bitboard men = occupied(p); men && n < 32; n++) {
-            int square = pop_lowest(&men), piece = piece_on(p, square);
-            bool is_theirs = p->colour[!us] >> square & 1;
-            features[i][0][n] = (int16_t)(ours + 64 * plane(piece, is_theirs) + (square ^ our_flip));
-            features[i][1][n] = (int16_t)(theirs + 64 * plane(piece, !is_theirs) + (square ^ their_flip));
+            int square = pop_lowest(&men), is_theirs = p->colour[!us] >> square & 1;
+            const int16_t *start = PLANE_START[piece_on(p, square)];
+            features[i][0][n] = ours[start[is_theirs] + (square ^ our_flip)];
+            features[i][1][n] = theirs[start[!is_theirs] + (square ^ their_flip)];
         }
     }
 }
 
 Accumulators *new_accumulators(const Weights *net) {
-    Accumulators *cache = calloc(1, sizeof *cache);
-    for (int i = 0; cache && i < 128; i++)
-        memcpy(cache->by_king[i / 64][i % 64].sums, net->bias, (size_t)net->width * sizeof(int16_t));
+    size_t row_bytes = (size_t)net->width * sizeof(int16_t);
+    Accumulators *cache = malloc(sizeof *cache + 128 * row_bytes + CACHE_LINE);
+    if (!cache) return NULL;
+    int16_t *sums = cache->all_sums + -(uintptr_t)cache->all_sums % CACHE_LINE / sizeof(int16_t);
+    for (int i = 0; i < 128; i++, sums += net->width)
+        cache->by_king[i / 64][i % 64] = (Accumulator){.sums = memcpy(sums, net->bias, row_bytes)};
     return cache;
 }
 
@@ -65,7 +69,7 @@ VECTORISED static const Accumulator *accumulate(const Weights *net, Accumulators
             Bitboard men = p->pieces[piece] & p->colour[owner], changed = men ^ known->men[owner][piece];
             known->men[owner][piece] = men;
             while (changed) {
-                int square = pop_lowest(&changed), feature = first + 64 * plane(piece, owner != side) + (square ^ flip);
+                int square = pop_lowest(&changed), feature = first + PLANE_START[piece][owner != side] + (square ^ flip);
                 bool has_come = men & BIT(square);
                 Changes *changes = has_come ? &come : &gone;
                 changes->rows[changes->length++] = net->rows + feature * width;
@@ -99,32 +103,35 @@ VECTORISED static void transform(const Weights *net, Accumulators *cache, const 
     for (int b = 0; b < BUCKETS; b++) psqt[b] = (int32_t)(views[0]->psqt[b] - views[1]->psqt[b]) / 2;
 }
 
+/* A dense layer, four neurons at a time so that each input is loaded once for them. */
+static inline void dense(const int16_t *restrict weights, const int32_t *bias, const int16_t *restrict x, int64_t inputs,
+                         int32_t *restrict out, int neurons) {
+    for (int i = 0; i < neurons; i += 4) {
+        const int16_t *restrict w = weights + i * inputs;
+        int32_t s0 = 0, s1 = 0, s2 = 0, s3 = 0;
+#pragma GCC unroll 1
+        for (int64_t j = 0; j < inputs; j++) {
+            s0 += w[j] * x[j], s1 += w[inputs + j] * x[j];
+            s2 += w[2 * inputs + j] * x[j], s3 += w[3 * inputs + j] * x[j];
+        }
+        out[i] = s0 + bias[i], out[i + 1] = s1 + bias[i + 1], out[i + 2] = s2 + bias[i + 2], out[i + 3] = s3 + bias[i + 3];
+    }
+}
+
 /* Runs one stack and returns its positional value. Sums wrap as the engine's do (-fwrapv). */
 VECTORISED static int32_t run_stack(const Weights *net, int stack, const int16_t *restrict x, int32_t *y, int32_t *z) {
-    int64_t width = net->width;
-    for (int i = 0; i < LAYER_A; i += 4) {
-        const int16_t *restrict w = net->a_weights + (stack * LAYER_A + i) * width;
-        int32_t s0 = 0, s1 = 0, s2 = 0, s3 = 0;
-        for (int64_t j = 0; j < width; j++) {
-            s0 += w[j] * x[j], s1 += w[width + j] * x[j];
-            s2 += w[2 * width + j] * x[j], s3 += w[3 * width + j] * x[j];
-        }
-        y[i] = s0, y[i + 1] = s1, y[i + 2] = s2, y[i + 3] = s3;
-    }
+    int first_a = stack * LAYER_A, first_b = stack * LAYER_B;
+    dense(net->a_weights + first_a * net->width, net->a_bias + first_a, x, net->width, y, LAYER_A);
     int16_t u[LAYER_B] = {0};
-    for (int i = 0; i < LAYER_A; i++) y[i] += net->a_bias[stack * LAYER_A + i];
     for (int i = 0; i < LAYER_A - 1; i++) {
         u[i] = (int16_t)clamp((int64_t)y[i] * y[i] >> 19);
         u[LAYER_A - 1 + i] = (int16_t)clamp(y[i] >> 6);
     }
+    dense(net->b_weights + first_b * LAYER_B, net->b_bias + first_b, u, LAYER_B, z, LAYER_B);
     int32_t output = net->out_bias[stack];
     for (int i = 0; i < LAYER_B; i++) {
-        const int16_t *w = net->b_weights + (stack * LAYER_B + i) * LAYER_B;
-        int32_t sum = net->b_bias[stack * LAYER_B + i];
-#pragma GCC unroll 1
-        for (int j = 0; j < LAYER_B; j++) sum += w[j] * u[j];
-        z[i] = sum;
-        output += net->out_weights[stack * LAYER_B + i] * clamp(sum >> 6);
+        int32_t shifted = z[i] >> 6;
+        output += net->out_weights[first_b + i] * (shifted < 0 ? 0 : shifted > 127 ? 127 : shifted);
     }
     return output + y[LAYER_A - 1] * 9600 / 8128;
 }
@@ -135,7 +142,7 @@ typedef struct {
 } Parts;
 
 static inline Parts value_parts(const Weights *net, Accumulators *cache, const Position *p) {
-    int16_t x[MAX_WIDTH];
+    _Alignas(CACHE_LINE) int16_t x[MAX_WIDTH];
     int32_t psqt[BUCKETS], y[LAYER_A], z[LAYER_B];
     int bucket = (count(occupied(p)) - 1) / 4;
     transform(net, cache, p, x, psqt);

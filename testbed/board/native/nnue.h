@@ -2,6 +2,12 @@
 #pragma once
 #include "board.h"
 
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__)
+#define VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORISED
+#endif
+
 enum { MAX_WIDTH = 3072, BUCKETS = 8, LAYER_A = 16, LAYER_B = 32 };
 
 /* Mirrored by Weights in __init__.py. Dense weights are widened so that dot products vectorise. */
@@ -19,13 +25,14 @@ typedef struct {
 
 /* The last accumulator for each side and king square. A similar position costs only its difference. */
 typedef struct {
-    int16_t sums[MAX_WIDTH];
+    int16_t *sums;
     uint32_t psqt[BUCKETS];
     Bitboard men[2][6];
 } Accumulator;
 
 typedef struct {
     Accumulator by_king[2][64];
+    int16_t all_sums[];
 } Accumulators;
 
 /* NULL if memory ran out; free() releases it. */

@@ -21,14 +21,37 @@ static int settled_value(const Weights *net, Accumulators *cache, const Position
     return sign * nnue_value(net, cache, &p) - CHECK_PENALTY * checks; /* the net never learnt checks */
 }
 
-/* A cheap guess at a move's worth, from the material it takes and the material it leaves hanging. */
-static int material_promise(const Position *p, Move move) {
-    Position after = *p;
-    int lost, won = is_capture(p, move) ? PAWNS_WORTH[piece_on(p, move_to(move))] : 0;
+/* A move's promise is a cheap guess at its worth: the material it takes, less the material it leaves hanging. */
+static int material_won(const Position *p, Move move) {
+    int won = is_capture(p, move) ? PAWNS_WORTH[piece_on(p, move_to(move))] : 0;
     if (move_kind(move) == PROMOTION) won += PAWNS_WORTH[promoted_piece(move)] - 1;
+    return PAWN_VALUE * won + (won ? CAPTURE_BONUS : 0);
+}
+
+static int material_hanging(const Position *p, Move move) {
+    Position after = *p;
+    int lost;
     play(&after, move);
     best_capture(&after, &lost);
-    return PAWN_VALUE * (won - lost) + (won ? CAPTURE_BONUS : 0);
+    return PAWN_VALUE * lost;
+}
+
+/* A promise and its move's number in one integer, so that a plain maximum finds the first of the best. */
+static inline int ranked(int promise, int number) { return promise * MAX_MOVES + (MAX_MOVES - 1 - number); }
+
+/* Hanging material only lowers a promise, so it is worked out just for the moves that come to the top. */
+VECTORISED static int most_promising(const Position *p, const Move *moves, int options, int *ranks, bool *is_final) {
+    int in_eights = (options + 7) & ~7;
+    for (;;) {
+        int most = INT32_MIN;
+        for (int i = 0; i < in_eights; i++) most = ranks[i] > most ? ranks[i] : most;
+        int top = MAX_MOVES - 1 - (most & (MAX_MOVES - 1));
+        if (is_final[top]) return top;
+        int hanging = material_hanging(p, moves[top]);
+        if (!hanging) return top;
+        ranks[top] -= hanging * MAX_MOVES;
+        is_final[top] = true;
+    }
 }
 
 /* What a player remembers: by how much each move, as a piece and its target, fell short when last tried. */
@@ -41,18 +64,20 @@ static int choose_move(const Weights *net, Accumulators *cache, Position *histor
                        Regrets regrets, uint64_t *random_state) {
     Position *p = &history[last];
     Move moves[MAX_MOVES];
-    int promise[MAX_MOVES], *regret[MAX_MOVES], values[MAX_MOVES], tried[MAX_MOVES];
+    int ranks[MAX_MOVES], *regret[MAX_MOVES], values[MAX_MOVES], tried[MAX_MOVES];
+    bool is_final[MAX_MOVES];
     int options = legal_moves(p, moves), tries = options < candidates ? options : (int)candidates, best = 0;
     for (int i = 0; i < options; i++) {
         regret[i] = &regrets[piece_on(p, move_from(moves[i]))][move_to(moves[i])];
         *regret[i] -= *regret[i] / 8;
-        promise[i] = material_promise(p, moves[i]) - *regret[i] + (int)(next_random(random_state) % NOISE);
+        ranks[i] = ranked(material_won(p, moves[i]) - *regret[i] + (int)(next_random(random_state) % NOISE), i);
+        is_final[i] = false;
     }
+    for (int i = options; i % 8; i++) ranks[i] = INT32_MIN;
     if (tries < 1) return 0;
     for (int t = 0; t < tries; t++) {
-        int next = 0;
-        for (int i = 1; i < options; i++) next = promise[i] > promise[next] ? i : next;
-        promise[next] = INT32_MIN, tried[t] = next;
+        int next = most_promising(p, moves, options, ranks, is_final);
+        ranks[next] = INT32_MIN, tried[t] = next;
         p[1] = *p;
         play(&p[1], moves[next]);
         values[t] = moves[next] == p->move ? -p->score : settled_value(net, cache, history, last + 1);

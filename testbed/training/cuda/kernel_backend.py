@@ -5,15 +5,16 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from testbed.nnue.architecture import FEATURES, FEATURES_PER_KING, STACKS
+from testbed.nnue.architecture import FEATURES, STACKS
 from testbed.training import model
 from testbed.training.batch import Batch
 from testbed.training.cuda import head, layer_a, ranger, transformer
+from testbed.training.king_groups import KING_PLANE, OWN_KING_INPUTS
 from testbed.training.model import Floats
 from testbed.training.optimiser import State
 from testbed.training.torch_backend import BatchTensors, TorchBackend
 
-OWN_KING_ROWS = slice(FEATURES + FEATURES_PER_KING - 64, FEATURES + FEATURES_PER_KING)  # the virtual ones
+KING_ROWS = [FEATURES + row for row in (*OWN_KING_INPUTS, *range(KING_PLANE, model.VIRTUAL_FEATURES))]  # the virtual ones
 
 
 class KernelBackend(TorchBackend):
@@ -25,6 +26,7 @@ class KernelBackend(TorchBackend):
         self._flat_gradient = torch.zeros_like(self._weights)
         self._gradient = model.unpack(self._flat_gradient, width)
         self._fewest_pieces = 1 + 4 * torch.arange(STACKS + 1, dtype=torch.uint8, device=device)  # of each stack
+        self._king_rows = torch.tensor(KING_ROWS, device=device)
         model.clip(self._parameters)
 
     def _through_net(self, batch: BatchTensors, *, and_back: bool) -> head.HeadResult:
@@ -39,8 +41,8 @@ class KernelBackend(TorchBackend):
             index = transformer.ViewsByFeature.of(batch.features)
             transformer.backward(sums, index, self._virtual_row, g.rows)
             transformer.backward(result.d_material, index, self._virtual_row, g.psqt)
-            # Every view has exactly one king of its own, so those rows together get what the bias gets.
-            torch.sum(g.rows[OWN_KING_ROWS], 0, out=g.bias)
+            # Every view has exactly two kings, so their rows together get twice what the bias gets.
+            torch.div(g.rows.index_select(0, self._king_rows).sum(0), 2, out=g.bias)
         return result
 
     def _learn(self, batch: BatchTensors, settings: Tensor) -> Tensor:

@@ -152,3 +152,11 @@ def kernel(function: Function) -> Function:
 @kernel
 def add_to(array: Any, index: int, vector: Any) -> None:
     store(array, index, load(array, index) + vector)
+
+
+@kernel
+def store_four(array: Any, first: int, apart: int, vectors: Any) -> None:
+    store(array, first, vectors[0])
+    store(array, first + apart, vectors[1])
+    store(array, first + 2 * apart, vectors[2])
+    store(array, first + 3 * apart, vectors[3])

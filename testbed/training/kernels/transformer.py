@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from testbed.nnue.architecture import FEATURES_PER_KING, STACKS
-from testbed.training.kernels.simd import add_to, at, kernel, load, prefetch, store
+from testbed.training.kernels.simd import add_to, at, kernel, load, prefetch, store, store_four
 from testbed.training.model import LANES
 
 
@@ -45,21 +45,52 @@ def share_gradient(strip: Any, first_row: int, first_column: int, virtual_row: A
 
 
 @kernel
+def _gather_four(strip: Any, start: int, features: Any, first: int, pieces: int, sums: Any, place: int) -> None:
+    """Adds up four vectors of each of a view's rows."""
+    columns = strip.shape[1]
+    row = at(features, first) * columns + start
+    a, b = load(strip, row), load(strip, row + LANES)
+    c, d = load(strip, row + 2 * LANES), load(strip, row + 3 * LANES)
+    for k in range(first + 1, first + pieces):
+        row = at(features, k) * columns + start
+        a, b = a + load(strip, row), b + load(strip, row + LANES)
+        c, d = c + load(strip, row + 2 * LANES), d + load(strip, row + 3 * LANES)
+    store_four(sums, place, LANES, (a, b, c, d))
+
+
+@kernel
+def _gather_two(strip: Any, start: int, features: Any, first: int, pieces: int, sums: Any, place: int) -> None:
+    columns = strip.shape[1]
+    row = at(features, first) * columns + start
+    a, b = load(strip, row), load(strip, row + LANES)
+    for k in range(first + 1, first + pieces):
+        row = at(features, k) * columns + start
+        a, b = a + load(strip, row), b + load(strip, row + LANES)
+    store(sums, place, a)
+    store(sums, place + LANES, b)
+
+
+@kernel
 def gather(
     strip: Any, first_row: int, first_column: int, features: Any, piece_counts: Any, views: Any, sums: Any
 ) -> None:
     width, columns = sums.shape[1], strip.shape[1]
+    in_fours = columns - columns % (4 * LANES)
     for slot in range(views.size):
         first, pieces = 32 * views[slot], 0 + at(piece_counts, views[slot] >> 1)  # signed, as an index must be
-        for j in range(0, columns, 2 * LANES):
-            start = j - first_row * columns
-            row = at(features, first) * columns + start
-            low, high = load(strip, row), load(strip, row + LANES)
-            for k in range(first + 1, first + pieces):
-                row = at(features, k) * columns + start
-                low, high = low + load(strip, row), high + load(strip, row + LANES)
-            store(sums, slot * width + first_column + j, low)
-            store(sums, slot * width + first_column + j + LANES, high)
+        start, place = -first_row * columns, slot * width + first_column
+        _prefetch_view(features, views, slot)
+        for j in range(0, in_fours, 4 * LANES):
+            for lane in range(0, 4 * LANES, LANES):
+                prefetch(sums, place + 2 * width + j + lane)
+            _gather_four(strip, start + j, features, first, pieces, sums, place + j)
+        if in_fours < columns:
+            _gather_two(strip, start + in_fours, features, first, pieces, sums, place + in_fours)
+
+
+@kernel
+def _prefetch_view(features: Any, views: Any, slot: int) -> None:
+    prefetch(features, 32 * at(views, min(slot + 6, views.size - 1)))
 
 
 @kernel
@@ -68,17 +99,29 @@ def scatter(
 ) -> None:
     """The reverse of `gather`, for gradients."""
     width, columns = sums.shape[1], strip.shape[1]
+    in_fours = columns - columns % (4 * LANES)
     for slot in range(views.size):
         first, pieces = 32 * views[slot], 0 + at(piece_counts, views[slot] >> 1)
-        for j in range(0, columns, 2 * LANES):
+        _prefetch_view(features, views, slot)
+        for j in range(0, in_fours, 4 * LANES):
             start, place = j - first_row * columns, slot * width + first_column + j
-            prefetch(sums, place + width)
-            prefetch(sums, place + width + LANES)
-            low, high = load(sums, place), load(sums, place + LANES)
+            for lane in range(0, 4 * LANES, LANES):
+                prefetch(sums, place + 2 * width + lane)
+            a, b = load(sums, place), load(sums, place + LANES)
+            c, d = load(sums, place + 2 * LANES), load(sums, place + 3 * LANES)
             for k in range(first, first + pieces):
                 row = at(features, k) * columns + start
-                add_to(strip, row, low)
-                add_to(strip, row + LANES, high)
+                add_to(strip, row, a)
+                add_to(strip, row + LANES, b)
+                add_to(strip, row + 2 * LANES, c)
+                add_to(strip, row + 3 * LANES, d)
+        if in_fours < columns:
+            start, place = in_fours - first_row * columns, slot * width + first_column + in_fours
+            a, b = load(sums, place), load(sums, place + LANES)
+            for k in range(first, first + pieces):
+                row = at(features, k) * columns + start
+                add_to(strip, row, a)
+                add_to(strip, row + LANES, b)
 
 
 @kernel
@@ -86,6 +129,7 @@ def gather_material(psqt: Any, first_row: int, features: Any, piece_counts: Any,
     """Like `gather`, for the one column of the PSQT that a sample uses."""
     for slot in range(views.size):
         first, pieces = 32 * views[slot], 0 + at(piece_counts, views[slot] >> 1)
+        _prefetch_view(features, views, slot)
         start, worth = ((pieces - 1) >> 2) - first_row * STACKS, np.float32(0)
         for k in range(first, first + pieces):
             worth += at(psqt, at(features, k) * STACKS + start)
@@ -96,6 +140,7 @@ def gather_material(psqt: Any, first_row: int, features: Any, piece_counts: Any,
 def scatter_material(psqt: Any, first_row: int, features: Any, piece_counts: Any, views: Any, material: Any) -> None:
     for slot in range(views.size):
         first, pieces = 32 * views[slot], 0 + at(piece_counts, views[slot] >> 1)
+        _prefetch_view(features, views, slot)
         stack, worth = np.uint8((pieces - 1) >> 2), material[slot]
         for k in range(first, first + pieces):
             psqt[np.uint16(at(features, k) - first_row), stack] += worth
