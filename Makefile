@@ -5,8 +5,9 @@ BIN := .venv/bin
 FLAGS := PROFILE DEPTHS GAMES ADJUDICATE DATA BOOK POSITIONS SEEDS SEED JOBS RUNTIME CLUSTER METHOD DEVICE DEFINE REMOVE OUT
 AUTOENCODER_FLAGS := PROFILE POSITIONS JOBS RUNTIME CLUSTER OUT
 PLANNED_FLAGS := ONLY JOBS RUNTIME CLUSTER OUT
+DIAGNOSE_FLAGS := POSITIONS GAMES DEFINE JOBS OUT
 GPU_CHECK_FLAGS := PROFILE DATA DEVICE JOBS
-unexport CONCEPT PLAN RETRAIN CONTROLS DRY_RUN FASTCHESS NNUE_PYTORCH LOADER DOCKER_SOCKET ONLY ENGINE ARCH BASE $(FLAGS)
+unexport BASELINE CHALLENGER CONCEPT PLAN RETRAIN CONTROLS DRY_RUN FASTCHESS NNUE_PYTORCH LOADER DOCKER_SOCKET ONLY ENGINE ARCH BASE $(FLAGS)
 
 # The install compiles nothing ahead, so with this set every command would compile its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -34,12 +35,13 @@ typed = $(foreach name,$(.VARIABLES),$(if $(findstring command,$(origin $(name))
 only = $(if $(filter $1,$(MAKECMDGOALS)),$(foreach name,$(filter-out $(OWN) $2,$(typed)),$(error $(name) is not a variable of this target. It takes $2)))
 ifeq ($(MAKELEVEL),0)
 $(call only,gauntlet study,CONCEPT $(FLAGS) RETRAIN CONTROLS DRY_RUN)
+$(call only,diagnose,BASELINE CHALLENGER $(DIAGNOSE_FLAGS))
 $(call only,planned-study,PLAN $(PLANNED_FLAGS))
 $(call only,autoencoder,$(AUTOENCODER_FLAGS))
 $(call only,gpu-check,$(GPU_CHECK_FLAGS))
 endif
 
-.PHONY: help setup light torch gauntlet study planned-study autoencoder gpu-check test test-all lint bench images test-images test-slurm
+.PHONY: help setup light torch gauntlet study diagnose planned-study autoencoder gpu-check test test-all lint bench images test-images test-slurm
 
 help: ## Show this list
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  make %-14s %s\n", $$1, $$2}'
@@ -84,13 +86,17 @@ install_cuda_torch = true
 	@touch $@
 
 # Hints then name make's variables, and not the command's flags.
-gauntlet study planned-study autoencoder gpu-check: export TESTBED_STARTED_BY := make
+gauntlet study diagnose planned-study autoencoder gpu-check: export TESTBED_STARTED_BY := make
 
 gauntlet: light ## Train, play, probe and report on CONCEPT
 	@$(BIN)/testbed gauntlet $(call given,$(FLAGS)) $(switches) $(concepts)
 
 study: light ## The same for the paper's six concepts, with controls and the link between probes and Elo
 	@$(BIN)/testbed study $(call given,$(FLAGS)) $(switches) $(concepts)
+
+diagnose: light ## Find how the net CHALLENGER differs from the net BASELINE
+	@$(if $(and $(value BASELINE),$(value CHALLENGER)),,$(error name two nets, as in BASELINE=regular CHALLENGER=without_queen))
+	@$(BIN)/testbed diagnose $(call given,$(DIAGNOSE_FLAGS)) -- $(call quoted,BASELINE) $(call quoted,CHALLENGER)
 
 PLAN = docs/study/plan.toml
 planned-study: light ## Repeat the published study, or follow a PLAN of your own; ONLY picks parts

@@ -11,6 +11,7 @@ from benchmarks import (
     concepts,
     containers,
     coordinator,
+    diagnosis,
     games,
     generation,
     loading,
@@ -47,6 +48,9 @@ BENCHMARKS = {
     "sweep": concepts.sweep,
     "noise": noise.training_noise,
     "explaining": whole.explaining,
+    "planted": diagnosis.planted,
+    "learnt": diagnosis.learnt,
+    "diagnosing": diagnosis.speed,
     "first": whole.first_run,
 }
 

@@ -29,6 +29,7 @@ nnue
 engine training
 matches probing
 generation erasure explaining
+diagnosing
 runtime
 jobs
 experiment

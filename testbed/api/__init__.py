@@ -4,7 +4,7 @@ The functions of the modules here return typed records, and the command line cal
 results as the dictionaries of `--json`.
 """
 
-from testbed.api import erasing, experiments, explaining, games, runs, training
+from testbed.api import diagnosing, erasing, experiments, explaining, games, runs, training
 from testbed.api.display import displayed
 from testbed.api.nets import activations, evaluate, load_positions, save_net, untrained_net
 from testbed.api.probing import examples, labels, probe
@@ -16,6 +16,7 @@ from testbed.engine.nets import load_net
 
 check_gpu = displayed(training.check_gpu)
 compare = displayed(runs.compare)
+diagnose = displayed(diagnosing.diagnose)
 erase = displayed(erasing.erase)
 explain = displayed(explaining.explain)
 gauntlet = displayed(experiments.gauntlet)
@@ -27,7 +28,7 @@ train = displayed(training.train)
 verify = displayed(runs.verify)
 
 __all__ = [
-    "Concept", "UserError", "activations", "check_gpu", "compare", "define", "erase", "evaluate", "examples",
-    "explain", "from_fens", "gauntlet", "labels", "load_net", "load_positions", "match", "probe", "rate_pgn",
-    "save_net", "status", "study", "target", "to_fens", "train", "untrained_net", "verify",
+    "Concept", "UserError", "activations", "check_gpu", "compare", "define", "diagnose", "erase", "evaluate",
+    "examples", "explain", "from_fens", "gauntlet", "labels", "load_net", "load_positions", "match", "probe",
+    "rate_pgn", "save_net", "status", "study", "target", "to_fens", "train", "untrained_net", "verify",
 ]  # fmt: skip

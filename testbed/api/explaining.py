@@ -1,87 +1,161 @@
-"""Explaining a finished run or match."""
+"""Explaining the games of a run, of a match, or of any runner's PGN."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from testbed.api.arguments import File, names_and_definitions
 from testbed.base import progress
-from testbed.base.errors import BadFile, UserError
+from testbed.base.errors import BadFile, UserError, quoted
 from testbed.base.records import Record
-from testbed.concepts.catalogue import Concept, built_in, find_concepts
-from testbed.experiment.explained_folder import EXPLANATION_FILE, ExplainedRun, StoredExplanation
+from testbed.concepts.catalogue import Concept, built_in, catalogue, find_concepts
+from testbed.experiment.design import RUNS
+from testbed.experiment.explained_folder import (
+    EXPLANATION_FILE,
+    RANKING_FILE,
+    RANKING_FOLDER,
+    ExplainedGames,
+    StoredExplanation,
+    StoredRanking,
+)
 from testbed.experiment.run_folder import SEARCHES, RunFolder
 from testbed.experiment.searches import RuntimeSearches
+from testbed.explaining.ranking import RankedConcept
 from testbed.explaining.records import ExplainedRow
+from testbed.files.hashes import key_of
 from testbed.files.paths import check_writable, optional_path, user_path
 from testbed.runtime.choice import RuntimeChoice
 
+MOST_IN_DETAIL = 2  # of the ranked concepts; the referee takes longer for one than the ranking does for all
+
 
 class Explanations(Record):
+    baseline: str
     rows: list[ExplainedRow]
-    verdict: str  # one for each concept
+    verdict: str  # one for each concept, or one for the ranking
     explained: list[StoredExplanation]
-    reports: list[str]
+    reports: list[str]  # of each concept
+
+    # Only where no concept was named.
+    ranking: list[RankedConcept] | None = None
+    report: str | None = None
 
 
 def explain(
     run: File,
     *concepts: str | Concept,
+    baseline: str | None = None,
     out: File | None = None,
     jobs: int | None = None,
     runtime: str = "local",
     cluster: str | None = None,
 ) -> Explanations:
-    """Explains the games of a run or a match, by default on the run's own concepts."""
+    """Explains the games of a run, a match or a PGN file. In a file, `baseline` names the player to compare with.
+
+    Without concepts it ranks them all. It then explains those that the run removed, or else those that come first.
+    """
     names, definitions = names_and_definitions(concepts)
-    return explain_named(user_path(run), names, definitions, optional_path(out), RuntimeChoice(runtime, cluster, jobs))
+    where = RuntimeChoice(runtime, cluster, jobs)
+    return explain_named(user_path(run), names, definitions, baseline, optional_path(out), where)
 
 
 def explain_named(
-    path: Path, names: Sequence[str], definitions: Mapping[str, str], out: Path | None, where: RuntimeChoice
+    path: Path,
+    names: Sequence[str],
+    definitions: Mapping[str, str],
+    baseline: str | None,
+    out: Path | None,
+    where: RuntimeChoice,
 ) -> Explanations:
-    """Without names, it takes the concepts that are defined, or else those that the run removed."""
-    from testbed.report.verdict import explanation_verdict  # late, because Matplotlib takes half a second to load
+    from testbed.report.ranking import ranking_verdict  # late, because Matplotlib takes half a second to load
+    from testbed.report.verdict import explanation_verdict
 
-    folder = RunFolder(path)
-    if not folder.match().ratings_file.is_file():
-        raise BadFile(path, "is not the folder of a run or a match with rated games")
-    run, parent = ExplainedRun(folder), out or folder.explained
-    concepts = _concepts(run, names, definitions)
-    check_writable(parent / concepts[0].name / EXPLANATION_FILE)
+    games, usual_out = _games_in(path, baseline)
+    parent, known = out or usual_out, _definitions(games, definitions)
+    concepts = (
+        find_concepts(names or definitions or games.definitions, known)
+        if names or definitions or games.definitions
+        else []
+    )
+    check_writable(parent / (concepts[0].name if concepts else RANKING_FOLDER) / EXPLANATION_FILE)
+    ranking = None if names or definitions else games.rank(list(catalogue(known).values()))
+    if ranking and not concepts:
+        if not ranking.rows:
+            raise UserError(f"{path}: no player has played 10 openings against {games.baseline}; play more games")
+        first = [row.concept for row in ranking.rows if row.stands_out] or [ranking.rows[0].concept]
+        concepts = find_concepts(list(dict.fromkeys(first))[:MOST_IN_DETAIL], known)
 
-    explained, reports, failures = [], [], []
-    with where.opened() as runtime:
-        for concept in concepts:
-            search = RuntimeSearches(runtime)
-            stored = run.explain(concept, search)
-            if stored.rows:
-                explained.append(stored)
-                reports.append(str(_store(RunFolder(parent / concept.name), stored, search)))
-            if stored.message:
-                failures.append(stored.message)
-    if not explained:
+    explained, reports, failures = _explain_each(games, concepts, parent, where)
+    is_about_the_ranking = bool(ranking) and not games.definitions
+    if not explained and not is_about_the_ranking:
         raise UserError(f"{path}: {' '.join(failures)}")
     for failure in failures:
         progress.warn(failure)
-    return Explanations(
+    found = Explanations(
+        baseline=games.baseline,
         rows=[row for each in explained for row in each.rows],
         verdict="\n\n".join(str(explanation_verdict(each)) for each in explained),
         explained=explained,
         reports=reports,
     )
+    if not ranking or not ranking.rows:
+        return found
+    verdict = str(ranking_verdict(ranking, explained)) if is_about_the_ranking else found.verdict
+    report = _store_ranking(RunFolder(parent / RANKING_FOLDER), ranking, explained)
+    return found.model_copy(update={"verdict": verdict, "ranking": ranking.rows, "report": str(report)})
 
 
-def _concepts(run: ExplainedRun, names: Sequence[str], definitions: Mapping[str, str]) -> list[Concept]:
+def _games_in(path: Path, baseline: str | None) -> tuple[ExplainedGames, Path]:
+    """Also returns where their explanations go by default."""
+    if path.is_file():
+        games = ExplainedGames.of_pgn(path, baseline)
+        title = re.sub(r"[^\w-]+", "_", path.name.partition(".")[0])[:60]
+        return games, RUNS / f"explained-{title}-{key_of(games.hashes, games.baseline)[:8]}"
+    folder = RunFolder(path)
+    if not folder.match().ratings_file.is_file():
+        raise BadFile(path, "is neither a PGN file nor the folder of a run or a match with rated games")
+    games = ExplainedGames.of_run(folder)
+    if baseline not in (None, games.baseline):
+        raise BadFile(
+            path, f"has the baseline {games.baseline}, and not {quoted(baseline)}; give its games.pgn for another"
+        )
+    return games, folder.explained
+
+
+def _definitions(games: ExplainedGames, given: Mapping[str, str]) -> dict[str, str]:
     """A name means what it meant in the run, unless the command defines it."""
-    catalogue = {name: concept.definition for name, concept in built_in().items()}
-    own = {name: text for name, text in run.definitions.items() if text != catalogue.get(name)}
-    return find_concepts(names or definitions or run.definitions, {**own, **definitions})
+    usual = {name: concept.definition for name, concept in built_in().items()}
+    return {name: text for name, text in games.definitions.items() if text != usual.get(name)} | dict(given)
 
 
-def _store(folder: RunFolder, stored: StoredExplanation, search: RuntimeSearches) -> Path:
+def _explain_each(
+    games: ExplainedGames, concepts: Sequence[Concept], parent: Path, where: RuntimeChoice
+) -> tuple[list[StoredExplanation], list[str], list[str]]:
+    """Returns the explanations that have rows, their pages, and why rows are missing."""
     from testbed.report.page import REPORT_FILES, files_of
     from testbed.report.pages import explanation_page
 
-    records = {EXPLANATION_FILE: stored.as_bytes(), SEARCHES: search.stored().as_bytes()}
-    folder.store_report(files_of(explanation_page(stored)) | records, [*REPORT_FILES, *records])
+    explained, reports, failures = [], [], []
+    with where.opened() as runtime:
+        search = RuntimeSearches(runtime)
+        for concept in concepts:
+            search.start_new_record()
+            stored = games.explain(concept, search)
+            if stored.rows:
+                folder = RunFolder(parent / concept.name)
+                records = {EXPLANATION_FILE: stored.as_bytes(), SEARCHES: search.stored().as_bytes()}
+                folder.store_report(files_of(explanation_page(stored)) | records, [*REPORT_FILES, *records])
+                explained.append(stored)
+                reports.append(str(folder.page_file))
+            if stored.message:
+                failures.append(stored.message)
+    return explained, reports, failures
+
+
+def _store_ranking(folder: RunFolder, ranking: StoredRanking, explained: Sequence[StoredExplanation]) -> Path:
+    from testbed.report.page import REPORT_FILES, files_of
+    from testbed.report.ranking import ranking_page
+
+    files = files_of(ranking_page(ranking, explained)) | {RANKING_FILE: ranking.as_bytes()}
+    folder.store_report(files, [*REPORT_FILES, *files])
     return folder.page_file

@@ -11,7 +11,7 @@ from testbed.base.errors import BadFile
 from testbed.base.records import Record
 from testbed.experiment import comparison
 from testbed.experiment.deriving import stored_results
-from testbed.experiment.explained_folder import EXPLANATION_FILE
+from testbed.experiment.explained_folder import EXPLANATION_FILE, RANKING_FOLDER
 from testbed.experiment.manifest import AutoencoderManifest
 from testbed.experiment.planned.findings import stored_findings
 from testbed.experiment.planned.folder import StudyFolder
@@ -85,6 +85,8 @@ def _audit(audit: Audit, path: Path) -> None:
     results = audit_run(audit, folder)
     if folder.results_file.exists():
         audit_report(audit, folder, partial(run_page, results, folder.manifest()) if results else None)
+    if (folder.explained / RANKING_FOLDER).exists():
+        audit.unchecked.append(f"the ranking of concepts in {folder.explained / RANKING_FOLDER}")
     for file in sorted(folder.explained.glob(f"*/{EXPLANATION_FILE}")):
         with audit.noting_damage():
             explanation = audit_explanation(audit, folder, file)

@@ -1,6 +1,6 @@
 """The commands that run whole experiments, and explain them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Annotated, Literal
 
 from typer import Argument, Option
@@ -121,37 +121,6 @@ def autoencoder(
     chosen = load_profile(profile, positions=positions, autoencoder={"epochs": epochs})
     results = autoencoder(chosen, optional_path(out or None), RuntimeChoice(runtime, cluster, jobs))
     show(results.plain(), as_json, lambda: [*autoencoder_summary(results), f"Report: {results.report}"])
-
-
-def explain(
-    run: Annotated[str, Argument(metavar="DIR", help="The folder of a run or a match.")],
-    concept: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Any concept; repeat for more. Default: those of the run.")
-    ] = None,
-    define: options.Define = None,
-    out: Annotated[
-        str | None, Option(metavar="DIR", help="Gets a folder for each concept. Default: explained/ in the run.")
-    ] = None,
-    jobs: Jobs = None,
-    runtime: Where = "local",
-    cluster: Cluster = None,
-    as_json: AsJson = False,
-) -> None:
-    """Show where each net lost its points, how it plays, and what it misjudges."""
-    from testbed.api.explaining import explain_named
-    from testbed.concepts.catalogue import parse_definitions
-    from testbed.report.terminal import explanation_summary
-    from testbed.runtime.choice import RuntimeChoice
-
-    where, definitions = RuntimeChoice(runtime, cluster, jobs), parse_definitions(define or [])
-    found = explain_named(user_path(run), concept or [], definitions, optional_path(out), where)
-
-    def blocks() -> Iterator[str]:
-        for stored, page in zip(found.explained, found.reports, strict=True):
-            yield from explanation_summary(stored)
-            yield f"Report: {page}"
-
-    show(found.plain(), as_json, blocks)
 
 
 def planned_study(

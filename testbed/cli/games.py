@@ -69,7 +69,7 @@ def match(
     """Play any nets against a baseline. Running it again resumes or extends it."""
     from testbed.api.games import match
     from testbed.formats.openings import read_book
-    from testbed.report.ratings import match_summary
+    from testbed.report.ratings import match_summary, undecided
 
     test = None
     if sprt is not None:
@@ -98,7 +98,7 @@ def match(
     )
     with rating_when_stopped(as_json):
         result = match(baseline, *challengers, out=out, book=book, jobs=jobs, runtime=runtime, cluster=cluster, **named)
-    show(result.plain(), as_json, lambda: match_summary(result))
+    show(result.plain(), as_json, lambda: [*match_summary(result), undecided(result, baseline, challengers)])
 
 
 def elo(

@@ -15,7 +15,7 @@ from testbed.base import machine, progress
 from testbed.base.errors import BadFile, UserError
 from testbed.base.owner import end_with_owner
 from testbed.base.spelling import program
-from testbed.cli import concepts, data, experiments, games, nets, probe, runs, system, training
+from testbed.cli import comparing, concepts, data, experiments, games, nets, probe, runs, system, training
 from testbed.files.mounts import guarding_outputs, why_unseen
 
 INTERRUPTED = 130
@@ -53,7 +53,7 @@ def _app(help_text: str) -> typer.Typer:
 
 app = _app("Measure how much a chess concept matters to a Stockfish 15.1 net, in Elo.")
 for command in (
-    *(experiments.gauntlet, experiments.study, experiments.explain, games.match, games.elo),
+    *(experiments.gauntlet, experiments.study, comparing.diagnose, comparing.explain, games.match, games.elo),
     *(training.train, nets.eval_, probe.probe, nets.erase, nets.export, concepts.concepts),
     *(
         experiments.planned_study,

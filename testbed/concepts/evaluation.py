@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from testbed.base.errors import UserError
-from testbed.board.positions import Mask, Positions, to_fens
+from testbed.board.positions import Bitboards, Mask, Positions, to_fens
 from testbed.concepts.side import Boards, Side
 from testbed.concepts.squares import Numbers, count
 from testbed.concepts.trees import ARITHMETIC, COMPARISONS, SET_OPERATORS
@@ -26,6 +26,14 @@ def truths(tree: ast.expr, positions: Positions) -> Mask:
     found = np.empty(len(positions), np.bool_)
     for start in range(0, len(positions), BLOCK):
         found[start : start + BLOCK] = _Evaluation(positions[start : start + BLOCK]).truth(tree, None)
+    return found
+
+
+def squares(tree: ast.expr, positions: Positions) -> Bitboards:
+    """For each position, the expression's set of squares."""
+    found = np.empty(len(positions), np.uint64)
+    for start in range(0, len(positions), BLOCK):
+        found[start : start + BLOCK] = _Evaluation(positions[start : start + BLOCK]).value(tree, None)
     return found
 
 
@@ -53,15 +61,15 @@ class _Evaluation:
         self._quantifiers: dict[ast.expr, Values] = {}
 
     def truth(self, node: ast.expr, own: str | None) -> Mask:
-        return self._value(node, own).astype(np.bool_, copy=False)
+        return self.value(node, own).astype(np.bool_, copy=False)
 
     def number(self, node: ast.expr, own: str | None) -> Numbers:
-        values = self._value(node, own)
+        values = self.value(node, own)
         if values.dtype == np.uint64:
             return count(values)
         return values if values.dtype == object else values.astype(np.int64, copy=False)
 
-    def _value(self, node: ast.expr, own: str | None) -> Values:
+    def value(self, node: ast.expr, own: str | None) -> Values:
         match node:
             case ast.Constant(value=number):
                 return np.array([number], np.int64)
@@ -75,11 +83,11 @@ class _Evaluation:
                 return self._quantifiers[node]
             case ast.Call(func=ast.Name(id=name), args=arguments):
                 function = FUNCTIONS[name]
-                read = self.number if Kind.NUMBER in function.takes else self._value
+                read = self.number if Kind.NUMBER in function.takes else self.value
                 return function.compute(self._positions, *(read(argument, own) for argument in arguments))
             case ast.Call(func=ast.Attribute(value=ast.Name(id=side), attr=direction), args=[squares]):
                 viewer = self._side(_resolved(side, own))
-                return viewer.turned(DIRECTIONS[direction](viewer.turned(self._value(squares, own))))
+                return viewer.turned(DIRECTIONS[direction](viewer.turned(self.value(squares, own))))
             case ast.BoolOp(op=connective, values=parts):
                 join = operator.and_ if isinstance(connective, ast.And) else operator.or_
                 return np.asarray(functools.reduce(join, (self.truth(part, own) for part in parts)))
@@ -88,9 +96,9 @@ class _Evaluation:
             case ast.UnaryOp(op=ast.USub(), operand=part):
                 return -self.number(part, own)
             case ast.UnaryOp(op=ast.Invert(), operand=part):
-                return ~self._value(part, own)
+                return ~self.value(part, own)
             case ast.BinOp(left=left, op=symbol, right=right) if type(symbol) in SET_OPERATORS:
-                return np.asarray(SET_OPERATORS[type(symbol)](self._value(left, own), self._value(right, own)))
+                return np.asarray(SET_OPERATORS[type(symbol)](self.value(left, own), self.value(right, own)))
             case ast.BinOp(left=left, op=symbol, right=right):
                 return _exactly(ARITHMETIC[type(symbol)], self.number(left, own), self.number(right, own))
             case ast.Compare(left=first, ops=symbols, comparators=others):

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Mapping
 from functools import cached_property
 
-from testbed.board.positions import Mask, Positions
+from testbed.board.positions import Bitboards, Mask, Positions
 from testbed.concepts import evaluation, trees
 from testbed.concepts.checking import Checker, Known, Term, number_as_truth
 from testbed.concepts.source import Source
@@ -39,6 +39,10 @@ class Definition:
     def numbers(self, positions: Positions) -> Numbers:
         """Its value in each position. A set of squares counts as its size."""
         return evaluation.numbers(self._term.tree, positions)
+
+    def squares(self, positions: Positions) -> Bitboards:
+        """Its value in each position, if it is a set of squares."""
+        return evaluation.squares(self._term.tree, positions)
 
     def held_by_white(self, positions: Positions) -> Mask | None:
         """For positions where the concept holds, whether White has it. None if no side owns the concept."""

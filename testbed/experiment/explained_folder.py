@@ -1,22 +1,29 @@
 """What `explain` adds to a finished run or match: a folder for each concept, which leaves the run as it is."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 from pydantic import ConfigDict
 
 from testbed.concepts.catalogue import Concept
 from testbed.experiment.arms import controls_of
 from testbed.experiment.deriving import stored_results
+from testbed.experiment.results import Results
 from testbed.experiment.run_folder import RunFolder
 from testbed.explaining.explain import explanation_of
+from testbed.explaining.foreign import read_foreign_match
+from testbed.explaining.games import Match, game_count
 from testbed.explaining.judging import Question, judge
+from testbed.explaining.ranking import RankedConcept, rank_concepts
 from testbed.explaining.records import UNKNOWN_NOISE, Explanation
 from testbed.explaining.searching import SearchAll
 from testbed.files.hashes import sha256_of
 from testbed.files.versioned import StoredRecord
-from testbed.matches.folder import MatchFolder
 
 EXPLANATION_FILE = "explanation.json"
+RANKING_FOLDER = "all"  # which no concept may be called
+RANKING_FILE = "ranking.json"
 
 
 class AskedAbout(StoredRecord):
@@ -36,33 +43,55 @@ class StoredExplanation(Explanation, AskedAbout):
     """explanation.json."""
 
 
-class ExplainedRun:
-    """A run's ordinary matches, with what its results say of their players. A plain match has no results."""
+class StoredRanking(StoredRecord):
+    """ranking.json."""
 
-    def __init__(self, folder: RunFolder) -> None:
-        self.folder = folder
-        self.results = stored_results(folder) if folder.results_file.exists() else None
-        self.matches: list[MatchFolder] = folder.matches(self.results.provenance.settings.seeds if self.results else 1)
+    baseline: str
+    games: int
+    rows: list[RankedConcept]
+
+
+@dataclass(frozen=True)
+class ExplainedGames:
+    """A match for each seed, with what a run's results say of its players. A plain match or a PGN has no results."""
+
+    matches: Sequence[Match]
+    baseline: str
+    challengers: Sequence[str]
+    hashes: dict[str, str]  # the SHA-256 of each PGN file
+    results: Results | None = None
+
+    @staticmethod
+    def of_run(folder: RunFolder) -> "ExplainedGames":
+        results = stored_results(folder) if folder.results_file.exists() else None
+        matches = folder.matches(results.provenance.settings.seeds if results else 1)
+        ratings = matches[0].ratings()
+        challengers = [arm.name for arm in results.arms] if results else [row.name for row in ratings.rows]
+        hashes = {folder.name_of(match.pgn_file): sha256_of(match.pgn_file) for match in matches}
+        return ExplainedGames(matches, ratings.baseline, challengers, hashes, results)
+
+    @staticmethod
+    def of_pgn(path: Path, baseline: str | None) -> "ExplainedGames":
+        match = read_foreign_match(path, baseline)
+        return ExplainedGames([match], match.baseline, match.challengers, {path.name: sha256_of(path)})
 
     @property
     def definitions(self) -> Mapping[str, str]:
-        """Of the concepts that were removed."""
+        """The definitions of the concepts that the run removed."""
         return {concept.name: concept.definition for concept in self.results.concepts} if self.results else {}
-
-    def game_hashes(self) -> dict[str, str]:
-        return {self.folder.name_of(match.pgn_file): sha256_of(match.pgn_file) for match in self.matches}
 
     def explain(self, concept: Concept, search: SearchAll) -> StoredExplanation:
         """Judges every challenger on the concept."""
-        ratings, results = self.matches[0].ratings(), self.results
-        if results:
-            question = Question(concept, self.matches, [arm.name for arm in results.arms], controls_of(results.arms))
-        else:
-            question = Question(concept, self.matches, [row.name for row in ratings.rows])
+        results = self.results
+        question = Question(concept, self.matches, self.challengers, controls_of(results.arms) if results else {})
         (judged,) = judge([question], search)
         return StoredExplanation(
             **explanation_of(judged, results.noise if results else UNKNOWN_NOISE, search).given(),
-            baseline=ratings.baseline,
-            games=self.game_hashes(),
+            baseline=self.baseline,
+            games=self.hashes,
             is_smoke=bool(results and results.is_smoke),
         )
+
+    def rank(self, concepts: Sequence[Concept]) -> StoredRanking:
+        rows = rank_concepts(self.matches, concepts)
+        return StoredRanking(baseline=self.baseline, games=sum(map(game_count, self.matches)), rows=rows)

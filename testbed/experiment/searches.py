@@ -36,6 +36,11 @@ class RuntimeSearches:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._found: dict[str, dict[str, Search]] = {}
+        self._asked: dict[str, dict[str, Search]] = {}
+
+    def start_new_record(self) -> None:
+        """Leaves the searches so far out of `stored`, unless they are asked for again."""
+        self._asked = {}
 
     def __call__(self, searcher: Searcher, fens: Sequence[str]) -> list[Search]:
         known = self._found.setdefault(searcher.name, {})
@@ -43,18 +48,17 @@ class RuntimeSearches:
         slots = self._runtime.slots(1)
         size = min(max(math.ceil(len(missing) / slots), FEWEST_IN_A_JOB), _most_in_a_job(searcher))
         jobs = [
-            SearchPositions(
-                net=searcher.net, limit=searcher.limit, options=searcher.options, fens=missing[start : start + size]
-            )
+            SearchPositions(limit=searcher.limit, hash=searcher.hash, fens=missing[start : start + size])
             for start in range(0, len(missing), size)
         ]
         title = "Refereeing" if len(jobs) > slots else ""
         for job, finished in zip(jobs, self._runtime.run(jobs, title), strict=True):
             known.update(zip(job.fens, finished.output.searches, strict=True))
+        self._asked.setdefault(searcher.name, {}).update((fen, known[fen]) for fen in fens)
         return [known[fen] for fen in fens]
 
     def stored(self) -> StoredSearches:
-        return StoredSearches(searches=self._found)
+        return StoredSearches(searches=self._asked)
 
 
 class RecordedSearches:

@@ -11,6 +11,7 @@ from testbed.files.versioned import StoredRecord
 from testbed.generation.settings import Generation
 from testbed.jobs.generated_data import DataSpec
 from testbed.training.devices import Device
+from testbed.training.recipe import Recipe
 from testbed.training.records import TrainingIdentity, TrainingRecord
 
 CATALOGUE = "manifest.json"
@@ -28,6 +29,13 @@ class ShippedNet(TrainingRecord):
     nnue_sha256: str
 
 
+class StudiedNets(Record):
+    """How the nets of the published study were made. Its noise holds only for such nets."""
+
+    generation: Generation
+    recipe: Recipe
+
+
 class Catalogue(StoredRecord):
     """nets/manifest.json."""
 
@@ -35,6 +43,7 @@ class Catalogue(StoredRecord):
 
     data: ShippedData
     study: PublishedStudy | None = None
+    studied_nets: StudiedNets | None = None
     nets: dict[str, ShippedNet]
 
 
@@ -91,9 +100,7 @@ class ShippedNets:
     def study(self) -> PublishedStudy | None:
         return self._catalogue.study if self._catalogue else None
 
-    def has_the_recipe_of(self, identity: TrainingIdentity) -> bool:
-        """Says whether the shipped nets, and so the published study, had the trainer, data and recipe of this net."""
-        if not self._catalogue or not (regular := self._catalogue.nets.get("regular")):
-            return False
-        theirs = regular.identity
-        return (theirs.trainer, theirs.data, theirs.recipe) == (identity.trainer, identity.data, identity.recipe)
+    def has_studied(self, generation: Generation, recipe: Recipe) -> bool:
+        """Says whether the published study's nets were trained like this, on data that was generated like this."""
+        studied = self._catalogue.studied_nets if self._catalogue else None
+        return studied is not None and (studied.generation, studied.recipe) == (generation, recipe)

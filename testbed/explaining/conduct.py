@@ -7,6 +7,8 @@ from statistics import fmean
 from testbed.explaining.records import Conduct, FirstHeld
 from testbed.explaining.stories import Player, Story
 
+ONE_GAME_OF_A_PAIR = 0.5
+
 
 def first_held(stories: Sequence[Story]) -> FirstHeld:
     games = Counter(story.first_holder for story in stories)

@@ -1,23 +1,24 @@
-"""From a judgement to its explanation: each challenger's row, its excess over its control, and its worst moves."""
+"""From a judgement to its explanation: each challenger's row, its excess over its control, and boards."""
 
 from collections.abc import Sequence
-from functools import partial
 
-from testbed.engine.nets import CLASSICAL
+from testbed.board.positions import join, to_fens
+from testbed.explaining.boards import NetPair, find_examples
 from testbed.explaining.conduct import conduct, first_held
-from testbed.explaining.decisions import BOARDS, Mistake, costliest_moves
-from testbed.explaining.games import game_texts
+from testbed.explaining.games import Match, game_texts, nets_of
 from testbed.explaining.judging import Judgement
-from testbed.explaining.misjudging import RefereedPositions, StaticValues, misjudgement, refereed
+from testbed.explaining.misjudging import Picks, StaticValues, misjudgement, refereed
 from testbed.explaining.records import Decision, Excess, ExplainedRow, Explanation, Measure, TrainingNoise
-from testbed.explaining.searching import SearchAll, Searcher
-from testbed.explaining.stakes import Stakes
-from testbed.matches.folder import MatchFolder
+from testbed.explaining.searching import SearchAll
+from testbed.nnue.inference import Evaluator
 from testbed.stats.estimate import Estimate
+
+MOST_GAMES_FOR_BOARDS = 1000
 
 
 def explanation_of(judged: Judgement, noise: TrainingNoise, search: SearchAll) -> Explanation:
     concept = judged.question.concept
+    shown = [name for name in judged.figures if name not in judged.question.controls.values()]
     return Explanation(
         concept=concept.name,
         definition=concept.text.definition,
@@ -28,7 +29,7 @@ def explanation_of(judged: Judgement, noise: TrainingNoise, search: SearchAll) -
         controls=list(judged.question.controls.values()),
         rows=_rows(judged, noise, search) if judged.figures else [],
         excesses=excesses(judged, noise),
-        decisions=_decisions(judged, judged.together, search) if judged.together else [],
+        decisions=[decision for name in shown for decision in _decisions(judged, name)],
         message=judged.message,
     )
 
@@ -57,8 +58,8 @@ def excesses(judged: Judgement, noise: TrainingNoise) -> list[Excess]:
 def _rows(judged: Judgement, noise: TrainingNoise, search: SearchAll) -> list[ExplainedRow]:
     concept, matches = judged.question.concept, judged.question.matches
     by_match = [[story for own in of_seed for story in own] for of_seed in zip(*judged.stories.values(), strict=True)]
-    having = [refereed(((s.game.opening, s.quiet_with) for s in of_match), search) for of_match in by_match]
-    lacking = [refereed(((s.game.opening, s.quiet_without) for s in of_match), search) for of_match in by_match]
+    having = [[(story.game.opening, story.quiet_with) for story in of_match] for of_match in by_match]
+    lacking = [[(story.game.opening, story.quiet_without) for story in of_match] for of_match in by_match]
     rows = []
     for name, figures in judged.figures.items():
         stories = [story for own in judged.stories[name] for story in own]
@@ -83,61 +84,34 @@ def _rows(judged: Judgement, noise: TrainingNoise, search: SearchAll) -> list[Ex
             first_held=first_held(stories),
             challenger=conduct(stories, "challenger"),
             baseline=conduct(stories, "baseline"),
-            with_concept=misjudgement(_static_values(name, matches, having), concept if concept.has_owner else None),
-            without_concept=misjudgement(_static_values(name, matches, lacking), None),
+            with_concept=misjudgement(
+                _static_values(name, matches, having, search), concept if concept.has_owner else None
+            ),
+            without_concept=misjudgement(_static_values(name, matches, lacking, search), None),
         )
         rows.append(row)
     return rows
 
 
 def _static_values(
-    name: str, matches: Sequence[MatchFolder], samples: Sequence[RefereedPositions]
+    name: str, matches: Sequence[Match], picks: Sequence[Picks], search: SearchAll
 ) -> list[StaticValues]:
-    """Returns nothing if either side plays with the hand-written evaluation."""
+    """Returns nothing without both nets."""
     values = []
-    for match, sample in zip(matches, samples, strict=True):
-        terms = match.terms()
-        challenger, baseline = (match.kept_net(terms.nets[player]) for player in (name, terms.baseline))
-        if challenger and baseline:
-            values.append(StaticValues.of(sample, challenger, baseline))
+    for match, of_match in zip(matches, picks, strict=True):
+        if nets := nets_of(match, name):
+            values.append(StaticValues.of(refereed(of_match, search), challenger=nets[1], baseline=nets[0]))
     return values
 
 
-def _baseline_at(match: MatchFolder, limit: str) -> Searcher:
-    terms = match.terms()
-    sha256 = terms.nets[terms.baseline]
-    searcher = partial(Searcher, f"{sha256} {limit}", limit=limit, options={**terms.options, "hash": str(terms.hash)})
-    if sha256 == CLASSICAL:
-        return searcher("classical")
-    return searcher(match.net_file(sha256) if match.net_file(sha256) in match.result_files() else "official")
-
-
-def _decisions(judged: Judgement, together: Stakes, search: SearchAll) -> list[Decision]:
-    """Returns the costliest moves of each challenger that is no control. One curve serves all, so costs compare."""
-    question, decisions, start = judged.question, [], 0
-    for name, by_seed in judged.stories.items():
-        own = []
-        for part, (match, stories) in enumerate(zip(question.matches, by_seed, strict=True)):
-            gains = together.gains[start : start + len(stories)]
-            start += len(stories)
-            if name in judged.figures and name not in question.controls.values():
-                mistakes = costliest_moves(stories, gains, together.scale, partial(_baseline_at, match), search)
-                texts = game_texts(match, [mistake.played.game.number for mistake in mistakes])
-                own += [_decision(name, part, mistake, texts[mistake.played.game.number]) for mistake in mistakes]
-        decisions += sorted(own, key=lambda decision: -decision.cost)[:BOARDS]
-    return decisions
-
-
-def _decision(name: str, part: int, mistake: Mistake, pgn: str) -> Decision:
-    return Decision(
-        name=name,
-        part=part,
-        fen=mistake.played.fen,
-        played=mistake.played.move,
-        baselines_move=mistake.baselines.move,
-        value_played=mistake.played.value,
-        value_baselines=mistake.baselines.value,
-        cost=mistake.cost,
-        result=mistake.played.game.result,
-        pgn=pgn,
-    )
+def _decisions(judged: Judgement, name: str) -> list[Decision]:
+    """Returns boards from the games of this challenger's first seed."""
+    match, stories = judged.question.matches[0], judged.stories[name][0]
+    if not (nets := nets_of(match, name)):
+        return []
+    stories = stories[:MOST_GAMES_FOR_BOARDS]
+    having, deciding = join([story.quiet_with for story in stories]), join([story.decisions for story in stories])
+    examples = find_examples(judged.question.concept, having, NetPair(Evaluator(nets[0]), Evaluator(nets[1])), deciding)
+    games = {fen: story.game.number for story in stories for fen in to_fens(join([story.quiet_with, story.decisions]))}
+    texts = game_texts(match, [games[example.fen] for example in examples])
+    return [Decision(**example.given(), name=name, part=0, pgn=texts[games[example.fen]]) for example in examples]

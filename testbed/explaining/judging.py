@@ -9,19 +9,16 @@ from numpy.typing import ArrayLike
 
 from testbed.base import progress
 from testbed.concepts.catalogue import Concept
-from testbed.explaining.conduct import lead_in_first_spells
-from testbed.explaining.games import played_games
+from testbed.explaining.conduct import ONE_GAME_OF_A_PAIR, lead_in_first_spells
+from testbed.explaining.games import Match, game_count, played_games, scale_and_limits
 from testbed.explaining.records import Measure
 from testbed.explaining.searching import SearchAll
 from testbed.explaining.stakes import FEWEST_GAMES, FEWEST_GAMES_OF_A_NET, Stakes, Unexplainable, measure_stakes
 from testbed.explaining.stories import Story, story_of
-from testbed.matches.folder import MatchFolder
 from testbed.stats.decomposition import split_elo
 from testbed.stats.elo import FEW_OPENINGS, Scale
 from testbed.stats.sample_mean import Floats, SampleMean
 from testbed.stats.seeds import BySeed, SharedOpenings
-
-ONE_GAME_OF_A_PAIR = 0.5
 
 # One challenger's figures against its baseline. A measure that the games cannot give is absent.
 Figures = Mapping[Measure, BySeed]
@@ -35,7 +32,7 @@ class Question:
     """A concept, the challengers that are judged on it, and the match in which they played for each seed."""
 
     concept: Concept
-    matches: Sequence[MatchFolder]
+    matches: Sequence[Match]
     challengers: Sequence[str]
     controls: Mapping[str, str] = field(default_factory=dict)  # of the challengers that have one
     shared: Sequence[SharedOpenings] = ()
@@ -57,8 +54,8 @@ def judge(questions: Sequence[Question], search: SearchAll) -> list[Judgement]:
     stories: list[dict[str, list[list[Story]]]] = [
         {name: [[] for _ in question.matches] for name in question.challengers} for question in questions
     ]
-    matches = {match.path: match for question in questions for match in question.matches}
-    games = sum(row.games for match in matches.values() for row in match.ratings().rows)
+    matches = {match.pgn_file: match for question in questions for match in question.matches}
+    games = sum(map(game_count, matches.values()))
     with progress.task("Reading the games", games, "games", brief=True) as task:
         for match in matches.values():
             _read_stories(match, questions, stories, task)
@@ -66,7 +63,7 @@ def judge(questions: Sequence[Question], search: SearchAll) -> list[Judgement]:
 
 
 def _read_stories(
-    match: MatchFolder,
+    match: Match,
     questions: Sequence[Question],
     stories: Sequence[Mapping[str, list[list[Story]]]],
     task: progress.Task,
@@ -74,7 +71,7 @@ def _read_stories(
     """Adds the match's games to the stories of each question that is about them."""
     wanted = defaultdict(list)
     for question, of_question in zip(questions, stories, strict=True):
-        for seed in (seed for seed, own in enumerate(question.matches) if own.path == match.path):
+        for seed in (seed for seed, own in enumerate(question.matches) if own.pgn_file == match.pgn_file):
             for name, by_seed in of_question.items():
                 wanted[name].append((question.concept, by_seed[seed]))
     for game, positions in played_games(match):
@@ -104,15 +101,12 @@ def _judgement(question: Question, stories: Stories, search: SearchAll) -> Judge
 def _figures(name: str, stories: Sequence[Sequence[Story]], question: Question, search: SearchAll) -> Figures:
     """Each challenger has a curve of its own, so its figures do not depend on who else played."""
     stakes = measure_stakes([story for own in stories for story in own], search, FEWEST_GAMES_OF_A_NET)
-    settings = question.matches[0].ratings().settings
+    scale, limits = scale_and_limits(question.matches[0])
     by_seed, start = [], 0
     for own in stories:
-        by_seed.append(seed_figures(name, own, stakes.part(start, start + len(own)), len(stories), settings.scale))
+        by_seed.append(seed_figures(name, own, stakes.part(start, start + len(own)), len(stories), scale))
         start += len(own)
-    return {
-        measure: BySeed([seed[measure] for seed in by_seed], question.shared, len(settings.limits))
-        for measure in by_seed[0]
-    }
+    return {measure: BySeed([seed[measure] for seed in by_seed], question.shared, limits) for measure in by_seed[0]}
 
 
 def seed_figures(

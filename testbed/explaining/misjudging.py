@@ -1,6 +1,6 @@
 """How far the nets' static values are from the referee's, on quiet positions with and without a concept."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +19,9 @@ FEWEST_POSITIONS = 10
 UNDECIDED = 4  # pawns; beyond this an error changes no result, and would swamp the others
 SMALL_ERROR = 0.1  # pawns
 
+# Each game's opening, and its one position of some kind, if it has one.
+Picks = Sequence[tuple[int, Positions]]
+
 
 @dataclass(frozen=True)
 class RefereedPositions:
@@ -26,8 +29,8 @@ class RefereedPositions:
     pawns: Floats  # for the side to move
 
 
-def refereed(picks: Iterable[tuple[int, Positions]], search: SearchAll) -> RefereedPositions:
-    """`picks` has each game's opening and its position, if any. An opening gives one, so they are independent."""
+def refereed(picks: Picks, search: SearchAll) -> RefereedPositions:
+    """An opening gives one position, so that they are independent."""
     by_opening = {opening: picked for opening, picked in picks if len(picked)}
     positions = join([by_opening[opening] for opening in sorted(by_opening)[:MOST_POSITIONS]])
     pawns = referee_values(search, to_fens(positions), positions["turn"].tolist())

@@ -94,18 +94,27 @@ class Excess(Record):
     covers_training: bool  # and not the games alone
 
 
-class Decision(Record):
-    """A move of the challenger's, beside the baseline's choice. Values are the referee's, in pawns after the move."""
+class Example(Record):
+    """A board that shows a concept at work. With moves, it is a position in which the nets choose differently.
+
+    Then `marked`, `owner` and the values are of the position with the concept, to which one of the moves leads.
+    """
+
+    fen: str
+    marked: list[int]  # the squares of the concept's men, from 0 for a1
+    owner: Literal["White", "Black"] | None
+    baseline_value: float  # in pawns for White
+    challenger_value: float
+    played: str | None = None  # the challenger's move, in UCI's notation
+    baselines_move: str | None = None
+    taken_by: Literal["challenger", "baseline"] | None = None  # whose move brings the concept about
+
+
+class Decision(Example):
+    """An example from a challenger's games."""
 
     name: str
     part: int  # the seed's place in the run, from 0
-    fen: str
-    played: str  # in UCI's notation
-    baselines_move: str
-    value_played: float
-    value_baselines: float
-    cost: float  # in expected score
-    result: float  # of the game
     pgn: str
 
 

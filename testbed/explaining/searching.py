@@ -1,12 +1,9 @@
-"""Searches of single positions: the referee's, and a player's own. Each starts from a cleared engine."""
+"""The referee's searches of single positions. Each starts from a cleared engine."""
 
 import re
-import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +11,7 @@ from numpy.typing import NDArray
 from testbed.base.threads import stop_if_cancelled
 from testbed.engine.install import get_engine
 from testbed.engine.uci import Engine, ProcessGroup
-from testbed.matches.players import make_player, start_engine
 from testbed.matches.settings import default_seconds_per_move
-from testbed.nnue.netfile import read_net
 
 DECIDED = 3000  # centipawns; a mate counts as this much, and so does any larger lead
 
@@ -30,17 +25,15 @@ class Search(NamedTuple):
 
 @dataclass(frozen=True)
 class Searcher:
-    """An engine with a net and a limit. `name` tells its stored searches from those of other searchers."""
+    """The engine with the official net and a limit. `name` tells its stored searches from those of other searchers."""
 
     name: str
-    net: Literal["official", "classical"] | Path
     limit: str
-    options: dict[str, str] = field(default_factory=dict)
+    hash: int  # MB
 
 
-REFEREE = Searcher("referee", "official", "depth 6", {"hash": "1"})
-# For the few moves that are shown. The referee's most extreme values are often its own mistakes.
-DEEPER_REFEREE = Searcher("deeper referee", "official", "depth 12", {"hash": "16"})
+REFEREE = Searcher("referee", "depth 6", 1)
+HASH_OF_A_DEEP_REFEREE = 16
 
 # Gives one search for each FEN: from the engine, or from the record of a run.
 SearchAll = Callable[[Searcher, Sequence[str]], list[Search]]
@@ -52,14 +45,14 @@ def typical_nodes(limit: str) -> float:
     return float(amount) if kind == "nodes" else 600 * 1.9 ** (int(amount) - 6)
 
 
-def referee_for(limit: str, least: Searcher = REFEREE) -> Searcher:
+def referee_for(limit: str) -> Searcher:
     """The referee of games at this limit, which searches at least as far as their players.
 
     A shallower one sees a loss only when the material goes, and so counts earlier mistakes as at stake.
     """
-    if typical_nodes(limit) <= typical_nodes(least.limit):
-        return least
-    return Searcher(f"referee at {limit}", "official", limit, DEEPER_REFEREE.options)
+    if typical_nodes(limit) <= typical_nodes(REFEREE.limit):
+        return REFEREE
+    return Searcher(f"referee at {limit}", limit, HASH_OF_A_DEEP_REFEREE)
 
 
 def referee_values(
@@ -72,22 +65,9 @@ def referee_values(
 
 
 def search_with_engine(searcher: Searcher, fens: Sequence[str]) -> list[Search]:
-    with _engine(searcher.net, searcher.options) as engine:
+    with ProcessGroup() as group, Engine(get_engine().path, group) as engine:
+        engine.set_options({"hash": searcher.hash})
         return [_search(engine, fen, searcher.limit) for fen in fens]
-
-
-@contextmanager
-def _engine(net: str | Path, options: Mapping[str, str]) -> Iterator[Engine]:
-    binary = get_engine().path
-    with tempfile.TemporaryDirectory() as folder, ProcessGroup() as group:
-        if net == "official":  # the engine carries it
-            with Engine(binary, group) as engine:
-                engine.set_options(options)
-                yield engine
-        else:
-            player = make_player(read_net(net) if isinstance(net, Path) else None, Path(folder))
-            with start_engine(binary, group, player, "of the baseline", options) as engine:
-                yield engine
 
 
 def _search(engine: Engine, fen: str, limit: str) -> Search:

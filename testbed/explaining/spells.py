@@ -37,7 +37,6 @@ def find_stretches(spells: Sequence[Span], plies: int) -> list[Span]:
     return [stretch for stretch in stretches if stretch.start < stretch.stop]
 
 
-def deciding_plies(spells: Sequence[Span], plies: int) -> list[int]:
-    """The positions whose moves lead into a spell, or out of one."""
-    changes = [edge for spell in spells for edge in spell if edge <= plies]
-    return sorted({ply for change in changes for ply in range(max(change - LEAD_IN, 0), change)})
+def deciding_plies(spells: Sequence[Span]) -> list[int]:
+    """The positions whose moves lead into a spell."""
+    return sorted({ply for spell in spells for ply in range(max(spell.start - LEAD_IN, 0), spell.start)})

@@ -35,7 +35,7 @@ class Story:
     plies: int
     spells: list[Spell]
     stretches: list[Stretch]
-    decisions: Positions  # the challenger's, each with its move, just before the concept came or went
+    decisions: Positions  # those just before the concept came, each with its move
 
     # At most one quiet position each, picked without regard to its value.
     quiet_with: Positions
@@ -53,14 +53,13 @@ class Story:
 def story_of(game: GameFacts, positions: Positions, concept: Concept) -> Story:
     holds, plies = concept(positions), len(positions) - 1
     spells = find_spells(holds)
-    deciding = positions[deciding_plies(spells, plies)]
     quiet = _quiet(positions)
     return Story(
         game,
         plies,
         [Spell(_holder(game, positions, concept, each), each.stop - each.start, each.stop <= plies) for each in spells],
         [_stretch(positions, span) for span in find_stretches(spells, plies)],
-        deciding[deciding["turn"] == game.challenger_turn],
+        positions[deciding_plies(spells)],
         _one_of(positions, quiet & holds),
         _one_of(positions, quiet & ~holds),
     )

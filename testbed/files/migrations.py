@@ -165,6 +165,8 @@ def _published_study(study: Plain) -> None:
 def _shipped_nets_2(catalogue: Plain, _: Path) -> None:
     if catalogue.get("study"):
         _published_study(catalogue["study"])
+        generation, regular = catalogue["data"]["spec"]["settings"], catalogue["nets"]["regular"]
+        catalogue["studied_nets"] = {"generation": generation, "recipe": regular["identity"]["recipe"]}
 
 
 @contextmanager

@@ -1,8 +1,6 @@
 """Searching single positions, for an explanation."""
 
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal
 
 from testbed.base.records import Record
 from testbed.explaining.searching import Search, Searcher, search_with_engine
@@ -17,14 +15,13 @@ class Searches(Record):
 class SearchPositions(Job[Searches]):
     CACHE_NAME = "searched"
 
-    net: Literal["official", "classical"] | Path
     limit: str
-    options: dict[str, str]
+    hash: int  # MB
     fens: list[str]
 
     @property
     def memory_mb(self) -> int:
-        return 200 + int(self.options["hash"])
+        return 200 + self.hash
 
     def run(self, place: Workplace) -> Searches:
-        return Searches(searches=search_with_engine(Searcher("", self.net, self.limit, self.options), self.fens))
+        return Searches(searches=search_with_engine(Searcher("", self.limit, self.hash), self.fens))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -89,11 +89,17 @@ def _count_cut_off(games: Games) -> int:
     return int(np.sum((outlines["closing_result"] > Result.WHITE_WINS) & (outlines["plies"] > 0)))
 
 
-def rate_pgn(path: Path, anchor: str | None = None, scale: Scale = "logistic", joint: bool = False) -> PgnRatings:
-    """Rates the players of a PGN file, with the anchor at 0. By default that is whoever played most.
+@dataclass(frozen=True)
+class PairedGames:
+    games: Games
+    grouping: pairing.Grouping
+    anchor: int  # that player's number
+    warnings: dict[str, int]
+    abnormal_endings: list[AbnormalEnding]
 
-    Each is rated by its games against the anchor, or with `joint` all together by all games.
-    """
+
+def paired_games(path: Path, anchor: str | None, *, joint: bool = False) -> PairedGames:
+    """Reads the anchor's games, or with `joint` all games, and groups them by opening."""
     games, left_out = read_games(path)
     warnings = _Warnings(path)
     for each in left_out:
@@ -116,8 +122,17 @@ def rate_pgn(path: Path, anchor: str | None = None, scale: Scale = "logistic", j
     endings = _abnormal_endings(games)
     for ending in endings:
         warnings.give(ending.games, f"{ending.ending}, and count as the file scores them", f": {_who_gained(ending)}")
+    return PairedGames(games, grouping, anchor_number, warnings.counts, endings)
 
-    rows = (joint_rows if joint else rows_against_anchor)(games, grouping, anchor_number, scale)
+
+def rate_pgn(path: Path, anchor: str | None = None, scale: Scale = "logistic", joint: bool = False) -> PgnRatings:
+    """Rates the players of a PGN file, with the anchor at 0. By default that is whoever played most.
+
+    Each is rated by its games against the anchor, or with `joint` all together by all games.
+    """
+    paired = paired_games(path, anchor, joint=joint)
+    anchor = paired.games.names[paired.anchor]
+    rows = (joint_rows if joint else rows_against_anchor)(paired.games, paired.grouping, paired.anchor, scale)
     if unrated := [quoted(row.name) for row in rows if row.elo_low is None and row.elo_high is None and joint]:
         progress.warn(
             f"{path}: there is no finite rating for {_some_of(unrated)}, because points did not go both ways "
@@ -127,8 +142,8 @@ def rate_pgn(path: Path, anchor: str | None = None, scale: Scale = "logistic", j
         baseline=anchor,
         scale=scale,
         rows=rows,
-        warnings=warnings.counts,
+        warnings=paired.warnings,
         joint=joint,
-        pairing=grouping.ways,
-        abnormal_endings=tuple(endings),
+        pairing=paired.grouping.ways,
+        abnormal_endings=tuple(paired.abnormal_endings),
     )

@@ -34,6 +34,7 @@ class Games:
     black: Numbers
     white_half_points: Numbers
     outlines: Outlines
+    numbers: Numbers  # their places in the file, from 0
 
     def __len__(self) -> int:
         return len(self.white)
@@ -47,6 +48,7 @@ class Games:
             black=self.black[kept],
             white_half_points=self.white_half_points[kept],
             outlines=self.outlines.compress(kept),
+            numbers=self.numbers[kept],
         )
 
     @property
@@ -108,8 +110,8 @@ class _Reader:
             shown = {_SAME_NAME: "white", _UNKNOWN_RESULT: "result"}.get(cause, "")
             self.first_left_out[cause] = block.place(first) + (f" ({quoted(tags[shown])})" if shown in tags else "")
 
-    def rateable(self, block: pgn.GameBlock) -> tuple[Numbers, Outlines]:
-        """The players and outlines of the block's games that can be rated."""
+    def rateable(self, block: pgn.GameBlock) -> tuple[Numbers, Outlines, Numbers]:
+        """The players, outlines and numbers of the block's games that can be rated."""
         outlines = outlines_of(block)
         players = self._players(block, outlines)
         is_unnamed = (players == _UNNAMED).any(axis=1)
@@ -126,7 +128,7 @@ class _Reader:
             self._leave_out(block, rated & has_fault, cause)
             rated &= ~has_fault
         self._refuse_contradictions(block, outlines, rated)
-        return players[rated], outlines.compress(rated)
+        return players[rated], outlines.compress(rated), block.games_before + np.flatnonzero(rated)
 
 
 def _results(outlines: Outlines) -> Numbers:
@@ -149,11 +151,13 @@ def read_games(path: Path) -> tuple[Games, list[LeftOut]]:
     check_is_pgn(path)
     reader = _Reader(path)
     player_blocks = [np.empty((0, 2), np.int64)]
+    number_blocks = []
     outline_bytes = bytearray()  # joining bytes is much quicker than joining records
     size = path.stat().st_size >> 20
     with open_source(path) as source, progress.task(f"Reading {path.name}", size, "MB", brief=True) as task:
         for block in pgn.game_blocks(source):
-            players, outlines = reader.rateable(block)
+            players, outlines, numbers = reader.rateable(block)
+            number_blocks.append(numbers)
             player_blocks.append(players)
             outline_bytes += outlines.tobytes()
             task.advance(source.megabytes_read - task.done)
@@ -163,4 +167,6 @@ def read_games(path: Path) -> tuple[Games, list[LeftOut]]:
         raise BadFile(path, "; ".join(["has no game that can be rated", *causes]))
     white, black = np.concatenate(player_blocks).T.copy()
     outlines = np.frombuffer(outline_bytes, OUTLINE)
-    return Games(list(reader.numbers_by_name), white, black, _results(outlines), outlines), left_out
+    return Games(
+        list(reader.numbers_by_name), white, black, _results(outlines), outlines, np.concatenate(number_blocks)
+    ), left_out

@@ -1,8 +1,10 @@
 """The table of a plain match or of a PGN file, and the columns that every table of games has."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from testbed.base.spelling import spelled
+from testbed.engine.nets import CLASSICAL, player_names
 from testbed.matches.ratings import ChallengerRow, MatchResult, Pairings, Performance, PgnRatings
 from testbed.report.table import Columns, Exported, Table, interval, number, plus_minus, tabulate
 
@@ -90,3 +92,16 @@ def match_summary(result: MatchResult) -> Iterator[str]:
         if gap.elo is not None and gap.elo_low is not None and gap.elo_high is not None
     )
     yield f"Games: {result.folder}/games.pgn ({result.games_reused:,} were already played)"
+
+
+def undecided(result: MatchResult, baseline: str, challengers: Sequence[str]) -> str:
+    """Says which challenger is not shown to be stronger or weaker, if any. The nets are named as the user gave them."""
+    given = dict(zip(player_names([baseline, *challengers])[1:], challengers, strict=True))
+    for row in result.rows:
+        is_stronger, is_weaker = (row.elo_low or 0) > 0, (row.elo_high or 0) < 0
+        if row.name in given and not (is_stronger or is_weaker or (row.sprt and row.sprt.accepted)):
+            sentence = f"These games do not decide whether {row.name} is stronger or weaker than {result.baseline}."
+            if CLASSICAL in (baseline.lower(), given[row.name].lower()):
+                return sentence
+            return f"{sentence}\nTo see how the two differ, run `{spelled('diagnose', baseline, given[row.name])}`."
+    return ""

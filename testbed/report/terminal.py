@@ -13,7 +13,7 @@ from testbed.report.pages import study_verdict
 from testbed.report.parts import Explained
 from testbed.report.sections import autoencoder, conduct, doses, importance, link, misjudging, probes, stakes
 from testbed.report.table import Table
-from testbed.report.verdict import caveats, explanation_verdict
+from testbed.report.verdict import caveats
 
 
 def experiment_summary(results: Results) -> Iterator[str]:
@@ -40,11 +40,10 @@ def experiment_summary(results: Results) -> Iterator[str]:
     yield paragraph(f"This was the profile {results.profile}. {cost}")
 
 
-def explanation_summary(stored: StoredExplanation) -> Iterator[str]:
+def explanation_tables(stored: StoredExplanation) -> list[str]:
     explained = Explained([stored], stored.baseline)
     makers = (stakes.split_table, stakes.excess_table, conduct.conduct_table, misjudging.misjudgement_table)
-    yield from _texts([make(explained) for make in makers])
-    yield str(explanation_verdict(stored))
+    return _texts([make(explained) for make in makers])
 
 
 def study_summary(plan: StudyPlan, findings: StudyFindings) -> Iterator[str]:

@@ -39,7 +39,7 @@ def _of_one(results: Results) -> tuple[str, dict[str, str]]:
     excess = next(iter(explanation.excesses), None) if explanation else None
     lines = {"Strength": _strength(results, arm)}
     if explanation and row:
-        lines["Where"] = _where(row)
+        lines["Where"] = where_the_points_went(row)
         lines["Style"] = _style(explanation, row, excess, results.baseline)
     elif explanation:
         lines["Where"] = explanation.message
@@ -89,7 +89,7 @@ def _strength(results: Results, arm: ArmRow) -> str:
     return " ".join(sentences)
 
 
-def _where(row: ExplainedRow) -> str:
+def where_the_points_went(row: ExplainedRow) -> str:
     """Any set of moves collects its share of a loss, so only more than that places the loss in the concept."""
     change = f"It {'loses' if row.at_stake <= 0 else 'gains'} {number(abs(row.at_stake))} Elo"
     moves = f"{change} in the {row.plies_share:.0%} of moves around {row.concept}"
@@ -223,7 +223,7 @@ def explanation_verdict(explanation: StoredExplanation) -> Verdict:
     excess = next((each for each in explanation.excesses if each.name == worst.name), None)
     lines = {
         "Strength": f"{worst.name} is {_weaker(-worst.elo)} than the {explanation.baseline} net.",
-        "Where": _where(worst),
+        "Where": where_the_points_went(worst),
         "Style": _style(explanation, worst, excess, explanation.baseline),
     }
     if explanation.seeds > 1 or explanation.training_noise.at_stake:

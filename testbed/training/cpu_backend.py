@@ -196,7 +196,9 @@ class CpuBackend:
         state = self._state
         if state.average is None:
             state.average = np.zeros_like(state.weights)
-        state.average += (state.weights - state.average) / np.float32(count)
+        trained_rows = slice(self._king_sets * FEATURES_PER_KING * self._columns)
+        for part in (trained_rows, slice(FEATURES * self._columns, None)):
+            ranger.add_to_mean(state.average[part], state.weights[part], np.float32(count))
 
     def evaluate(self, batch: Batch) -> tuple[float, NDArray[np.float32]]:
         return self._forward(batch, _Views(batch, self._king_sets), learn=False)

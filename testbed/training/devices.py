@@ -46,7 +46,9 @@ def check_device(device: Device) -> None:
 
 
 @contextmanager
-def open_backend(state: State, width: int, device: Device, example: Batch, cores: int = 1, king_sets: int = KING_BUCKETS) -> Iterator[Backend]:
+def open_backend(
+    state: State, width: int, device: Device, example: Batch, cores: int = 1, king_sets: int = KING_BUCKETS
+) -> Iterator[Backend]:
     """`example` has the size of the batches to come, which use only the first `king_sets` king buckets."""
     if device == "cpu":
         from testbed.training.cpu_backend import CpuBackend

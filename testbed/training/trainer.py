@@ -185,7 +185,9 @@ def _optimise(
 
     loader_jobs = cores - 1 if job.device == "cpu" else cores  # a GPU's host thread mostly sleeps
     with (
-        open_backend(run.state, job.recipe.width, job.device, example_batch(data), cores, job.recipe.king_sets) as backend,
+        open_backend(
+            run.state, job.recipe.width, job.device, example_batch(data), cores, job.recipe.king_sets
+        ) as backend,
         closing(SampleStream(data, job.seed, job.removal, run.cursor, loader_jobs)) as stream,
     ):
         loop = TrainingLoop(run, backend, data, save)

@@ -11,8 +11,13 @@ import pytest
 
 from testbed import api
 from testbed.base.errors import UserError
-from testbed.explaining.searching import DECIDED, DEEPER_REFEREE, REFEREE, referee_for, search_with_engine
+from testbed.concepts.catalogue import built_in
+from testbed.explaining.conduct import first_held
+from testbed.explaining.games import played_games
+from testbed.explaining.searching import DECIDED, REFEREE, referee_for, search_with_engine
+from testbed.explaining.stories import story_of
 from testbed.files.hashes import sha256_of
+from testbed.matches.folder import MatchFolder
 from tests.helpers import ROOT, edit_json, pgn_games, read_json, slow
 
 pytestmark = pytest.mark.xdist_group("explained")
@@ -66,17 +71,53 @@ def test_the_row_is_what_python_chess_finds_in_the_pgn(explained):
     assert "This speaks of these very nets" in found["verdict"]
 
 
-def test_each_board_is_a_position_of_its_game_in_which_the_regular_net_does_better(explained):
+def test_each_board_is_a_position_of_its_game_with_the_pair_marked(explained):
     folder, _, found = explained
     decisions = found["explained"][0]["decisions"]
-    assert 3 <= len(decisions) <= 6 and sorted(decisions, key=lambda each: -each["cost"]) == decisions
+    assert 3 <= len(decisions) <= 6
     for number, decision in enumerate(decisions, 1):
         (game,) = pgn_games((folder / f"explained/bishop_pair/boards/{number}.pgn").read_text())
         board = game.board()
-        played = [(board.fen(), move.uci(), board.push(move))[:2] for move in game.mainline_moves()]
-        assert (decision["fen"], decision["played"]) in played
-        assert game.headers["White" if " w " in decision["fen"] else "Black"] == "without_bishop_pair"
-        assert decision["value_baselines"] > decision["value_played"]
+        played = dict((board.fen(), move.uci(), board.push(move))[:2] for move in game.mainline_moves())
+        if "played" in decision:
+            assert played[decision["fen"]] in (decision["played"], decision["baselines_move"])
+        else:
+            bishops = chess.Board(decision["fen"]).pieces(chess.BISHOP, decision["owner"] == "White")
+            assert decision["fen"] in played and chess.SquareSet(decision["marked"]) == bishops
+
+
+def as_another_runner_writes_it(text):
+    """Without our own tag, and with the games in another order."""
+    games = re.sub(r"\[SearchLimit .*\n", "", text).split("[Event")[1:]
+    return "".join(f"[Event{game}" for game in games[::2] + games[1::2])
+
+
+def test_any_runners_pgn_gives_the_figures_of_its_folder_except_those_that_need_nets(stockfish, book):
+    api.match("regular", "without_bishop_pair", out="match", book=book, depths=[2], games=60, hash=1)
+    Path("other.pgn").write_text(as_another_runner_writes_it(Path("match/games.pgn").read_text()))
+    (ours,) = api.explain("match", "passed_pawn")["rows"]
+    found = api.explain("other.pgn", "passed_pawn", baseline="regular")
+    (theirs,) = found["rows"]
+    assert ours["with_concept"] and not theirs["with_concept"] and not found["explained"][0]["decisions"]
+    assert theirs["first_held"] == ours["first_held"]
+    for figure in ("elo", "at_stake", "at_stake_low", "beyond_share_high"):
+        assert theirs[figure] == pytest.approx(ours[figure], rel=1e-4)
+    with pytest.raises(UserError, match=r"other\.pgn: has no player 'regulr'\. Did you mean regular"):
+        api.explain("other.pgn", baseline="regulr")
+
+
+def test_the_ranking_counts_first_spells_as_the_explanation_does_and_is_one_page(copied):
+    found = api.explain(copied)
+    match = MatchFolder(copied)
+    for row in found["ranking"][::5]:
+        stories = [story_of(*game, built_in()[row["concept"]]) for game in played_games(match)]
+        first = first_held(stories)
+        assert (60 * row["challenger_first"], 60 * row["baseline_first"]) == pytest.approx(
+            (first.challenger, first.baseline)
+        )
+    page = Path(found["report"]).read_text()
+    assert len(found["ranking"]) == len(built_in()) and all(f">{name}</td>" in page for name in built_in())
+    assert len(found["explained"]) <= 2
 
 
 def test_the_referee_does_not_depend_on_the_order_and_knows_a_finished_game(stockfish, boards):
@@ -88,19 +129,11 @@ def test_the_referee_does_not_depend_on_the_order_and_knows_a_finished_game(stoc
 
 
 @pytest.mark.parametrize(
-    ("players", "for_stakes", "for_boards"),
-    [
-        ("depth 4", "depth 6", "depth 12"),
-        ("depth 8", "depth 8", "depth 12"),
-        ("depth 16", "depth 16", "depth 16"),
-        ("nodes 600", "depth 6", "depth 12"),
-        ("nodes 5000", "nodes 5000", "depth 12"),
-        ("nodes 100000", "nodes 100000", "nodes 100000"),
-    ],
+    ("players", "referee"),
+    [("depth 4", "depth 6"), ("depth 16", "depth 16"), ("nodes 600", "depth 6"), ("nodes 5000", "nodes 5000")],
 )
-def test_the_referee_searches_at_least_as_far_as_the_players(players, for_stakes, for_boards):
-    assert referee_for(players).limit == for_stakes
-    assert referee_for(players, least=DEEPER_REFEREE).limit == for_boards
+def test_the_referee_searches_at_least_as_far_as_the_players(players, referee):
+    assert referee_for(players).limit == referee
 
 
 def renew_hash(folder, name):
@@ -137,7 +170,7 @@ def test_an_edited_pgn_a_users_file_and_a_folder_that_is_no_run_are_refused(copi
     Path("mine/bishop_pair/searches.json").write_text("mine")
     with pytest.raises(UserError, match=r"searches\.json: is not part of the report"):
         api.explain(copied, "bishop_pair", out="mine")
-    with pytest.raises(UserError, match="mine: is not the folder of a run"):
+    with pytest.raises(UserError, match="mine: is neither a PGN file nor the folder of a run"):
         api.explain("mine", "bishop_pair")
     pgn = copied / "games.pgn"
     pgn.write_text(pgn.read_text().rpartition("[Event")[0])

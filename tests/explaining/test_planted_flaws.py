@@ -1,21 +1,18 @@
 """Real games of nets whose only flaw is known. The loss must be placed in the flaw's concept, and in no other."""
 
 import re
-from dataclasses import replace
 
 import chess
-import numpy as np
 import pytest
 
+from benchmarks.flaws import PlantedFlaw
 from testbed import api
-from testbed.nnue.architecture import FEATURES_PER_KING, INTERNAL_PAWN, KING_BUCKETS
+from testbed.nnue.architecture import INTERNAL_PAWN
 from tests.helpers import slow
 
-PSQT_UNITS = 16  # in one internal unit
-
 FLAWS = {
-    "advanced_pawn": (chess.PAWN, chess.BB_RANK_6 | chess.BB_RANK_7, -1.0),
-    "rook_on_seventh": (chess.ROOK, chess.BB_RANK_7, -1.4),
+    "advanced_pawn": PlantedFlaw(chess.PAWN, chess.BB_RANK_6 | chess.BB_RANK_7, -1.0),
+    "rook_on_seventh": PlantedFlaw(chess.ROOK, chess.BB_RANK_7, -1.4),
 }
 CONCEPTS = [
     api.define("advanced_pawn", "one_side(any(own.pawns & (own.rank_6 | own.rank_7)))"),
@@ -23,17 +20,8 @@ CONCEPTS = [
 ]
 
 
-def with_bonus(net, piece, squares, pawns):
-    """The net values that piece on those squares so much higher. The squares must be the same on both wings."""
-    psqt = net.psqt.copy().reshape(KING_BUCKETS, FEATURES_PER_KING // 64, 64, -1)
-    own, bonus = np.array(list(chess.SquareSet(squares))), round(pawns * INTERNAL_PAWN * PSQT_UNITS)
-    psqt[:, 2 * (piece - 1), own] += bonus
-    psqt[:, 2 * (piece - 1) + 1, own ^ 56] -= bonus
-    return replace(net, psqt=psqt.reshape(net.psqt.shape))
-
-
 def explained(flaw):
-    api.save_net(with_bonus(api.load_net("regular"), *FLAWS[flaw]), "flawed.npz")
+    api.save_net(FLAWS[flaw].planted_in(api.load_net("regular")), "flawed.npz")
     api.match("regular", "flawed.npz", out="match", depths=[4], games=2000, hash=1)
     found = api.explain("match", *CONCEPTS)
     return {row["concept"]: row for row in found["rows"]}, found["verdict"]
@@ -44,7 +32,7 @@ def test_the_planted_flaw_is_what_it_says():
     positions = api.from_fens(
         f"4k3/{rank}/8/8/8/8/8/4K3 {turn} - - 0 1" for rank, turn in (("R7", "w"), ("R7", "b"), ("r7", "w"))
     )
-    shifts = api.evaluate(with_bonus(regular, *FLAWS["rook_on_seventh"]), positions) - api.evaluate(regular, positions)
+    shifts = api.evaluate(FLAWS["rook_on_seventh"].planted_in(regular), positions) - api.evaluate(regular, positions)
     assert shifts / INTERNAL_PAWN == pytest.approx([-1.4, 1.4, 0], abs=0.01)
 
 
@@ -56,3 +44,5 @@ def test_a_loss_is_placed_in_the_concept_of_the_flaw_and_in_no_other(stockfish, 
     own = rows.pop(flaw)
     assert all(own["beyond_share_high"] < other["beyond_share_low"] for other in rows.values())
     assert all(other["at_stake_high"] < 0 for other in rows.values()), "the wrong concepts collect a share too"
+    ranking = api.explain("match/games.pgn", baseline="regular")["ranking"]
+    assert ranking[0]["concept"] == {"advanced_pawn": "advanced_passer"}.get(flaw, flaw) and ranking[0]["stands_out"]

@@ -21,7 +21,7 @@ def test_a_move_is_at_stake_in_a_spell_or_within_four_plies_before_one(text):
     assert all(stretch.stop not in at_stake for stretch in stretches)
 
 
-def test_decisions_lead_into_a_spell_and_out_of_it_but_not_out_of_the_game():
-    assert deciding_plies(spells_of("......xxxxxxxx.."), 15) == [2, 3, 4, 5, 10, 11, 12, 13]
-    assert deciding_plies(spells_of("......xxxxxxxx"), 13) == [2, 3, 4, 5]
-    assert deciding_plies(spells_of("xxxxxx"), 5) == []
+def test_decisions_lead_into_a_spell():
+    assert deciding_plies(spells_of("......xxxxxxxx..")) == [2, 3, 4, 5]
+    assert deciding_plies(spells_of(".xxxx")) == [0]
+    assert deciding_plies(spells_of("xxxxxx")) == []

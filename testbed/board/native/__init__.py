@@ -17,6 +17,7 @@ from testbed.base.spelling import how_to_reinstall
 
 _Position = c_uint64 * 11
 MAX_PLY = 16383
+MAX_MOVES = 512
 
 
 class Fault(ctypes.Structure):
@@ -120,6 +121,7 @@ def _load() -> ctypes.CDLL:
         "nnue_trace": "i ppippppp",
         "random_opening": "i piu",
         "play_out": "i ppiiu",
+        "settle_moves": "i pipip",
         "label_walks": "i ppiiiup",
         "uci_ask": "s psisd",
         "play_game": "s pppppip",

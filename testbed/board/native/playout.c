@@ -8,6 +8,29 @@
 enum { PAWN_VALUE = 300, NOISE = 64, CAPTURE_BONUS = 100, CHECK_PENALTY = 50, MATE_VALUE = 30000 };
 enum { SURPRISE = 150, DECIDED = 1600, DECIDED_PLIES = 4, LONGEST_SHUFFLE = 24, LONGEST_EXCHANGE = 6 };
 
+/* Plays out the winning captures. */
+static void settle(Position *p) {
+    Move capture;
+    for (int i = 0; i < LONGEST_EXCHANGE && (capture = winning_capture(p)); i++) play(p, capture);
+}
+
+/* Writes what each legal move settles to, with that move and the number of its position, for as many positions as
+   surely fit. An outcome in check is left out, because no net has learnt those. */
+int64_t settle_moves(const Position *positions, int64_t length, Position *out, int64_t capacity, int64_t *parents) {
+    int64_t found = 0;
+    for (int64_t parent = 0; parent < length && found + MAX_MOVES <= capacity; parent++) {
+        Move moves[MAX_MOVES];
+        for (int i = 0, options = legal_moves(&positions[parent], moves); i < options; i++) {
+            Position *p = &out[found];
+            *p = positions[parent];
+            play(p, p->move = moves[i]);
+            settle(p);
+            if (!in_check(p, p->turn)) parents[found++] = parent;
+        }
+    }
+    return found;
+}
+
 /* For the side that has just moved, once the winning captures have been played out. */
 static int settled_value(const Weights *net, Accumulators *cache, const Position *history, int64_t last) {
     Position p = history[last];
@@ -15,9 +38,8 @@ static int settled_value(const Weights *net, Accumulators *cache, const Position
         if (same_position(&p, &history[last - back])) return 0;
     bool checks = in_check(&p, p.turn);
     if (checks && !has_legal_move(&p)) return MATE_VALUE;
-    int sign = -1;
-    Move capture;
-    for (int i = 0; i < LONGEST_EXCHANGE && (capture = winning_capture(&p)); i++, sign = -sign) play(&p, capture);
+    settle(&p);
+    int sign = p.turn == history[last].turn ? -1 : 1;
     return sign * nnue_value(net, cache, &p) - CHECK_PENALTY * checks; /* the net never learnt checks */
 }
 

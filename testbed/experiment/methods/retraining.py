@@ -90,8 +90,8 @@ class Retraining(Method):
 
     def origins(self, inputs: Inputs, nets: Sequence[MadeNet]) -> Origins:
         records = [net.training for net in nets if net.training]
-        shipped = ShippedNets()
-        has_its_recipe = shipped.has_the_recipe_of(records[0].identity)
+        shipped, profile = ShippedNets(), inputs.profile
+        has_its_recipe = not inputs.data and shipped.has_studied(profile.generation, profile.training)
         return Origins(training=records, published_study=shipped.study, has_its_recipe=has_its_recipe)
 
     def data_files(self, inputs: Inputs, nets: Sequence[MadeNet]) -> list[DataFile]:

@@ -6,7 +6,7 @@ from testbed.base.errors import BadFile
 from testbed.concepts.catalogue import define
 from testbed.experiment.deciding import DecidingSettings
 from testbed.experiment.deriving import derive_results
-from testbed.experiment.explained_folder import AskedAbout, ExplainedRun, StoredExplanation
+from testbed.experiment.explained_folder import AskedAbout, ExplainedGames, StoredExplanation
 from testbed.experiment.manifest import AutoencoderManifest, ExperimentManifest, Manifest, MatchManifest, is_sealed
 from testbed.experiment.method import InputHashes
 from testbed.experiment.records import AutoencoderProvenance, Provenance
@@ -134,8 +134,8 @@ def _check_plan(audit: Audit, folder: RunFolder, run: Provenance) -> None:
 
 def audit_explanation(audit: Audit, run: RunFolder, path: Path) -> StoredExplanation | None:
     """Derives again what `explain` has stored at `path`. Returns that, unless the run has played more games since."""
-    asked, explained = AskedAbout.read(path), ExplainedRun(run)
-    if asked.games != explained.game_hashes():
+    asked, explained = AskedAbout.read(path), ExplainedGames.of_run(run)
+    if asked.games != explained.hashes:
         audit.unchecked.append(f"the figures in {path.parent}, which are of earlier games")
         return None
     searches = RecordedSearches(RunFolder(path.parent).searches_file)

@@ -35,7 +35,7 @@ def _parts(explained: Explained) -> list[Part]:
 
 
 SECTION = ExplainingSection(
-    "Did removal change how the net plays?", _parts, tables=("change_of_play", "conduct"), figures=("first_held",)
+    "Do the nets play differently?", _parts, tables=("change_of_play", "conduct"), figures=("first_held",)
 )
 
 

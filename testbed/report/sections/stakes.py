@@ -18,9 +18,11 @@ def _parts(explained: Explained) -> list[Part]:
         "values the positions before and after these moves. It searches as far as the players did, and at least to "
         "depth 6. A curve that is fitted to the results turns its values into expected scores: a score of 73% takes a "
         f"lead of {scales}. What a net loses in between is its drop at stake. This is a decomposition of the drop, "
-        "and not a second Elo. A net that is weaker everywhere loses in these moves too. So the difference from a "
-        "control says whether removal cost anything, and only the part beyond the moves' share says where."
+        "and not a second Elo. A net that is weaker everywhere loses in these moves too, so only the part beyond "
+        "their share says where a loss lies."
     )
+    if any(each.excesses for each in explained.explanations):
+        method += " Only the difference from a control says whether removing the concept cost anything."
     return [
         Plot("at_stake", "The Elo drop while the concept is at stake, and elsewhere", partial(_draw, explained)),
         method,

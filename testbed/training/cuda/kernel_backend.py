@@ -14,7 +14,9 @@ from testbed.training.model import Floats
 from testbed.training.optimiser import State
 from testbed.training.torch_backend import BatchTensors, TorchBackend
 
-KING_ROWS = [FEATURES + row for row in (*OWN_KING_INPUTS, *range(KING_PLANE, model.VIRTUAL_FEATURES))]  # the virtual ones
+KING_ROWS = [
+    FEATURES + row for row in (*OWN_KING_INPUTS, *range(KING_PLANE, model.VIRTUAL_FEATURES))
+]  # the virtual ones
 
 
 class KernelBackend(TorchBackend):

@@ -37,7 +37,7 @@ def _every_fourth_term(left: Any, row: int, right: Any, inner: int, columns: int
 
 @kernel
 def multiply(left: Any, rows: int, right: Any, inner: int, columns: int, out: Any) -> None:
-    """Writes the product of `left` and `right`, which is `inner` by `columns`. Rows are rounded up to a multiple of four."""
+    """Writes the product of `left` and `right`, which is `inner` by `columns`. It does whole fours of rows."""
     for column in range(0, columns, LANES):
         for row in range(0, rows, 4):
             a = _every_fourth_term(left, row, right, inner, columns, column, 0)
@@ -50,11 +50,16 @@ def multiply(left: Any, rows: int, right: Any, inner: int, columns: int, out: An
 
 @kernel
 def add_outer_products(left: Any, right: Any, count: int, out: Any, rows: int, columns: int) -> None:
-    """Adds the outer products of the first `count` rows of `left` and `right` to `out`, which is `rows` by `columns`."""
+    """Adds to `out`, which is `rows` by `columns`, the outer products of the first `count` rows of the two."""
     for row in range(0, rows, 4):
         for column in range(0, columns, LANES):
             place = row * columns + column
-            sums = load(out, place), load(out, place + columns), load(out, place + 2 * columns), load(out, place + 3 * columns)
+            sums = (
+                load(out, place),
+                load(out, place + columns),
+                load(out, place + 2 * columns),
+                load(out, place + 3 * columns),
+            )
             for n in range(count):
                 sums = _four_more(sums, left, n * left.shape[1] + row, 1, load(right, n * columns + column))
             store_four(out, place, columns, sums)

@@ -64,3 +64,10 @@ def update_rows(
         )
         if looks_ahead:
             _look_ahead(weights[first:last], slow[first:last])
+
+
+@kernel
+def add_to_mean(mean: Any, values: Any, count: Any) -> None:
+    """`count` includes the new values."""
+    for i in range(mean.size):
+        mean[i] += (values[i] - mean[i]) / count

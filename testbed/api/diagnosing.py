@@ -1,0 +1,149 @@
+"""Finding how two nets differ."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from testbed.api import games as playing
+from testbed.api.arguments import File
+from testbed.base import progress
+from testbed.base.errors import BadFile, UserError
+from testbed.board.positions import Positions
+from testbed.concepts.catalogue import Concept, catalogue, find_concepts
+from testbed.concepts.catalogue import define as define_concept
+from testbed.diagnosing import diagnose as diagnosing
+from testbed.diagnosing.records import Diagnosis, StoredDiagnosis
+from testbed.engine.install import official_net
+from testbed.engine.nets import load_net, player_names, weights_file
+from testbed.experiment.design import RUNS
+from testbed.experiment.run_folder import RunFolder
+from testbed.experiment.searches import RuntimeSearches
+from testbed.explaining.explain import explanation_of
+from testbed.explaining.judging import Question, judge
+from testbed.explaining.records import UNKNOWN_NOISE
+from testbed.files.hashes import key_of, quick_identity
+from testbed.files.paths import check_writable, optional_path
+from testbed.formats.sampling import MOST_POSITIONS, read_sample
+from testbed.jobs.judged_positions import JudgePositions
+from testbed.jobs.sampling import SAMPLE_FILE, SamplePositions
+from testbed.matches.settings import MatchSettings
+from testbed.nnue.inference import Evaluator
+from testbed.nnue.netfile import read_net
+from testbed.runtime.local import Runtime
+
+DIAGNOSIS_FILE = "diagnosis.json"
+DEPTH = 4
+MOST_PLAYED_OUT = 3  # findings
+
+
+class ReportedDiagnosis(Diagnosis):
+    verdict: str
+    report: str
+
+
+def diagnose(
+    baseline: File,
+    challenger: File,
+    *concepts: Concept,
+    positions: File | None = None,
+    games: int = 0,
+    define: Mapping[str, str] | None = None,
+    sample: int = 1_000_000,
+    out: File | None = None,
+    jobs: int | None = None,
+) -> ReportedDiagnosis:
+    """Finds what the challenger misjudges, or values differently from the baseline. With `games` the two also play.
+
+    It looks at the built-in concepts, at any that are given, and at pieces on regions of the board.
+
+    >>> diagnose("regular", "without_rook_pair")["rows"][0]["concept"]  # doctest: +SKIP
+    'rook_pair'
+    """
+    from testbed.report.diagnosis import diagnosis_verdict  # late, because Matplotlib takes half a second to load
+
+    nets = [
+        diagnosing.NamedNet(name, load_net(file))
+        for name, file in zip(player_names([baseline, challenger]), (baseline, challenger), strict=True)
+    ]
+    definitions = {**(define or {}), **dict(concept.text for concept in concepts)}
+    candidates = [*catalogue(definitions).values()]
+    if definitions:
+        find_concepts(definitions, definitions)  # warns of what their authors may not have meant
+    _check_sizes(nets, games, sample)
+    source = optional_path(positions)
+    inputs = [quick_identity(weights_file(baseline)), quick_identity(weights_file(challenger))]
+    sampling = SamplePositions.of(source, sample, 1) if source else None
+    key = key_of(inputs, source and quick_identity(source), sample, definitions)
+    title = re.sub(r"[^\w-]+", "_", "-".join(each.name for each in nets))[:60]
+    folder = _own_folder(optional_path(out) or RUNS / f"diagnosis-{title}-{key[:8]}")
+
+    runtime = Runtime(jobs)
+    judged = _judged_positions(runtime, sampling, sample)
+    diagnosing.check_enough(judged, str(source or "the sample"))
+    official = Evaluator(read_net(official_net()))
+    found = diagnosing.diagnose(
+        nets[0], nets[1], judged, candidates, official, source.name if source else None, runtime.slots(1)
+    )
+    _store(found, folder)  # before the games, which take far longer
+    if games and found.rows:
+        playing.match(baseline, challenger, out=folder.path / "games", jobs=jobs, depths=[DEPTH], games=games, hash=1)
+        found = _with_games(found, RunFolder(folder.path / "games"), runtime)
+        _store(found, folder)
+    return ReportedDiagnosis(**found.given(), verdict=str(diagnosis_verdict(found)), report=str(folder.page_file))
+
+
+def _check_sizes(nets: Sequence[diagnosing.NamedNet], games: int, sample: int) -> None:
+    if not diagnosing.FEWEST_POSITIONS <= sample <= MOST_POSITIONS:
+        raise UserError(f"sample must be from {diagnosing.FEWEST_POSITIONS:,} to {MOST_POSITIONS:,}, but is {sample:,}")
+    if games:
+        MatchSettings.checked({"games": games})
+        for each in nets:
+            if each.net.is_later:
+                raise UserError(f"{each.name} is a net of a later Stockfish, so it cannot play; leave out the games")
+
+
+def _own_folder(path: Path) -> RunFolder:
+    """Refuses a folder with another command's results, because the page would replace theirs."""
+    folder = RunFolder(path)
+    if path.is_file():
+        raise BadFile(path, "is a file, but a diagnosis needs a folder")
+    theirs = (
+        folder.report_record_file,
+        folder.page_file,
+        folder.plan_file,
+        folder.manifest_file,
+        path / DIAGNOSIS_FILE,
+    )
+    if any(file.exists() for file in theirs) and not StoredDiagnosis.read_if_sound(path / DIAGNOSIS_FILE):
+        raise BadFile(path, "holds other results, which would be lost; choose another --out")
+    check_writable(folder.page_file)
+    return folder
+
+
+def _judged_positions(runtime: Runtime, sampling: SamplePositions | None, count: int) -> Positions:
+    sample = runtime.run_one(sampling).folder / SAMPLE_FILE if sampling else None
+    return read_sample(runtime.run_one(JudgePositions(sample=sample, count=count)).folder / SAMPLE_FILE)
+
+
+def _with_games(found: Diagnosis, played: RunFolder, runtime: Runtime) -> Diagnosis:
+    """The findings were chosen without these games, so the games are a fair test of them."""
+    tested = [row for row in found.rows if row.stands_out][:MOST_PLAYED_OUT] or found.rows[:1]
+    questions = [
+        Question(define_concept(row.concept, row.definition), [played.match()], [found.challenger]) for row in tested
+    ]
+    search, rows = RuntimeSearches(runtime), list(found.rows)
+    for place, judged in enumerate(judge(questions, search)):
+        explanation = explanation_of(judged, UNKNOWN_NOISE, search)
+        if explanation.rows:
+            rows[place] = rows[place].model_copy(update={"games": explanation.rows[0]})
+        else:
+            progress.warn(explanation.message)
+    return found.model_copy(update={"rows": rows})
+
+
+def _store(found: Diagnosis, folder: RunFolder) -> None:
+    from testbed.report.diagnosis import DIAGNOSIS_FILES, diagnosis_page
+    from testbed.report.page import files_of
+
+    files = {DIAGNOSIS_FILE: StoredDiagnosis(**found.given()).as_bytes()} | files_of(diagnosis_page(found))
+    folder.store_report(files, [*files, *DIAGNOSIS_FILES])

@@ -1,0 +1,1 @@
+"""Finds where two nets differ, without being told where to look."""

@@ -1,0 +1,89 @@
+"""Diagnoses two nets on positions that the official net has valued."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from testbed.base.errors import UserError
+from testbed.base.threads import one_blas_thread, stream_map
+from testbed.board.positions import Positions
+from testbed.concepts.catalogue import Concept, define
+from testbed.diagnosing.findings import find_differences
+from testbed.diagnosing.gaps import Floats, Valued, for_white, slope_on_official
+from testbed.diagnosing.records import Diagnosis, Finding
+from testbed.explaining.boards import NetPair, find_examples
+from testbed.nnue.architecture import Net
+from testbed.nnue.inference import Evaluator
+
+FEWEST_POSITIONS = 2_000
+FEWEST_GAMES = 100
+LEVEL = 1.0  # pawns
+LEAST_AGREEMENT = 0.3  # a net whose values correlate less with the official net's has no scale to speak of
+MOST_FOR_BOARDS = 100_000  # positions
+BLOCK = 50_000  # positions
+
+
+@dataclass(frozen=True)
+class NamedNet:
+    name: str
+    net: Net
+
+
+def check_enough(positions: Positions, source: str) -> None:
+    games = len(np.unique(positions["game"]))
+    if len(positions) < FEWEST_POSITIONS or games < FEWEST_GAMES:
+        raise UserError(
+            f"{source} gives {len(positions):,} quiet positions from {games:,} games, and a diagnosis needs "
+            f"{FEWEST_POSITIONS:,} from {FEWEST_GAMES}"
+        )
+
+
+def _values(name: str, evaluator: Evaluator, positions: Positions, official: Floats, jobs: int) -> Floats:
+    blocks = (positions[start : start + BLOCK] for start in range(0, len(positions), BLOCK))
+    values = for_white(positions, np.concatenate(list(stream_map(evaluator.values, blocks, jobs))))
+    if not values.std() or not np.corrcoef(values, official)[0, 1] > LEAST_AGREEMENT:
+        raise UserError(
+            f"{name} cannot be diagnosed, because its values hardly follow the official net's; is it trained?"
+        )
+    return values
+
+
+def _with_examples(finding: Finding, positions: Positions, nets: NetPair) -> Finding:
+    concept = define(finding.concept, finding.definition)
+    return finding.model_copy(update={"examples": find_examples(concept, positions[:MOST_FOR_BOARDS], nets)})
+
+
+def diagnose(
+    baseline: NamedNet,
+    challenger: NamedNet,
+    positions: Positions,
+    concepts: Sequence[Concept],
+    judge: Evaluator,
+    source: str | None = None,
+    jobs: int = 1,
+) -> Diagnosis:
+    """The scores of the positions are the values of the `judge`, which is the official net."""
+    official = for_white(positions, positions["score"])
+    evaluators = Evaluator(baseline.net), Evaluator(challenger.net)
+    baselines = _values(baseline.name, evaluators[0], positions, official, jobs)
+    challengers = _values(challenger.name, evaluators[1], positions, official, jobs)
+    # The official net cannot judge itself, nor a net that is stronger.
+    has_judge = not (baseline.net.is_later or challenger.net.is_later or np.array_equal(challengers, official))
+    with one_blas_thread():
+        scale = slope_on_official(challengers, official) / slope_on_official(baselines, official)
+        valued = Valued(positions, official, baselines, challengers / np.float32(scale))
+        gaps = np.abs(valued.challenger - valued.baseline)
+        findings = find_differences(valued, concepts, has_judge=has_judge, jobs=jobs) if gaps.any() else []
+    nets = NetPair(*evaluators, scale, judge)
+    level_gaps = gaps[np.abs(official) < LEVEL]
+    return Diagnosis(
+        baseline=baseline.name,
+        challenger=challenger.name,
+        positions=len(positions),
+        source=source,
+        scale=scale,
+        typical_gap=float(np.median(level_gaps if len(level_gaps) else gaps)),
+        has_judge=has_judge,
+        rows=[_with_examples(finding, positions, nets) if finding.stands_out else finding for finding in findings],
+    )

@@ -1,0 +1,217 @@
+"""From two nets' values to a few findings: searched for in some of the games, and measured in the others."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from testbed.base import seeds
+from testbed.base.threads import stream_map
+from testbed.board.positions import Mask, Positions
+from testbed.concepts.catalogue import Concept, define
+from testbed.diagnosing.errors import ExtraErrors
+from testbed.diagnosing.gaps import Gaps, Valued
+from testbed.diagnosing.records import Finding
+from testbed.diagnosing.search import price_of, promising_traits
+from testbed.diagnosing.traits import Balance, Trait, TraitCounter
+from testbed.stats.estimate import Estimate
+
+SEARCHED_GAMES = 0.4  # their share
+MOST_FOR_TRAITS = 150_000  # positions; more would find the same traits
+TRAITS_FOR_A_PIECE = 5
+MOST_FINDINGS = 5
+
+# A finding stands out if it surely explains more of the gap than any does between nets that differ only by their seed.
+# benchmarks/diagnosis.py measures how often such nets pass these limits.
+LUCK_OF_VALUES = 0.01
+LUCK_OF_ERRORS = 0.01
+SMALLEST_SHIFT = 0.03  # pawns
+
+# Two findings describe the same positions if one has this share of its positions in common with the other.
+OVERLAP = 0.6
+
+
+def _owners(concept: Concept, positions: Positions, holds: Mask) -> Balance | None:
+    """Returns 1 where White has the concept and -1 where Black has it. None if no side owns it."""
+    if not concept.has_owner:
+        return None
+    balance = np.zeros(len(positions), np.int8)
+    balance[holds] = np.where(np.asarray(concept.held_by_white(positions.compress(holds))), 1, -1)
+    return balance
+
+
+def _balance(subject: Trait | Concept, positions: Positions) -> Balance | None:
+    if isinstance(subject, Trait):
+        return TraitCounter(positions).balance(subject)
+    return _owners(subject, positions, subject(positions))
+
+
+def _games_of(positions: Positions) -> NDArray[np.int64]:
+    return np.unique(positions["game"], return_inverse=True)[1]
+
+
+def _overlap(first: Mask, second: Mask) -> bool:
+    return bool(np.sum(first & second) >= OVERLAP * min(first.sum(), second.sum()))
+
+
+def _value_leads(valued: Valued, concepts: Sequence[Concept], labels: Sequence[Mask]) -> list[Trait | Concept]:
+    """Each is the best for what those before it leave unexplained, so that one flaw is not found several times."""
+    counter = TraitCounter(valued.positions)
+    owned = {
+        concept: _owners(concept, valued.positions, holds) for concept, holds in zip(concepts, labels, strict=True)
+    }
+    balances: dict[Trait | Concept, Balance] = {concept: each for concept, each in owned.items() if each is not None}
+    balances |= {trait: counter.balance(trait) for trait in promising_traits(valued, counter, TRAITS_FOR_A_PIECE)}
+    games = _games_of(valued.positions)
+    leads: list[Trait | Concept] = []
+    while balances and len(leads) < MOST_FINDINGS:
+        gaps = Gaps(valued)
+        merits = {
+            subject: gaps.explained_by(balance) / (price_of(subject) if isinstance(subject, Trait) else 1)
+            for subject, balance in balances.items()
+        }
+        best = max(merits, key=merits.__getitem__)
+        balance = balances.pop(best)
+        if not merits[best] or not (shift := gaps.shift(balance, games)):
+            break
+        leads.append(best)
+        valued = valued.corrected(balance, shift.value)
+        balances = {subject: other for subject, other in balances.items() if not _go_together(balance, other)}
+    return leads
+
+
+def _go_together(first: Balance, second: Balance) -> bool:
+    one, other = first.astype(np.float32), second.astype(np.float32)
+    return bool(abs(one @ other) >= OVERLAP * np.linalg.norm(one) * np.linalg.norm(other))
+
+
+def _error_leads(valued: Valued, concepts: Sequence[Concept], labels: Sequence[Mask]) -> list[Concept]:
+    errors, games = ExtraErrors(valued), _games_of(valued.positions)
+    merits = {}
+    for concept, holds in zip(concepts, labels, strict=True):
+        if (found := errors.misjudging(holds, games)) and found.explained.value > 0:
+            merits[concept] = found.explained.value / (found.explained.high - found.explained.value)
+    return sorted(merits, key=lambda each: -merits[each])[:MOST_FINDINGS]
+
+
+def _concept_of(subject: Trait | Concept, positions: Positions, balance: Balance) -> Concept:
+    """A trait that both sides mostly have, such as a pawn, becomes the concept of having more of it."""
+    if isinstance(subject, Concept):
+        return subject
+    name = re.sub(r"\W+", "_", re.sub(r"\b(an?|the|its)\b|'s", "", subject.words)).strip("_")[:40].rstrip("_")
+    plain = define(name, subject.definition(as_surplus=False))
+    is_mostly_plain = plain(positions).sum() >= 0.8 * np.count_nonzero(balance)
+    return plain if is_mostly_plain else define(name, subject.definition(as_surplus=True))
+
+
+@dataclass(frozen=True)
+class _Measured:
+    finding: Finding
+    holds: Mask
+    surely_explains: float  # the lower end of the interval of `finding.explains`
+
+
+def _measured(
+    subject: Trait | Concept,
+    concept: Concept,
+    holds: Mask,
+    shift: Estimate | None,
+    explained: Estimate,
+    error_ratio: float | None = None,
+) -> _Measured:
+    """`explained` is a share of the whole gap. Only a misjudgement has an `error_ratio`."""
+    thing = subject.words if isinstance(subject, Trait) else subject.name
+    if error_ratio is None and shift:
+        name = f"values {thing} {abs(shift.value):.2f} pawns {'higher' if shift.value > 0 else 'lower'}"
+        stands_out = explained.low > LUCK_OF_VALUES and abs(shift.value) > SMALLEST_SHIFT
+    else:
+        name = f"misjudges positions with {thing}"
+        stands_out = explained.low > LUCK_OF_ERRORS
+    finding = Finding(
+        name=name,
+        thing=thing,
+        kind="values" if error_ratio is None else "misjudges",
+        concept=concept.name,
+        definition=concept.text.definition,
+        share=float(holds.mean()),
+        explains=explained.value,
+        stands_out=stands_out,
+        shift=shift.value if shift else None,
+        shift_low=shift.low if shift else None,
+        shift_high=shift.high if shift else None,
+        error_ratio=error_ratio,
+        covers=[],
+        examples=[],
+        games=None,
+    )
+    return _Measured(finding, holds, explained.low)
+
+
+class _Measuring:
+    """The games that had no part in the search."""
+
+    def __init__(self, valued: Valued) -> None:
+        self._positions = valued.positions
+        self._games = _games_of(valued.positions)
+        self._whole = Gaps(valued)
+        self._rest = valued  # without the shifts that have stood out so far
+
+    def shift_of(self, subject: Trait | Concept) -> _Measured | None:
+        balance, gaps = _balance(subject, self._positions), Gaps(self._rest)
+        if balance is None or not (shift := gaps.shift(balance, self._games)) or not shift.value:
+            return None
+        # What a shift explains grows with its square.
+        explains = gaps.explained_by(balance) / self._whole.total
+        low, high = (max(0.0, end / shift.value) ** 2 for end in (shift.low, shift.high))
+        explained = Estimate(value=explains, low=explains * min(low, high), high=explains * max(low, high), p=shift.p)
+        concept = _concept_of(subject, self._positions, balance)
+        measured = _measured(subject, concept, concept(self._positions), shift, explained)
+        if measured.finding.stands_out:
+            self._rest = self._rest.corrected(balance, shift.value)
+        return measured
+
+    def misjudgements(self, concepts: Sequence[Concept]) -> list[_Measured]:
+        """These are of what the shifts leave unexplained."""
+        errors, found = ExtraErrors(self._rest), []
+        for concept in concepts:
+            holds = concept(self._positions)
+            if (misjudging := errors.misjudging(holds, self._games)) and misjudging.explained.value > 0:
+                balance = _owners(concept, self._positions, holds)
+                shift = None if balance is None else self._whole.shift(balance, self._games)
+                explained = misjudging.explained.times(1 / self._whole.total)
+                found.append(_measured(concept, concept, holds, shift, explained, misjudging.ratio))
+        return found
+
+
+def _merged(measured: Sequence[_Measured]) -> list[Finding]:
+    """Returns the surest first. A misjudgement and another finding about the same positions become one."""
+    kept: list[_Measured] = []
+    for new in sorted(measured, key=lambda each: (not each.finding.stands_out, -each.surely_explains)):
+        same = [
+            old.finding
+            for old in kept
+            if "misjudges" in (old.finding.kind, new.finding.kind) and _overlap(old.holds, new.holds)
+        ]
+        if not same:
+            kept.append(new)
+        elif new.finding.stands_out and new.finding.concept != same[0].concept:
+            same[0].covers.append(new.finding.concept)
+    return [each.finding for each in kept[:MOST_FINDINGS]]
+
+
+def find_differences(valued: Valued, concepts: Sequence[Concept], *, has_judge: bool, jobs: int) -> list[Finding]:
+    """Returns the few strongest findings. Without a judge, nothing is called a misjudgement."""
+    is_searched = seeds.lottery(valued.positions["game"], 0, "diagnosis") < SEARCHED_GAMES
+    searched, measuring = valued.only(is_searched), _Measuring(valued.only(~is_searched))
+    labels = list(stream_map(lambda concept: concept(searched.positions), concepts, jobs))
+
+    thinned = np.linspace(0, len(searched.positions) - 1, min(len(searched.positions), MOST_FOR_TRAITS)).astype(
+        np.int64
+    )
+    value_leads = _value_leads(searched.only(thinned), concepts, [holds[thinned] for holds in labels])
+    measured = [found for lead in value_leads if (found := measuring.shift_of(lead))]
+    if has_judge:
+        measured += measuring.misjudgements(_error_leads(searched, concepts, labels))
+    return _merged(measured)

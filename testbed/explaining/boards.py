@@ -1,0 +1,182 @@
+"""Boards that show a concept at work: typical positions in which two nets disagree because of it."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from testbed.board.native import MAX_MOVES, address, core
+from testbed.board.positions import BITBOARDS, NO_MOVE, Mask, Positions, empty, in_check, to_fens, uci
+from testbed.concepts.catalogue import Concept
+from testbed.explaining.records import Example
+from testbed.nnue.architecture import INTERNAL_PAWN
+from testbed.nnue.inference import Evaluator
+
+BOARDS = 3  # of each kind
+LEVEL = 1.5  # pawns; in a position that is won anyway, no choice matters
+MOST_TRIED = 3000  # positions in which both nets choose a move
+SOUND = 0.3  # pawns that a move may lose by the judge's values
+
+Pawns = NDArray[np.float64]
+Places = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class NetPair:
+    baseline: Evaluator
+    challenger: Evaluator
+    scale: float = 1.0  # how many of the challenger's pawns one of the baseline's is
+    judge: Evaluator | None = None  # tells sound moves in positions that come without the move that was played
+
+    def pawns(self, positions: Positions) -> tuple[Pawns, Pawns]:
+        """Returns the baseline's values and the challenger's, for the side to move."""
+        baselines, challengers = (net.values(positions) / INTERNAL_PAWN for net in (self.baseline, self.challenger))
+        return baselines, challengers / self.scale
+
+
+def concept_squares(concept: Concept, position: Positions) -> list[int]:
+    """Returns the squares of the men without which the concept would not hold. They are the owner's if they can be."""
+    board = position[0]
+    men = [square for square in range(64) if int((board["white"] | board["black"]) & ~board["kings"]) >> square & 1]
+    without_one = position.repeat(len(men))
+    for name in BITBOARDS:
+        without_one[name] &= ~(np.uint64(1) << np.array(men, np.uint64))
+    needed = [square for square, holds in zip(men, concept(without_one), strict=True) if not holds]
+    if (whites := concept.held_by_white(position)) is None:
+        return needed
+    owners_men = int(board["white" if whites[0] else "black"])
+    if re.search(r"own\.king\b", concept.definition or ""):  # a king cannot be taken off to see whether it matters
+        needed.append((owners_men & int(board["kings"])).bit_length() - 1)
+    return [square for square in needed if owners_men >> square & 1] or needed
+
+
+def _owner_signs(concept: Concept, positions: Positions) -> NDArray[np.int64]:
+    """Returns 1 where the side to move has the concept or no side owns it, -1 where the other has it, and else 0."""
+    return np.array([0, 1, -1])[concept.classes(positions)]
+
+
+def _typical_first(figures: Pawns, typical: float, games: NDArray[np.uint64]) -> Places:
+    """Returns the places of the figures that are nearest to the typical one, with one for each game."""
+    nearest = np.argsort(np.abs(figures - typical), kind="stable")
+    return nearest[np.sort(np.unique(games[nearest], return_index=True)[1])]
+
+
+def _valuations(concept: Concept, positions: Positions, nets: NetPair) -> list[Example]:
+    """Level positions with the concept. Half of those in which the nets differ the usual way show a larger gap."""
+    having = positions.compress(concept(positions) & ~in_check(positions))
+    baselines, challengers = nets.pawns(having)
+    gaps = _owner_signs(concept, having) * (challengers - baselines)
+    is_level = np.abs(baselines) < LEVEL
+    if not is_level.any():
+        return []
+    gaps = gaps * np.sign(gaps[is_level].mean()) if concept.has_owner else np.abs(gaps)
+    usual = np.flatnonzero(is_level & (gaps > 0))
+    examples: list[Example] = []
+    for place in (
+        usual[_typical_first(gaps[usual], float(np.median(gaps[usual])), having["game"][usual])][:100]
+        if len(usual)
+        else ()
+    ):
+        position = having[place : place + 1]
+        if len(examples) < BOARDS and (marked := concept_squares(concept, position)):
+            examples.append(_example(concept, position, marked, baselines[place], challengers[place]))
+    return examples
+
+
+def _example(concept: Concept, position: Positions, marked: list[int], baseline: float, challenger: float) -> Example:
+    """The values are for the side to move."""
+    whites = concept.held_by_white(position)
+    for_white = -1 if position["turn"][0] else 1
+    return Example(
+        fen=to_fens(position)[0],
+        marked=marked,
+        owner=None if whites is None else "White" if whites[0] else "Black",
+        baseline_value=for_white * baseline,
+        challenger_value=for_white * challenger,
+    )
+
+
+@dataclass(frozen=True)
+class _Outcomes:
+    """What each legal move of some positions leads to, once the winning captures have been played out."""
+
+    settled: Positions  # each has the move that led to it
+    parents: Places
+    signs: NDArray[np.int64]  # 1 where the side that moved is to move again
+
+    @staticmethod
+    def of(positions: Positions) -> "_Outcomes":
+        positions = np.ascontiguousarray(positions)
+        settled = empty(64 * len(positions) + MAX_MOVES)
+        parents = np.empty(len(settled), np.int64)
+        found = core.settle_moves(address(positions), len(positions), address(settled), len(settled), address(parents))
+        settled, parents = settled[:found], parents[:found]
+        return _Outcomes(settled, parents, np.where(settled["turn"] == positions["turn"][parents], 1, -1))
+
+    def best_by(self, values: Pawns) -> Places:
+        """Returns the place of each position's best outcome. The values are for the side to move in the outcomes."""
+        firsts = np.flatnonzero(np.diff(self.parents, prepend=-1))
+        return np.lexsort((-self.signs * values, self.parents))[firsts]
+
+
+def _are_sound(outcomes: _Outcomes, positions: Positions, first: Places, second: Places, nets: NetPair) -> Mask:
+    """One move ahead is too little to see tactics. So one of the moves was really played, or the judge likes both."""
+    if nets.judge:
+        judged = nets.judge.values(outcomes.settled) / INTERNAL_PAWN
+        own = outcomes.signs * judged
+        return np.asarray(np.minimum(own[first], own[second]) > own[outcomes.best_by(judged)] - SOUND)
+    played, moves = positions["move"][outcomes.parents[first]], outcomes.settled["move"]
+    return np.asarray((played != NO_MOVE) & ((moves[first] == played) | (moves[second] == played)))
+
+
+def _choices(concept: Concept, positions: Positions, nets: NetPair) -> list[Example]:
+    """Positions without the concept, in which one net's move brings it about and the other's does not."""
+    positions = positions.compress(~concept(positions) & ~in_check(positions))[:MOST_TRIED]
+    outcomes = _Outcomes.of(positions)
+    if not len(outcomes.settled):
+        return []
+    baselines, challengers = nets.pawns(outcomes.settled)
+    theirs, own = outcomes.best_by(baselines), outcomes.best_by(challengers)
+    held = (
+        outcomes.signs * _owner_signs(concept, outcomes.settled) if concept.has_owner else concept(outcomes.settled) * 1
+    )
+    is_shown = ((held[own] == 0) != (held[theirs] == 0)) & (np.abs(baselines[theirs]) < LEVEL)
+    is_shown &= _are_sound(outcomes, positions, theirs, own, nets)
+    # Any two nets part ways in both directions. Only the more frequent one shows how these two differ.
+    leanings = np.sign(held[own] - held[theirs])
+    is_shown &= leanings == (1 if leanings[is_shown].sum() > 0 else -1)
+    theirs, own = theirs[is_shown], own[is_shown]
+    if not len(own):
+        return []
+    preferences = outcomes.signs * (challengers - baselines)
+    gaps, parents = preferences[own] - preferences[theirs], outcomes.parents[own]
+    examples = []
+    for place in _typical_first(gaps, float(np.median(gaps)), positions["game"][parents])[:BOARDS]:
+        is_challengers = bool(held[own[place]])
+        taken = own[place] if is_challengers else theirs[place]
+        reached, start = outcomes.settled[taken : taken + 1], positions[parents[place] : parents[place] + 1]
+        example = _example(concept, reached, concept_squares(concept, reached), baselines[taken], challengers[taken])
+        choice = {
+            "fen": to_fens(start)[0],
+            "baselines_move": uci(outcomes.settled["move"][theirs[place]]),
+            "played": uci(outcomes.settled["move"][own[place]]),
+            "taken_by": "challenger" if is_challengers else "baseline",
+        }
+        examples.append(Example(**example.given() | choice))
+    return examples
+
+
+def find_examples(
+    concept: Concept, positions: Positions, nets: NetPair, deciding: Positions | None = None
+) -> list[Example]:
+    """Returns a few boards on which the nets choose differently, and then a few that they value differently.
+
+    The choices are looked for among the `deciding` positions, if it is known where the concept was about to arise.
+    """
+    return [
+        *_choices(
+            concept, positions[:: 1 + len(positions) // (2 * MOST_TRIED)] if deciding is None else deciding, nets
+        ),
+        *_valuations(concept, positions, nets),
+    ]
