@@ -39,6 +39,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
+      - run: make setup
       - run: make images ENGINE=${{ matrix.engine }}
       - run: .venv/bin/pytest tests/runtime/test_real_docker.py
         env:

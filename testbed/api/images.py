@@ -51,7 +51,7 @@ def recipes(kinds: Sequence[Kind], engine: str, arch: str | None, base: str | No
     torch = device.strip().lower().partition(":")[0]
     if torch not in ("cpu", "cuda"):
         raise UserError(f"--device must be cpu or cuda, but is {quoted(device)}")
-    arch = (arch or best_arch()) if engine == "source" else ""
+    arch = (arch or best_arch("Linux")) if engine == "source" else ""
     return [ImageRecipe(kind, base or DEFAULT_BASE, engine, arch, torch) for kind in kinds]
 
 

@@ -41,10 +41,20 @@ class Settings(BaseModel):
                 first["type"], cause
             )
             if first["type"] == "extra_forbidden":
-                cause = "is not a setting (see docs/profiles.md)"
+                cause = cls._why_unknown(str(first["loc"][-1]))
             elif name and not isinstance(first["input"], dict):
                 cause += f", but is {quoted(str(first['input']))}"
             raise UserError(f"{name} {cause}".strip()) from None
+
+    @classmethod
+    def _why_unknown(cls, name: str) -> str:
+        """Says where a setting belongs that was put in the wrong table."""
+        kinds = {table: field.annotation for table, field in cls.model_fields.items()}
+        places = [f"under [{table}]" for table, kind in kinds.items() if name in getattr(kind, "model_fields", ())]
+        places += ["at the top, before any table"] if name in kinds else []
+        if not places:
+            return "is not a setting (see docs/profiles.md)"
+        return f"is not a setting there; put it {' or '.join(places)}"
 
     def changed(self, **changes: Any) -> Self:
         """A checked copy. None stands for an option that the user left out."""

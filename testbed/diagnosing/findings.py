@@ -198,7 +198,9 @@ def _merged(measured: Sequence[_Measured]) -> list[Finding]:
             kept.append(new)
         elif new.finding.stands_out and new.finding.concept != same[0].concept:
             same[0].covers.append(new.finding.concept)
-    return [each.finding for each in kept[:MOST_FINDINGS]]
+    findings = [each.finding for each in kept]
+    notable = [each for each in findings[1:] if each.error_ratio or abs(each.shift or 0) > SMALLEST_SHIFT]
+    return [*findings[:1], *notable][:MOST_FINDINGS]
 
 
 def find_differences(valued: Valued, concepts: Sequence[Concept], *, has_judge: bool, jobs: int) -> list[Finding]:

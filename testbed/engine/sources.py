@@ -126,11 +126,11 @@ def unpack_debian(manifest: Manifest, target: Path) -> None:
         (folder / "root" / manifest.debian.binary).replace(target)
 
 
-def best_arch() -> str:
-    """Stockfish's name for the fastest build that this CPU can run."""
+def best_arch(system: str) -> str:
+    """Stockfish's name for the fastest build that this CPU can run under that system. An image is Linux on any host."""
     cpu = platform.machine().lower()
     if cpu in ("arm64", "aarch64"):
-        return "apple-silicon" if platform.system() == "Darwin" else "armv8"
+        return "apple-silicon" if system == "Darwin" else "armv8"
     if cpu not in ("x86_64", "amd64"):
         return "general-64"
     flags = machine.cpu_field("flags").split()
@@ -168,5 +168,8 @@ def build_from_source(manifest: Manifest, target: Path) -> None:
         if compiler == "clang":
             makefile = source / "Makefile"
             makefile.write_bytes(makefile.read_bytes().replace(OBSOLETE_CLANG_FLAG, b""))
-        _run(["make", f"-j{machine.cores()}", "build", f"ARCH={best_arch()}", f"COMP={compiler}"], source)
+        _run(
+            ["make", f"-j{machine.cores()}", "build", f"ARCH={best_arch(platform.system())}", f"COMP={compiler}"],
+            source,
+        )
         (source / "stockfish").replace(target)

@@ -15,7 +15,8 @@ from testbed.nnue.inference import Evaluator
 
 BOARDS = 3  # of each kind
 LEVEL = 1.5  # pawns; in a position that is won anyway, no choice matters
-MOST_TRIED = 3000  # positions in which both nets choose a move
+MOST_TRIED = 15_000  # positions whose moves are looked at
+MOST_MARKED = 100  # positions in which the concept's men are looked for
 SOUND = 0.3  # pawns that a move may lose by the judge's values
 
 Pawns = NDArray[np.float64]
@@ -56,9 +57,9 @@ def _owner_signs(concept: Concept, positions: Positions) -> NDArray[np.int64]:
     return np.array([0, 1, -1])[concept.classes(positions)]
 
 
-def _typical_first(figures: Pawns, typical: float, games: NDArray[np.uint64]) -> Places:
-    """Returns the places of the figures that are nearest to the typical one, with one for each game."""
-    nearest = np.argsort(np.abs(figures - typical), kind="stable")
+def _typical_first(figures: Pawns, games: NDArray[np.uint64]) -> Places:
+    """Returns the places of the figures that are nearest to their median, with one for each game."""
+    nearest = np.argsort(np.abs(figures - (np.median(figures) if len(figures) else 0)), kind="stable")
     return nearest[np.sort(np.unique(games[nearest], return_index=True)[1])]
 
 
@@ -73,11 +74,7 @@ def _valuations(concept: Concept, positions: Positions, nets: NetPair) -> list[E
     gaps = gaps * np.sign(gaps[is_level].mean()) if concept.has_owner else np.abs(gaps)
     usual = np.flatnonzero(is_level & (gaps > 0))
     examples: list[Example] = []
-    for place in (
-        usual[_typical_first(gaps[usual], float(np.median(gaps[usual])), having["game"][usual])][:100]
-        if len(usual)
-        else ()
-    ):
+    for place in usual[_typical_first(gaps[usual], having["game"][usual])][:MOST_MARKED]:
         position = having[place : place + 1]
         if len(examples) < BOARDS and (marked := concept_squares(concept, position)):
             examples.append(_example(concept, position, marked, baselines[place], challengers[place]))
@@ -130,38 +127,60 @@ def _are_sound(outcomes: _Outcomes, positions: Positions, first: Places, second:
     return np.asarray((played != NO_MOVE) & ((moves[first] == played) | (moves[second] == played)))
 
 
+def _gains(concept: Concept, outcomes: _Outcomes) -> NDArray[np.int64]:
+    """Returns 1 where a move brings the concept about, or -1 if the other side then owns it."""
+    if concept.has_owner:
+        return outcomes.signs * _owner_signs(concept, outcomes.settled)
+    return concept(outcomes.settled).astype(np.int64)
+
+
+def _is_direct(positions: Positions, outcomes: _Outcomes) -> Mask:
+    """Which outcomes a reader can foresee: those of a capture, and those of a move that no capture follows."""
+    targets = outcomes.settled["move"] >> 2 & 63
+    is_capture = (positions["white"] | positions["black"])[outcomes.parents] >> targets.astype(np.uint64) & np.uint64(
+        1
+    ) == 1
+    return np.asarray(is_capture | (outcomes.settled["ply"] == positions["ply"][outcomes.parents] + 1))
+
+
+def _before_the_move(marked: list[int], start: Positions, reached: Positions) -> list[int]:
+    """Returns where the marked men stood. Of those that have moved, only the one of the first move is followed."""
+    moved = int(np.bitwise_or.reduce([start[name][0] ^ reached[name][0] for name in BITBOARDS]))
+    move = int(reached["move"][0])
+    follows_it = reached["ply"][0] == start["ply"][0] + 1 and move >> 2 & 63 in marked
+    return [square for square in marked if not moved >> square & 1] + ([move >> 8 & 63] if follows_it else [])
+
+
 def _choices(concept: Concept, positions: Positions, nets: NetPair) -> list[Example]:
     """Positions without the concept, in which one net's move brings it about and the other's does not."""
     positions = positions.compress(~concept(positions) & ~in_check(positions))[:MOST_TRIED]
     outcomes = _Outcomes.of(positions)
-    if not len(outcomes.settled):
+    could_arise = (_gains(concept, outcomes) != 0) & _is_direct(positions, outcomes)
+    positions = positions.take(np.unique(outcomes.parents[could_arise]))
+    if not len(positions):
         return []
-    baselines, challengers = nets.pawns(outcomes.settled)
+    outcomes = _Outcomes.of(positions)
+    gains, (baselines, challengers) = _gains(concept, outcomes), nets.pawns(outcomes.settled)
     theirs, own = outcomes.best_by(baselines), outcomes.best_by(challengers)
-    held = (
-        outcomes.signs * _owner_signs(concept, outcomes.settled) if concept.has_owner else concept(outcomes.settled) * 1
-    )
-    is_shown = ((held[own] == 0) != (held[theirs] == 0)) & (np.abs(baselines[theirs]) < LEVEL)
-    is_shown &= _are_sound(outcomes, positions, theirs, own, nets)
+    taken = np.where(gains[own] != 0, own, theirs)
+    is_shown = ((gains[own] == 0) != (gains[theirs] == 0)) & _is_direct(positions, outcomes)[taken]
+    is_shown &= (np.abs(baselines[theirs]) < LEVEL) & _are_sound(outcomes, positions, theirs, own, nets)
     # Any two nets part ways in both directions. Only the more frequent one shows how these two differ.
-    leanings = np.sign(held[own] - held[theirs])
-    is_shown &= leanings == (1 if leanings[is_shown].sum() > 0 else -1)
-    theirs, own = theirs[is_shown], own[is_shown]
-    if not len(own):
-        return []
+    leanings = np.sign(gains[own] - gains[theirs])
+    shown = np.flatnonzero(is_shown & (leanings == (1 if leanings[is_shown].sum() > 0 else -1)))
     preferences = outcomes.signs * (challengers - baselines)
     gaps, parents = preferences[own] - preferences[theirs], outcomes.parents[own]
+
     examples = []
-    for place in _typical_first(gaps, float(np.median(gaps)), positions["game"][parents])[:BOARDS]:
-        is_challengers = bool(held[own[place]])
-        taken = own[place] if is_challengers else theirs[place]
-        reached, start = outcomes.settled[taken : taken + 1], positions[parents[place] : parents[place] + 1]
-        example = _example(concept, reached, concept_squares(concept, reached), baselines[taken], challengers[taken])
+    for place in shown[_typical_first(gaps[shown], positions["game"][parents[shown]])][:BOARDS]:
+        start, reached = positions[[parents[place]]], outcomes.settled[[taken[place]]]
+        marked = _before_the_move(concept_squares(concept, reached), start, reached)
+        example = _example(concept, reached, marked, baselines[taken[place]], challengers[taken[place]])
         choice = {
             "fen": to_fens(start)[0],
             "baselines_move": uci(outcomes.settled["move"][theirs[place]]),
             "played": uci(outcomes.settled["move"][own[place]]),
-            "taken_by": "challenger" if is_challengers else "baseline",
+            "taken_by": "challenger" if taken[place] == own[place] else "baseline",
         }
         examples.append(Example(**example.given() | choice))
     return examples
@@ -174,9 +193,6 @@ def find_examples(
 
     The choices are looked for among the `deciding` positions, if it is known where the concept was about to arise.
     """
-    return [
-        *_choices(
-            concept, positions[:: 1 + len(positions) // (2 * MOST_TRIED)] if deciding is None else deciding, nets
-        ),
-        *_valuations(concept, positions, nets),
-    ]
+    if deciding is None:
+        deciding = positions[:: 1 + len(positions) // MOST_TRIED]
+    return [*_choices(concept, deciding, nets), *_valuations(concept, positions, nets)]

@@ -18,7 +18,7 @@ from testbed.matches.folder import MatchFolder
 from testbed.nnue.architecture import Net
 from testbed.stats.elo import Scale
 
-_BOOK_MOVE = re.compile(rb"\{\s*book\b", re.IGNORECASE)
+_BOOK_MOVE = re.compile(rb"\{\s*book\b(?! exit)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

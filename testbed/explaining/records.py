@@ -97,7 +97,7 @@ class Excess(Record):
 class Example(Record):
     """A board that shows a concept at work. With moves, it is a position in which the nets choose differently.
 
-    Then `marked`, `owner` and the values are of the position with the concept, to which one of the moves leads.
+    Then `owner` and the values are of the position with the concept, to which one of the moves leads.
     """
 
     fen: str

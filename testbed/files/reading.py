@@ -6,16 +6,18 @@ import gzip
 import lzma
 import math
 import sys
+import tarfile
 import tomllib
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from io import BufferedIOBase
+from io import BufferedIOBase, BufferedReader
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, cast
 
 from testbed.base.errors import BadFile
+from testbed.files import tars
 from testbed.files.versioned import check_version
 
 if sys.version_info >= (3, 14):
@@ -29,7 +31,7 @@ LONGEST_LINE = 8 << 20
 BLOCK = 1 << 20
 SAMPLE_FOR_SIZE = 8 << 20
 
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile)
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile, tarfile.TarError)
 _MAGIC_NUMBERS = {
     b"\x1f\x8b\x08": ".gz",
     b"\xfd7zXZ": ".xz",
@@ -101,7 +103,9 @@ def first_bytes(path: Path, size: int = 512) -> bytes:
 
 
 def is_compressed(path: Path) -> bool:
-    return bool(_compression(first_bytes(path)))
+    """Whether the content must be unpacked, as that of an archive must too."""
+    head = first_bytes(path)
+    return bool(_compression(head)) or tars.is_tar(head)
 
 
 class Source:
@@ -152,7 +156,25 @@ def open_source(path: Path) -> Iterator[Source]:
                 raise BadFile(path, f"cannot be unzipped: {error}") from error
         elif compression:
             stream = stack.enter_context(_OPENERS[compression](packed))
+        try:
+            if tars.is_tar(_peeked(stream)):
+                joined = tars.JoinedFiles(path, cast(IO[bytes], stream), COMPRESSED, _unpacked_member)
+                stream, name, size = BufferedReader(joined), f"joined{joined.kind}", None
+        except _DAMAGE as error:
+            raise BadFile(path, f"is damaged or cut off: {error}") from error
         yield Source(path, stream, packed, name, size)
+
+
+def _peeked(stream: Any) -> bytes:
+    """The first bytes of a stream, which stays at its start."""
+    head: bytes = stream.read(tars.HEADER_BYTES)
+    stream.seek(0)
+    return head
+
+
+def _unpacked_member(member: Any) -> Any:
+    opener = _OPENERS.get(_compression(member.peek(16)[:16]))
+    return opener(member) if opener else member
 
 
 def unpacks_to_more_than(path: Path, limit: int) -> bool:

@@ -15,10 +15,11 @@ from testbed.board.positions import POSITION, Positions
 from testbed.files.atomic import atomic_write
 from testbed.files.paths import check_writable
 from testbed.files.reading import Source, open_source
-from testbed.formats import binfile, binpack, epd, json_lines, pgn, plain, tables
+from testbed.formats import binfile, binpack, epd, json_lines, pgn, plain, scored_text, tables
 from testbed.formats.recognition import format_name, format_of
 
 TRAINING_FORMATS = {".binpack": binpack, ".bin": binfile, ".plain": plain}
+SCORED_TEXT = "bullet's text"  # as positions or as a book, it is EPD
 LINE_FORMATS = {".epd": epd.line_blocks, ".csv": tables.line_blocks, ".jsonl": json_lines.line_blocks}
 
 
@@ -64,7 +65,8 @@ class PositionFile:
 
     def _read_entries(self, source: Source) -> Iterator[Positions]:
         tracker = GameTracker()
-        for block in TRAINING_FORMATS[self.format].read(source, tracker):
+        reader = scored_text if self.format == SCORED_TEXT else TRAINING_FORMATS[self.format]
+        for block in reader.read(source, tracker):
             self.games = tracker.games
             yield block
 
@@ -92,9 +94,14 @@ class PositionFile:
 def training_file(path: Path) -> PositionFile:
     """The file at `path`, which must be in a format that has scores."""
     file = PositionFile(path)
-    if file.format not in TRAINING_FORMATS:
+    if file.format in (".epd", ".csv") and scored_text.is_scored_text(path):
+        file.format = SCORED_TEXT
+    elif file.format not in TRAINING_FORMATS:
         kind = format_name(file.format)
-        raise BadFile(path, f"is {kind}, which has no scores; training data is .binpack, .bin or .plain")
+        raise BadFile(
+            path,
+            f"is {kind}, which has no scores; training data is .binpack, .bin, .plain, or lines of FEN | score | result",
+        )
     return file
 
 

@@ -50,9 +50,10 @@ class Ending(IntEnum):
     """How a game ended, by its Termination tags and its last comment. The numbers are those of native/pgn.c."""
 
     NORMAL = 0
-    ON_TIME = 1
-    ILLEGAL_MOVE = 2
-    FAULT = 3
+    UNPLAYED = 1
+    ON_TIME = 2
+    ILLEGAL_MOVE = 3
+    FAULT = 4
 
 
 def outlines_of(block: GameBlock) -> Outlines:

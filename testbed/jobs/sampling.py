@@ -20,7 +20,7 @@ from testbed.runtime.job import Job, Workplace
 
 SAMPLE_FILE = "positions.npz"
 SAMPLE_DEPTH = 3
-READER_VERSION = 3  # raise it when the same file comes to give other positions or games, also in board/games.py
+READER_VERSION = 4  # raise it when the same file comes to give other positions or games, also in board/games.py
 FEWEST_PER_KNOWN_GAME = 3  # with fewer positions to a game on average, the file does not really tell its games
 
 

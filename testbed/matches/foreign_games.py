@@ -14,7 +14,7 @@ from testbed.board.positions import Mask
 from testbed.files.reading import open_source
 from testbed.formats import pgn
 from testbed.formats.files import check_is_pgn
-from testbed.formats.pgn_outlines import OUTLINE, Outlines, Result, outlines_of
+from testbed.formats.pgn_outlines import OUTLINE, Ending, Outlines, Result, outlines_of
 from testbed.matches.export import RESULTS
 
 Numbers = NDArray[np.int64]
@@ -120,6 +120,7 @@ class _Reader:
             "a tag cannot be read": outlines["has_unreadable_tag"] & (is_unnamed | has_no_result),
             "a player has no name": is_unnamed,
             _SAME_NAME: players[:, 0] == players[:, 1],
+            "the game was not played": outlines["ending"] == Ending.UNPLAYED,
             _UNKNOWN_RESULT: has_no_result & (outlines["tag_result"] == Result.UNREADABLE),
             "there is no result": has_no_result,
         }

@@ -62,6 +62,16 @@ class Sprt(Settings):
     alpha: float = Field(0.05, gt=0, lt=0.5)
     beta: float = Field(0.05, gt=0, lt=0.5)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_its_bounds(cls, given: object) -> object:
+        """`sprt = [0, 5]` is short for a table with these two bounds."""
+        if not isinstance(given, list | tuple):
+            return given
+        if len(given) != 2:
+            raise ValueError("needs two bounds, such as [0, 5]")
+        return {"elo0": given[0], "elo1": given[1]}
+
     @model_validator(mode="after")
     def _bounds_are_ordered(self) -> Self:
         if self.elo0 >= self.elo1:

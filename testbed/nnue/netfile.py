@@ -12,7 +12,7 @@ from testbed.base.records import Record
 from testbed.files.archives import holds_arrays, read_arrays, read_header, write_arrays
 from testbed.files.atomic import atomic_write
 from testbed.files.paths import check_writable
-from testbed.files.reading import Source, disguise, open_source
+from testbed.files.reading import Source, disguise, first_bytes, open_source
 from testbed.nnue.architecture import FULL_WIDTH, STACKS, Net, layout
 from testbed.nnue.hashes import declared_width, has_threat_inputs, network_hash, stack_hash, transformer_hash
 from testbed.nnue.later_nets import COMPRESSED, read_later_net, stack_record
@@ -36,6 +36,11 @@ _BODY = np.dtype(
 )
 _OTHER_ARCHITECTURE = "is a net of another architecture; only those of Stockfish 15.1 to 17.1 can be read"
 _OF_18 = "is a net of Stockfish 18 or later, with threats among its inputs; only those of 15.1 to 17.1 can be read"
+_CHECKPOINT = (
+    "is a PyTorch checkpoint, and not a net for the engine. nnue-pytorch makes one from it with "
+    "`python serialize.py FILE net.nnue` and the --features that it was trained with"
+)
+_OLD_CHECKPOINT = b"\x80\x02\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19"  # from before PyTorch 1.6, which began to zip them
 _LATER = (
     "is a net of Stockfish 16 to 17.1. Stockfish 15.1 cannot play it, so it cannot be converted, erased or "
     "fine-tuned either; `eval` and `probe` read it"
@@ -104,11 +109,19 @@ def _read_compact(path: Path) -> Net:
         raise BadFile(path, f"is not a readable net: {error}") from error
 
 
+def _is_pytorch_checkpoint(path: Path) -> bool:
+    """Goes by the first bytes alone. A checkpoint is a pickle, and loading one can run any code."""
+    head = first_bytes(path)
+    return head.startswith(_OLD_CHECKPOINT) or (head.startswith(b"PK") and b"/data.pkl" in head)
+
+
 def read_net(path: Path, *, may_be_later: bool = False) -> Net:
     """Reads a net in either format, recognised by content. A zero-filled net comes back at its own width.
 
     A net of Stockfish 16 to 17.1 is refused, unless the caller only looks into it and says `may_be_later`.
     """
+    if _is_pytorch_checkpoint(path):
+        raise BadFile(path, _CHECKPOINT)
     is_compact = holds_arrays(path)
     return _read_compact(path) if is_compact else _read_nnue(path, may_be_later)
 

@@ -1,5 +1,6 @@
 """What a diagnosis says, in the terminal and on its page."""
 
+import textwrap
 from collections.abc import Iterator
 from functools import partial
 
@@ -7,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from testbed.base.spelling import spelled
+from testbed.concepts.catalogue import built_in
 from testbed.diagnosing.records import Diagnosis, Finding
 from testbed.explaining.records import ExplainedRow
 from testbed.report.boards import boards_note, diagram
@@ -74,7 +76,8 @@ def games_table(found: Diagnosis) -> Table:
 
 
 def _lines(found: Diagnosis, first: Finding) -> dict[str, str]:
-    lines = {"Where": f"This concerns {first.share:.0%} of the positions."}
+    meaning = f"{built_in()[first.concept].meaning}. " if first.is_built_in else ""
+    lines = {"Where": f"{meaning}This concerns {first.share:.0%} of the positions."}
     if first.error_ratio:
         lines["Error"] = f"Its squared error there is {first.error_ratio - 1:.0%} above its usual one."
     if others := [row.name for row in found.rows[1:] if row.stands_out]:
@@ -121,7 +124,7 @@ def _draw(found: Diagnosis) -> Figure:
     figure, (panel,) = canvas(0.9 + 0.4 * len(found.rows))
     colours = [COLOURS[1 if row.stands_out else GREY] for row in found.rows]
     panel.barh(range(len(found.rows)), [row.explains for row in found.rows], 0.6, color=colours)
-    panel.set_yticks(range(len(found.rows)), [row.name.replace(" when ", "\nwhen ") for row in found.rows])
+    panel.set_yticks(range(len(found.rows)), [textwrap.fill(row.name, 50) for row in found.rows])
     panel.xaxis.set_major_formatter(PercentFormatter(1))
     panel.set(xlabel="Share of the nets' disagreement that it explains", ylim=(len(found.rows) - 0.5, -0.5))
     return figure

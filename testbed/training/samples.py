@@ -46,6 +46,12 @@ class TrainingData:
         self._surveyed_chunks = len(blocks)
         if not len(self.survey):
             raise UserError(f"{self.name}: no position is left to train on after skipping and holding out games")
+        # Entries without a move pass for generated ones, whose result means nothing.
+        has_results = np.any((self.survey["move"] == NO_MOVE) & (self.survey["result"] != 0))
+        if has_results and min(recipe.start_lambda, recipe.end_lambda) < 1:
+            raise UserError(
+                f"{self.name}: entries without moves are trained on their scores alone, so lambda must be 1"
+            )
 
     @property
     def usable_positions(self) -> int:

@@ -222,9 +222,19 @@ static Bitboard origins(const Position *p, int piece, Bitboard candidates, int t
 static Bitboard file_of(int square) { return 0x0101010101010101ULL << square % 8; }
 static Bitboard rank_of(int square) { return 0xFFULL << (square & 56); }
 
+/* Signs of check and of praise, "e.p." in any spelling, and the bracket that closes a8(Q), in any order. */
+static const char *without_suffixes(const char *at, const char *end) {
+    for (;;) {
+        if (end > at && index_in("+#!?.)", end[-1]) >= 0) end--;
+        else if (end - at > 3 && lower(end[-1]) == 'p' && is_word(end - 3, end, "e.p")) end -= 3;
+        else if (end - at > 2 && lower(end[-1]) == 'p' && is_word(end - 2, end, "ep")) end -= 2;
+        else return end;
+    }
+}
+
 Move read_san(const Position *p, const char *text, int64_t length) {
     const char *at = text, *end = text + length;
-    while (end > at && index_in("+#!?", end[-1]) >= 0) end--;
+    end = without_suffixes(at, end);
     bool is_short = is_word(at, end, "o-o") || is_word(at, end, "0-0");
     if (is_short || is_word(at, end, "o-o-o") || is_word(at, end, "0-0-0"))
         return may_castle(p, is_short) ? castling_move(p->turn, is_short) : NO_MOVE;
@@ -235,7 +245,7 @@ Move read_san(const Position *p, const char *text, int64_t length) {
     if (coordinates) return coordinates;
     if (piece < 0) piece = PAWN;
     else at++;
-    if (promotion >= 0) end -= end[-2] == '=' ? 2 : 1;
+    if (promotion >= 0) end -= index_in("=(/", end[-2]) >= 0 ? 2 : 1;
     int to = end - at < 2 ? -1 : read_square(end - 2);
     if (to < 0) return NO_MOVE;
 

@@ -93,11 +93,22 @@ static bool interrupts_comment(const char *at, const char *end) {
     return at[-2] == '\n' ? tag.is_readable : is_named(&tag, "event");
 }
 
+/* Whether a game's tags start in the middle of a line, as after a file that was cut off: one tag, and another below. */
+static bool starts_tags(const char *at, const char *end) {
+    Tag tag;
+    if (end - at < 2 || at[1] == '%') return false; /* a clock's reading, which most comments are */
+    at = skip_spaces(read_tag(at, end, &tag), end);
+    if (!tag.is_readable || end - at < 2 || at[0] != '\n' || at[1] != '[') return false;
+    read_tag(at + 1, end, &tag);
+    return tag.is_readable;
+}
+
 /* A comment also gives out where the next game starts, so that one lost brace does not swallow that game. */
 static inline Token read_comment(const char *start, const char *end) {
     for (const char *at = start + 1; at < end; at++) {
         if (*at == '}') return (Token){COMMENT, start, at + 1};
         if (*at == '\n' && interrupts_comment(at + 1, end)) return (Token){UNCLOSED_COMMENT, start, at + 1};
+        if (*at == '[' && starts_tags(at, end)) return (Token){UNCLOSED_COMMENT, start, at};
     }
     return (Token){UNCLOSED_COMMENT, start, end};
 }
@@ -129,6 +140,11 @@ static inline bool may_be_result(const char *at, const char *end) {
     return *at == '0' || *at == '.' || !is_ascii(*at);
 }
 
+/* Whether a word goes on with a piece in brackets, as in a8(Q). No variation is that short. */
+static inline bool is_bracketed_piece(const char *at, const char *end) {
+    return end - at >= 3 && at[0] == '(' && at[2] == ')' && is_letter(at[1]) && is_digit(at[-1]);
+}
+
 static inline Token read_token(const char *start, const char *end) {
     Token token = {WORD, start, start + 1};
     Tag tag;
@@ -152,6 +168,8 @@ static inline Token read_token(const char *start, const char *end) {
     }
     char bits = *start;
     while (token.end < end && !ENDS_WORD[(uint8_t)*token.end]) bits |= *token.end++;
+    if (is_bracketed_piece(token.end, end))
+        for (token.end += 3; token.end < end && !ENDS_WORD[(uint8_t)*token.end];) bits |= *token.end++;
     token.is_typeset = !is_ascii(bits);
     return token;
 }
@@ -170,9 +188,14 @@ static bool is_null_move(const MoveText *move) {
     return is_word(at, end, "--") || is_word(at, end, "z0") || is_word(at, end, "@@@@") || is_word(at, end, "0000");
 }
 
+static bool is_en_passant_mark(const char *at, const char *end) {
+    while (!is_letter(end[-1]) && !is_digit(end[-1])) end--;
+    return is_word(at, end, "e.p") || is_word(at, end, "ep");
+}
+
 /* Annotation glyphs such as $14, !?, +/- and their Unicode forms, and the "e.p." suffix. */
 static inline bool is_annotation(const char *at, const char *end) {
-    if (at < end && (*at == '$' || is_word(at, end, "e.p."))) return true;
+    if (at < end && (*at == '$' || (*at == 'e' && is_en_passant_mark(at, end)))) return true;
     for (; at < end; at++)
         if (is_letter(*at) || is_digit(*at)) return false;
     return true;
@@ -385,7 +408,7 @@ int64_t pgn_replay(const char *text, GameSpan *games, int64_t length, Position *
 /* ---- Outlining: what a rating needs. No move is replayed, so games of any variant will do. ---- */
 
 /* Mirrored by Ending in formats/pgn_outlines.py. */
-enum { NORMAL_ENDING, ON_TIME, BY_ILLEGAL_MOVE, BY_FAULT };
+enum { NORMAL_ENDING, UNPLAYED, ON_TIME, BY_ILLEGAL_MOVE, BY_FAULT };
 enum { FIRST_PLIES = 32 };
 
 typedef struct {
@@ -413,23 +436,37 @@ static const struct {
     {"false win", BY_FAULT}, {"invalid", BY_FAULT}, {"abandon", BY_FAULT}, {"crash", BY_FAULT},
     {"disconnect", BY_FAULT}, {"connection", BY_FAULT}, {"infraction", BY_FAULT}, {"unterminated", BY_FAULT},
     {"emergency", BY_FAULT}, {"death", BY_FAULT}, {"withdraw", BY_FAULT}, {"forfeit", BY_FAULT},
+    {"unplayed", UNPLAYED}, {"not played", UNPLAYED}, {"no show", UNPLAYED}, {"no-show", UNPLAYED},
+    {"noshow", UNPLAYED}, {"nostart", UNPLAYED}, {"walkover", UNPLAYED}, {"bye", UNPLAYED}, {"default", UNPLAYED},
 };
 
-static int ending_in(const char *start, const char *end) {
+/* The end of the player's name if that stands here, as in "CrashTest won by resignation". */
+static const char *after_name(const char *text, Name name, const char *at, const char *end) {
+    int64_t length = name.end - name.start;
+    bool is_there = length && length < end - at && !memcmp(at, text + name.start, (size_t)length);
+    return is_there && !is_letter(at[length]) ? at + length : NULL;
+}
+
+static int ending_in(const char *text, const Outline *game, const char *start, const char *end) {
     if (is_word(start, end, "time")) return ON_TIME;
     int ending = NORMAL_ENDING;
     for (const char *at = start; at < end; at++) {
-        if (!is_letter(*at) || (at > start && is_letter(at[-1]))) continue;
-        for (size_t i = 0; i < sizeof ENDINGS / sizeof *ENDINGS; i++)
-            if (skip_prefix(at, end, ENDINGS[i].words) && (!ending || ENDINGS[i].ending < ending))
-                ending = ENDINGS[i].ending;
+        if (is_blank(*at) || (at > start && is_letter(at[-1]))) continue;
+        const char *white = after_name(text, game->white, at, end), *black = after_name(text, game->black, at, end);
+        if (white || black) at = (white && (!black || white > black) ? white : black) - 1;
+        else if (is_letter(*at))
+            for (size_t i = 0; i < sizeof ENDINGS / sizeof *ENDINGS; i++) {
+                /* A game with moves was played, whatever its ending is called. */
+                int named = ENDINGS[i].ending == UNPLAYED && game->plies > 1 ? NORMAL_ENDING : ENDINGS[i].ending;
+                if (named && skip_prefix(at, end, ENDINGS[i].words) && (!ending || named < ending)) ending = named;
+            }
     }
     return ending;
 }
 
 /* A tag and a comment may both name the ending. The more exact one counts, which has the lower number. */
-static void note_ending(Outline *game, const char *at, const char *end) {
-    int ending = ending_in(at, end);
+static void note_ending(const char *text, Outline *game, const char *at, const char *end) {
+    int ending = ending_in(text, game, at, end);
     if (ending && (!game->ending || ending < game->ending)) game->ending = (uint8_t)ending;
 }
 
@@ -472,7 +509,8 @@ static uint64_t hash_of_round(const char *at, const char *end) {
     return hash_of(at, dot ? dot : end);
 }
 
-static void outline_tags(const char *text, const char *at, const char *end, Outline *game) {
+/* The two `endings` get the Termination tags, which can be read only once the players and the moves are known. */
+static void outline_tags(const char *text, const char *at, const char *end, Outline *game, Tag endings[2]) {
     uint64_t event = 0;
     Tag tag;
     while (next_tag(&at, end, &tag)) {
@@ -485,8 +523,8 @@ static void outline_tags(const char *text, const char *at, const char *end, Outl
         else if (is_named(&tag, "fen")) game->start = hash_of_position(tag.value, tag.value_end);
         else if (is_named(&tag, "searchlimit") || is_named(&tag, "timecontrol"))
             game->limit += hash_of(tag.value, tag.value_end);
-        else if (is_named(&tag, "termination") || is_named(&tag, "terminationdetails"))
-            note_ending(game, tag.value, tag.value_end);
+        else if (is_named(&tag, "termination")) endings[0] = tag;
+        else if (is_named(&tag, "terminationdetails")) endings[1] = tag;
     }
     if (game->round) game->round = mix(game->round) + event;
 }
@@ -500,7 +538,7 @@ static bool is_book_mark(const Token *comment) {
     return after && !is_letter(*after) && !skip_prefix(after, comment->end, " exit");
 }
 
-static void outline_moves(const char *at, const char *end, bool has_tags, Outline *game) {
+static void outline_moves(const char *text, const char *at, const char *end, bool has_tags, Outline *game) {
     const char *after_last_move = at;
     int64_t depth = 0, book_plies = 0;
     bool has_left_book = false, has_comment = false;
@@ -526,15 +564,18 @@ static void outline_moves(const char *at, const char *end, bool has_tags, Outlin
         game->moves = mix(game->moves + hash);
         game->plies++;
     }
-    note_ending(game, after_last_move, end);
+    note_ending(text, game, after_last_move, end);
 }
 
 void pgn_outline(const char *text, const GameSpan *games, int64_t length, Outline *out) {
     uint64_t usual_start = hash_of_position(START, START + sizeof START - 1);
     for (const GameSpan *span = games; span < games + length; span++, out++) {
         *out = (Outline){.tag_result = NO_RESULT, .closing_result = NO_RESULT};
-        outline_tags(text, text + span->tags, text + span->moves, out);
-        outline_moves(text + span->moves, text + span->end, span->moves > span->tags, out);
+        Tag endings[2] = {0};
+        outline_tags(text, text + span->tags, text + span->moves, out, endings);
+        outline_moves(text, text + span->moves, text + span->end, span->moves > span->tags, out);
+        for (int i = 0; i < 2; i++)
+            if (endings[i].is_readable) note_ending(text, out, endings[i].value, endings[i].value_end);
         if (out->start == usual_start) out->start = 0;
     }
 }
