@@ -67,7 +67,12 @@ def test_a_run_goes_on_with_the_settings_and_nets_that_it_records(stored, stockf
 
 def test_runs_of_the_released_nets_get_the_noise_of_their_study():
     study = StudyFolder(ROOT / "docs/study/results")
-    catalogue = migrated("shipped nets", 2, {"study": {"seeds": 3}}, Path("manifest.json"))
+    released = {
+        "study": {"seeds": 3},
+        "data": {"spec": {"settings": {}}},
+        "nets": {"regular": {"identity": {"recipe": {}}}},
+    }
+    catalogue = migrated("shipped nets", 2, released, Path("manifest.json"))
     assert first_difference(catalogue["study"]["noise"], stored_findings(study).importance.noise.plain(), "") is None
 
 

@@ -20,7 +20,7 @@ from testbed.matches.settings import MatchSettings
 RUNS = Path("runs")
 DEFAULT_METHOD = StudySettings.model_fields["method"].default
 
-# A study is a gauntlet with the autoencoder, and by default with the paper's concepts.
+# A study is a gauntlet that by default has the paper's concepts, and the autoencoder if its profile can afford one.
 Kind = Literal["gauntlet", "study"]
 
 
@@ -64,7 +64,9 @@ class Design:
 
     @property
     def has_autoencoder(self) -> bool:
-        return self.kind == "study" and self.method.is_the_papers
+        """A study leaves out one that is too small to test the paper's finding. A smoke run tries everything."""
+        is_worth_it = self.profile.smoke or self.profile.autoencoder.is_large_enough
+        return self.kind == "study" and self.method.is_the_papers and is_worth_it
 
     @cached_property
     def deciding(self) -> DecidingSettings:

@@ -43,7 +43,7 @@ def measure(design: Design, inputs: Inputs, nets: Nets, folder: RunFolder) -> Ob
         probes=_probe_nets(design, runtime, nets, positions),
         concepts=_survey_concepts(design, runtime, positions),
         appraisals=_measure_quality(design, inputs, nets, positions),
-        autoencoder=_autoencoder(design.profile, runtime) if design.has_autoencoder else None,
+        autoencoder=_autoencoder(design.profile, runtime) if design.has_autoencoder else _kept_autoencoder(folder),
         provenance=_provenance(design, inputs, sample, nets, folder),
     )
 
@@ -136,6 +136,12 @@ def _autoencoder(profile: Profile, runtime: Runtime) -> AutoencoderRun:
     settings = profile.autoencoder
     sample = runtime.run_one(SamplePositions.of(profile.positions_file, settings.sample, settings.seed))
     return runtime.run_one(TrainAutoencoder(positions=sample.folder / SAMPLE_FILE, settings=settings)).output
+
+
+def _kept_autoencoder(folder: RunFolder) -> AutoencoderRun | None:
+    """A run that has one keeps it when it is extended."""
+    earlier = Observed.read_if_sound(folder.results_file)
+    return earlier.autoencoder if earlier else None
 
 
 def _provenance(design: Design, inputs: Inputs, sample: Sample, nets: Nets, folder: RunFolder) -> Provenance:

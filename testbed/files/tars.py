@@ -47,9 +47,7 @@ class JoinedFiles(io.RawIOBase):
                 if not member.isfile() or not (kind := _kind(member.name, compressions)):
                     continue
                 if self.kind and (kind != self.kind or kind in _ALONE):
-                    raise BadFile(
-                        path, f"holds a {self.kind} file and a {kind} file; unpack it and name the one to use"
-                    )
+                    raise BadFile(path, f"holds a {self.kind} file and a {kind} file; unpack it and name one")
                 self.kind = kind
                 content = archive.extractfile(member)
                 assert content

@@ -20,6 +20,7 @@ from testbed.formats.recognition import format_name, format_of
 
 TRAINING_FORMATS = {".binpack": binpack, ".bin": binfile, ".plain": plain}
 SCORED_TEXT = "bullet's text"  # as positions or as a book, it is EPD
+_TRAINING_DATA = ".binpack, .bin, .plain, or lines of FEN | score | result"
 LINE_FORMATS = {".epd": epd.line_blocks, ".csv": tables.line_blocks, ".jsonl": json_lines.line_blocks}
 
 
@@ -100,7 +101,7 @@ def training_file(path: Path) -> PositionFile:
         kind = format_name(file.format)
         raise BadFile(
             path,
-            f"is {kind}, which has no scores; training data is .binpack, .bin, .plain, or lines of FEN | score | result",
+            f"is {kind}, which has no scores; training data is {_TRAINING_DATA}",
         )
     return file
 

@@ -71,3 +71,8 @@ class AutoencoderSettings(Settings):
     learning_rate: float = Field(5e-4, gt=0, le=1)
     most_per_class: int = Field(20_000, ge=50)
     seed: int = Field(1, ge=0)
+
+    @property
+    def is_large_enough(self) -> bool:
+        """Whether it trains for long enough to have a chance of the accuracy that a verdict needs."""
+        return self.sample * self.epochs >= 10_000_000

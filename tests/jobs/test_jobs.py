@@ -13,6 +13,7 @@ from testbed.experiment.profile_files import load_profile
 from testbed.experiment.searches import MOST_IN_A_JOB
 from testbed.jobs.erasing import EraseConcept, KeepUnseenPositions
 from testbed.jobs.generated_data import GenerateData
+from testbed.jobs.judged_positions import JudgePositions
 from testbed.jobs.measuring import MeasureQuality, SurveyConcept
 from testbed.jobs.probing import ProbeNet, TrainAutoencoder
 from testbed.jobs.sampling import SamplePositions
@@ -24,8 +25,9 @@ from testbed.runtime.cache import folder_of
 from tests.helpers import ROOT
 
 FILE = ROOT / "tests/stored/v1/data.binpack"
+RELEASED_LAPTOP = ROOT / "docs/study/profile.toml"
 LAPTOP = load_profile(
-    "laptop", probing={"balance": "classes", "labels": "presence", "most_per_class_nonlinear": 500_000}
+    RELEASED_LAPTOP, probing={"balance": "classes", "labels": "presence", "most_per_class_nonlinear": 500_000}
 )
 QUEEN = built_in()["queen"].text
 
@@ -57,7 +59,8 @@ LATER_JOBS = [
     EraseConcept(net=FILE, positions=FILE, concept=QUEEN, seed=1),
     MeasureQuality(net=FILE, baseline=FILE, official=FILE, positions=FILE, concepts=[QUEEN]),
     SurveyConcept(positions=FILE, concept=QUEEN, others=[QUEEN]),
-    SearchPositions(net=FILE, limit="depth 2", options={"hash": "1"}, fens=["8/8/8/8/8/k7/8/K7 w - - 0 1"]),
+    JudgePositions(sample=FILE, count=100),
+    SearchPositions(limit="depth 2", hash=1, fens=["8/8/8/8/8/k7/8/K7 w - - 0 1"]),
 ]
 
 

@@ -34,8 +34,9 @@ def without_a_gpu(*arguments):
 
 @needs_triton
 @slow
-def test_interpreted_kernels_agree_with_the_cpus_in_loss_gradients_and_step():
-    assert without_a_gpu("interpret") == ["True"] * 4 * len(Parameters._fields)  # each array did change
+@pytest.mark.parametrize("kings", ["apart", "grouped"])
+def test_interpreted_kernels_agree_with_the_cpus_in_loss_gradients_and_step(kings):
+    assert without_a_gpu("interpret", kings) == ["True"] * 4 * len(Parameters._fields)  # each array did change
 
 
 @needs_triton

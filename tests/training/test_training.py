@@ -22,6 +22,7 @@ from testbed.probing.taps import float_layers
 from testbed.training import model, trainer
 from testbed.training.batch import make_batch
 from testbed.training.cpu_backend import CpuBackend
+from testbed.training.king_groups import KING_GROUPS, OWN_KING_INPUTS
 from testbed.training.optimiser import State
 from testbed.training.recipe import Recipe
 from testbed.training.samples import SampleStream, TrainingData
@@ -138,6 +139,17 @@ def test_the_factorised_merged_and_integer_models_agree(boards):
     first, second = model.quantise(state.weights, 32), model.quantise(state.weights, 32)
     assert np.abs(api.evaluate(first, positions) - SCORE_SCALE * merged).mean() < 15 < (SCORE_SCALE * merged).std() / 20
     assert np.array_equal(first.rows, second.rows) and np.array_equal(state.weights, before)
+
+
+def test_a_net_of_grouped_kings_plays_as_it_trained_and_tells_the_kings_apart(boards):
+    state, positions = lively_state(32), boards[1][::7]
+    backend = CpuBackend(state, 32, king_sets=KING_GROUPS)
+    trained = [backend.evaluate(make_batch(each[None], grouped_kings=True))[1][0] for each in positions[:600:5]]
+    net = model.finished_net(state.weights, Recipe(width=32, grouped_kings=True), b"")
+    assert np.abs(api.evaluate(net, positions[:600:5]) - SCORE_SCALE * np.array(trained)).mean() < 15
+    features = make_batch(positions, grouped_kings=True).features
+    assert features.max() < KING_GROUPS * 704
+    assert np.all(np.isin(features % 704, OWN_KING_INPUTS).sum(axis=2) == 1)
 
 
 def test_a_trained_net_has_learnt_and_plays_in_the_engine(narrow, book):

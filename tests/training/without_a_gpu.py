@@ -33,7 +33,7 @@ def interpret():
     transformer.SEGMENT = tl.constexpr(5)
     layer_a.TILE = head.TILE = tl.constexpr(2)
     layer_a.SAMPLES_FOR_A_FORWARD_TURN = layer_a.SAMPLES_FOR_A_BACKWARD_TURN = head.SAMPLES_FOR_A_TURN = 9
-    batch = make_batch(GAMES[np.r_[: len(GAMES) : len(GAMES) // 11, :5]])
+    batch = make_batch(GAMES[np.r_[: len(GAMES) : len(GAMES) // 11, :5]], grouped_kings="grouped" in sys.argv)
     start, ours, theirs = trial_state(6), KernelBackend(trial_state(6), 6, "cpu"), CpuBackend(trial_state(6), 6)
     for backend in (ours, theirs):
         backend.step(batch, 600, learning_rate=1e-2, king_decay=1)  # with Lookahead

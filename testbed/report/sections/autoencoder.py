@@ -15,6 +15,9 @@ from testbed.report.drawing import COLOURS, GREY, canvas, look, with_legend
 from testbed.report.parts import Part, Plot, Section
 from testbed.report.table import Columns, Exported, Table, number, tabulate
 
+# The paper's finding is about the last stage of learning, which an autoencoder below this has not reached.
+LEAST_ACCURACY = 0.995
+
 _PROBES: tuple[Probe, Probe] = ("ridge", "mlp")
 _SHORT_NAMES = dict(zip(AUTOENCODER_CONCEPTS, ("Has queen", "Queen on d1"), strict=True))
 
@@ -45,6 +48,12 @@ def verdicts(run: AutoencoderRun) -> list[str]:
         f"After {last.epoch} epochs on {run.training_positions:,} positions the autoencoder has an accuracy of "
         f"{last.accuracy:.4f} on unseen games (the paper: {paper.AUTOENCODER_ACCURACY})."
     ]
+    if last.accuracy < LEAST_ACCURACY:
+        return [
+            *sentences,
+            f"That is below {LEAST_ACCURACY}, so this run cannot test the paper's finding. "
+            "Most squares are empty, so even an output of all zeros has about 0.97.",
+        ]
     for concept in AUTOENCODER_CONCEPTS:
         linear, neural = (summaries.probe_course(run, concept, probe) for probe in _PROBES)
         holds = linear.falls and not neural.falls and last.loss < first.loss
