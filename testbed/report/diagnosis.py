@@ -108,7 +108,8 @@ def diagnosis_verdict(found: Diagnosis, *, portable: bool = False) -> Verdict:
     if not found.rows or not (first := found.rows[0]).stands_out:
         nets = f"{found.challenger} and {found.baseline}"
         answer = f"Nothing stands out: {nets} differ no more in any one thing than two trainings do."
-        return Verdict(answer, {}, _notes(found))
+        largest = {"Largest": f"It {found.rows[0].name}."} if found.rows else {}
+        return Verdict(answer, largest, _notes(found))
     flags = [] if first.is_built_in else [f"--define={first.concept}={first.definition}"]
     command = spelled("gauntlet", *flags or [first.concept], portable=portable)
     notes = [*_notes(found), f"To see what this concept is worth, run `{command}`."]
