@@ -32,6 +32,7 @@ from testbed.nnue.netfile import read_net
 from testbed.runtime.local import Runtime
 
 DIAGNOSIS_FILE = "diagnosis.json"
+SMALLEST_SAMPLE = 10_000
 DEPTH = 4
 MOST_PLAYED_OUT = 3  # findings
 
@@ -75,26 +76,30 @@ def diagnose(
     sampling = SamplePositions.of(source, sample, 1) if source else None
     key = key_of(inputs, source and quick_identity(source), sample, definitions)
     title = re.sub(r"[^\w-]+", "_", "-".join(each.name for each in nets))[:60]
-    folder = _own_folder(optional_path(out) or RUNS / f"diagnosis-{title}-{key[:8]}")
+    folder = _own_folder(optional_path(out) or RUNS / f"diagnosis-{title}-{key[:8]}", key)
 
     runtime = Runtime(jobs)
     judged = _judged_positions(runtime, sampling, sample)
-    diagnosing.check_enough(judged, str(source or "the sample"))
+    diagnosing.check_enough(judged, str(source or f"--sample {sample}"))
     official = Evaluator(read_net(official_net()))
     found = diagnosing.diagnose(
         nets[0], nets[1], judged, candidates, official, source.name if source else None, runtime.slots(1)
     )
-    _store(found, folder)  # before the games, which take far longer
+    played = RunFolder(folder.path / "games")
+    has_played = (folder.path / DIAGNOSIS_FILE).exists() and played.match().ratings_file.exists()
+    if not has_played:
+        _store(found, key, folder)  # before the games, which take far longer
     if games and found.rows:
-        playing.match(baseline, challenger, out=folder.path / "games", jobs=jobs, depths=[DEPTH], games=games, hash=1)
-        found = _with_games(found, RunFolder(folder.path / "games"), runtime)
-        _store(found, folder)
+        playing.match(baseline, challenger, out=played.path, jobs=jobs, depths=[DEPTH], games=games, hash=1)
+    if (games or has_played) and found.rows:
+        found = _with_games(found, played, runtime)
+        _store(found, key, folder)
     return ReportedDiagnosis(**found.given(), verdict=str(diagnosis_verdict(found)), report=str(folder.page_file))
 
 
 def _check_sizes(nets: Sequence[diagnosing.NamedNet], games: int, sample: int) -> None:
-    if not diagnosing.FEWEST_POSITIONS <= sample <= MOST_POSITIONS:
-        raise UserError(f"sample must be from {diagnosing.FEWEST_POSITIONS:,} to {MOST_POSITIONS:,}, but is {sample:,}")
+    if not SMALLEST_SAMPLE <= sample <= MOST_POSITIONS:
+        raise UserError(f"sample must be from {SMALLEST_SAMPLE:,} to {MOST_POSITIONS:,}, but is {sample:,}")
     if games:
         MatchSettings.checked({"games": games})
         for each in nets:
@@ -102,8 +107,8 @@ def _check_sizes(nets: Sequence[diagnosing.NamedNet], games: int, sample: int) -
                 raise UserError(f"{each.name} is a net of a later Stockfish, so it cannot play; leave out the games")
 
 
-def _own_folder(path: Path) -> RunFolder:
-    """Refuses a folder with another command's results, because the page would replace theirs."""
+def _own_folder(path: Path, inputs: str) -> RunFolder:
+    """Refuses a folder with other results, because the page would replace theirs."""
     folder = RunFolder(path)
     if path.is_file():
         raise BadFile(path, "is a file, but a diagnosis needs a folder")
@@ -114,7 +119,8 @@ def _own_folder(path: Path) -> RunFolder:
         folder.manifest_file,
         path / DIAGNOSIS_FILE,
     )
-    if any(file.exists() for file in theirs) and not StoredDiagnosis.read_if_sound(path / DIAGNOSIS_FILE):
+    earlier = StoredDiagnosis.read_if_sound(path / DIAGNOSIS_FILE)
+    if any(file.exists() for file in theirs) and not (earlier and earlier.inputs == inputs):
         raise BadFile(path, "holds other results, which would be lost; choose another --out")
     check_writable(folder.page_file)
     return folder
@@ -141,9 +147,11 @@ def _with_games(found: Diagnosis, played: RunFolder, runtime: Runtime) -> Diagno
     return found.model_copy(update={"rows": rows})
 
 
-def _store(found: Diagnosis, folder: RunFolder) -> None:
+def _store(found: Diagnosis, inputs: str, folder: RunFolder) -> None:
     from testbed.report.diagnosis import DIAGNOSIS_FILES, diagnosis_page
     from testbed.report.page import files_of
 
-    files = {DIAGNOSIS_FILE: StoredDiagnosis(**found.given()).as_bytes()} | files_of(diagnosis_page(found))
+    files = {DIAGNOSIS_FILE: StoredDiagnosis(**found.given(), inputs=inputs).as_bytes()} | files_of(
+        diagnosis_page(found)
+    )
     folder.store_report(files, [*files, *DIAGNOSIS_FILES])

@@ -81,7 +81,9 @@ def explain_named(
     ranking = None if names or definitions else games.rank(list(catalogue(known).values()))
     if ranking and not concepts:
         if not ranking.rows:
-            raise UserError(f"{path}: no player has played 10 openings against {games.baseline}; play more games")
+            raise UserError(
+                f"{path}: no player can be ranked against {games.baseline}; play more games, or name a concept"
+            )
         first = [row.concept for row in ranking.rows if row.stands_out] or [ranking.rows[0].concept]
         concepts = find_concepts(list(dict.fromkeys(first))[:MOST_IN_DETAIL], known)
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from testbed.base import seeds
 from testbed.base.threads import stream_map
 from testbed.board.positions import Mask, Positions
-from testbed.concepts.catalogue import Concept, define
+from testbed.concepts.catalogue import Concept, built_in, define
 from testbed.diagnosing.errors import ExtraErrors
 from testbed.diagnosing.gaps import Gaps, Valued
 from testbed.diagnosing.records import Finding
@@ -100,17 +100,23 @@ def _concept_of(subject: Trait | Concept, positions: Positions, balance: Balance
     """A trait that both sides mostly have, such as a pawn, becomes the concept of having more of it."""
     if isinstance(subject, Concept):
         return subject
-    name = re.sub(r"\W+", "_", re.sub(r"\b(an?|the|its)\b|'s", "", subject.words)).strip("_")[:40].rstrip("_")
-    plain = define(name, subject.definition(as_surplus=False))
-    is_mostly_plain = plain(positions).sum() >= 0.8 * np.count_nonzero(balance)
-    return plain if is_mostly_plain else define(name, subject.definition(as_surplus=True))
+    words = re.sub(r"\b(an?|the|its)\b|'s", "", subject.words)
+    plain = define(_name_for(words), subject.definition(as_surplus=False))
+    if plain(positions).sum() >= 0.8 * np.count_nonzero(balance):
+        return plain
+    return define(_name_for(f"extra {words}"), subject.definition(as_surplus=True))
+
+
+def _name_for(words: str) -> str:
+    """Returns a name that `--define` accepts, and that no built-in concept has."""
+    name = re.sub(r"\W+", "_", words).strip("_")[:40].rstrip("_")
+    return f"any_{name}" if name in built_in() else name
 
 
 @dataclass(frozen=True)
 class _Measured:
     finding: Finding
     holds: Mask
-    surely_explains: float  # the lower end of the interval of `finding.explains`
 
 
 def _measured(
@@ -137,6 +143,8 @@ def _measured(
         definition=concept.text.definition,
         share=float(holds.mean()),
         explains=explained.value,
+        explains_low=explained.low,
+        explains_high=explained.high,
         stands_out=stands_out,
         shift=shift.value if shift else None,
         shift_low=shift.low if shift else None,
@@ -146,7 +154,7 @@ def _measured(
         examples=[],
         games=None,
     )
-    return _Measured(finding, holds, explained.low)
+    return _Measured(finding, holds)
 
 
 class _Measuring:
@@ -188,7 +196,7 @@ class _Measuring:
 def _merged(measured: Sequence[_Measured]) -> list[Finding]:
     """Returns the surest first. A misjudgement and another finding about the same positions become one."""
     kept: list[_Measured] = []
-    for new in sorted(measured, key=lambda each: (not each.finding.stands_out, -each.surely_explains)):
+    for new in sorted(measured, key=lambda each: (not each.finding.stands_out, -each.finding.explains_low)):
         same = [
             old.finding
             for old in kept

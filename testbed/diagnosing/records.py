@@ -18,6 +18,8 @@ class Finding(Record):
     definition: str
     share: float  # of the positions, in which the definition holds
     explains: float  # this share of the squared gap between the two nets' values
+    explains_low: float
+    explains_high: float
     stands_out: bool  # from how much any two trainings differ
 
     # How many pawns more than the baseline the challenger gives to the side that has it. None if no side does.
@@ -48,3 +50,5 @@ class Diagnosis(Record):
 
 class StoredDiagnosis(Diagnosis, StoredRecord):
     """diagnosis.json."""
+
+    inputs: str  # a hash of the nets, the positions and the definitions

@@ -13,7 +13,7 @@ from testbed.experiment.results import Results
 from testbed.experiment.run_folder import RunFolder
 from testbed.explaining.explain import explanation_of
 from testbed.explaining.foreign import read_foreign_match
-from testbed.explaining.games import Match, game_count
+from testbed.explaining.games import Match
 from testbed.explaining.judging import Question, judge
 from testbed.explaining.ranking import RankedConcept, rank_concepts
 from testbed.explaining.records import UNKNOWN_NOISE, Explanation
@@ -94,4 +94,5 @@ class ExplainedGames:
 
     def rank(self, concepts: Sequence[Concept]) -> StoredRanking:
         rows = rank_concepts(self.matches, concepts)
-        return StoredRanking(baseline=self.baseline, games=sum(map(game_count, self.matches)), rows=rows)
+        games = {row.name: row.games for row in rows}
+        return StoredRanking(baseline=self.baseline, games=sum(games.values()), rows=rows)

@@ -17,7 +17,7 @@ from testbed.matches.foreign import paired_games
 # A referee that saw as far as players with a clock would take as long as their games did.
 DEEPEST_REFEREE = 12
 
-_DEPTH = re.compile(rb"\{[^}/]*\d/(\d{1,3})\b")  # as in {+0.31/14 0.2s}
+_DEPTH = re.compile(rb"\{[^}/]*(?:\d\.\d+|[M#]-?\d+)/(\d{1,3})\b")  # as in {+0.31/14 0.2s} and {-M5/9}
 
 
 def _survey(path: Path) -> tuple[dict[int, str], int | None]:

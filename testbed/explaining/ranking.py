@@ -22,6 +22,7 @@ from testbed.stats.estimate import Estimate, holm, is_significant
 from testbed.stats.sample_mean import Floats, SampleMean
 
 GAMES_AT_ONCE = 1000
+MOST_LOPSIDED = 2  # standard deviations of an opening's score, by which the mean may be off an even one
 
 
 class RankedConcept(Record):
@@ -29,6 +30,7 @@ class RankedConcept(Record):
 
     name: str
     concept: str
+    games: int
     challenger_first: float  # the share of the games in which it is first to have the concept
     baseline_first: float
     preference: Estimate  # the first share minus the second, as it would be if both scored alike
@@ -77,9 +79,13 @@ def _leads(
 
 def _preference(leads: Floats, surplus: Floats) -> Estimate:
     """Takes out what goes with each opening's score, because a stronger player gets more of every good thing."""
-    spread = surplus - surplus.mean()
-    slope = float(spread @ leads) / max(float(spread @ spread), 1e-12)
-    mean = SampleMean.of(leads - slope * surplus, ONE_GAME_OF_A_PAIR)
+    spread, variance = surplus - surplus.mean(), float(surplus.var()) or 1.0
+    on_the_line = leads - float(np.mean(spread * leads)) / variance * surplus
+    # The further the score is from even, the further the line is extended, and the more its slope's error counts.
+    weights = 1 - surplus.mean() * spread / variance
+    leverages = (1 + spread**2 / variance) / len(leads)
+    deviations = weights * (on_the_line - on_the_line.mean()) / (1 - leverages).clip(0.1)
+    mean = SampleMean(float(on_the_line.mean()), deviations, ONE_GAME_OF_A_PAIR)
     return Estimate.of(mean.value, mean.error)
 
 
@@ -88,15 +94,20 @@ def _of_challenger(
 ) -> list[RankedConcept]:
     _, openings = np.unique([(seed, game.opening) for seed, game in games], axis=0, return_inverse=True)
     sizes = np.bincount(openings)
-    if len(sizes) < FEW_OPENINGS:
-        return []
     surplus = np.bincount(openings, [game.result - 0.5 for _, game in games]) / sizes
+    if len(sizes) < FEW_OPENINGS:
+        progress.warn(f"{name} is not ranked, because it played {len(sizes)} openings, and that takes {FEW_OPENINGS}")
+        return []
+    if abs(surplus.mean()) > MOST_LOPSIDED * surplus.std():
+        progress.warn(f"{name} is not ranked, because its games are too one-sided to tell its style from its strength")
+        return []
     preferences = [_preference(np.bincount(openings, own) / sizes, surplus) for own in leads]
     corrected = holm([preference.p for preference in preferences])
     return [
         RankedConcept(
             name=name,
             concept=concept.name,
+            games=len(games),
             challenger_first=float(np.mean(own > 0)),
             baseline_first=float(np.mean(own < 0)),
             preference=preference,

@@ -3,10 +3,13 @@
 import io
 import tarfile
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Self
+from weakref import WeakSet
 
-from testbed.base.errors import BadFile
+from testbed.base import progress
+from testbed.base.errors import BadFile, quoted
 
 HEADER_BYTES = 512
 PIECE = 1 << 20
@@ -27,6 +30,34 @@ def _kind(name: str, compressions: tuple[str, ...]) -> str:
     return suffix if suffix in (*_JOINTS, *_ALONE) and not path.name.startswith(".") else ""
 
 
+@cache  # a command opens a file several times
+def _warn_of_skipping(path: Path, name: str) -> None:
+    if not PurePosixPath(name).name.lower().startswith((".", "readme", "licen")):
+        progress.warn(f"{path}: {quoted(name)} is passed over, because its name is not that of a chess file")
+
+
+class _StrictMember(tarfile.TarInfo):
+    """tarfile takes a damaged or missing header for the archive's end, or for padding, which would lose files."""
+
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
+        try:
+            member = super().fromtarfile(archive)
+        except tarfile.HeaderError as error:
+            is_padding = type(error).__name__ == "EOFHeaderError"
+            is_the_end = type(error).__name__ == "EmptyHeaderError" and archive in _past_a_last_file
+            if not is_padding and not is_the_end:
+                raise tarfile.ReadError(f"{error} at byte {archive.offset:,}") from None
+            _past_a_last_file.add(archive)
+            raise
+        _past_a_last_file.discard(archive)
+        return member
+
+
+# The archives whose latest block was the padding that ends one.
+_past_a_last_file = WeakSet[tarfile.TarFile]()
+
+
 class JoinedFiles(io.RawIOBase):
     """The chess files of an archive, each unpacked, one after another. Others, such as a README, are passed over."""
 
@@ -42,9 +73,10 @@ class JoinedFiles(io.RawIOBase):
     def _read_pieces(
         self, path: Path, stream: IO[bytes], compressions: tuple[str, ...], unpacked: Callable[[IO[bytes]], IO[bytes]]
     ) -> Iterator[bytes]:
-        with tarfile.open(fileobj=stream, mode="r|", ignore_zeros=True) as archive:
-            for member in archive:
-                if not member.isfile() or not (kind := _kind(member.name, compressions)):
+        with tarfile.open(fileobj=stream, mode="r|", ignore_zeros=True, tarinfo=_StrictMember) as archive:
+            for member in (member for member in archive if member.isfile()):
+                if not (kind := _kind(member.name, compressions)):
+                    _warn_of_skipping(path, member.name)
                     continue
                 if self.kind and (kind != self.kind or kind in _ALONE):
                     raise BadFile(path, f"holds a {self.kind} file and a {kind} file; unpack it and name one")
@@ -53,6 +85,8 @@ class JoinedFiles(io.RawIOBase):
                 assert content
                 file = unpacked(content)
                 while piece := file.read(PIECE):
+                    if _JOINTS.get(kind) and b"\0" in piece:
+                        raise BadFile(path, "is zipped, in UTF-16 or not text; unpack the archive", quoted(member.name))
                     yield piece
                 if joint := _JOINTS.get(kind):
                     yield joint

@@ -19,6 +19,7 @@ from testbed.report.table import Columns, Exported, Table, interval, number, tab
 from testbed.report.verdict import where_the_points_went
 
 NOTABLE_SCALE = 0.05
+ROOM_FOR_A_FINDING = 0.03  # of the gap; about what a missing concept explains at least
 
 DIAGNOSIS_FILES = (
     *(f"tables/{name}.{form}" for name in ("findings", "in_games") for form in ("csv", "json", "tex")),
@@ -37,7 +38,9 @@ def findings_table(found: Diagnosis) -> Table:
         "Finding": lambda row: row.name,
         "Positions": lambda row: number(row.share, ".1%"),
         "Shift in pawns (95%)": _shift,
-        "Explains": lambda row: number(row.explains, ".1%"),
+        "Explains (95%)": lambda row: (
+            f"{row.explains:.1%} ({interval(max(row.explains_low, 0), row.explains_high, '.1%')})"
+        ),
         "Stands out": lambda row: "yes" if row.stands_out else "no",
     }
 
@@ -46,7 +49,8 @@ def findings_table(found: Diagnosis) -> Table:
 
     note = (
         f"The shift is how much more {found.challenger} gives the side that has the thing than {found.baseline} does. "
-        "A finding explains a share of the squared gap between the two nets' values."
+        "A finding explains a share of the squared gap between the two nets' values. "
+        "It stands out if even the low end of that share is above 1%."
     )
     return tabulate(
         "findings", f"How {found.challenger} differs from {found.baseline}", found.rows, columns, export, note
@@ -104,12 +108,14 @@ def _notes(found: Diagnosis) -> list[str]:
 
 def diagnosis_verdict(found: Diagnosis, *, portable: bool = False) -> Verdict:
     if not found.rows and not found.typical_gap:
-        return Verdict(f"{found.challenger} and {found.baseline} value every position alike.", {}, [])
+        return Verdict("The two nets value every position alike.", {}, [])
     if not found.rows or not (first := found.rows[0]).stands_out:
         nets = f"{found.challenger} and {found.baseline}"
-        answer = f"Nothing stands out: {nets} differ no more in any one thing than two trainings do."
-        largest = {"Largest": f"It {found.rows[0].name}."} if found.rows else {}
-        return Verdict(answer, largest, _notes(found))
+        if any(row.explains_high > ROOM_FOR_A_FINDING for row in found.rows):
+            answer = f"Nothing stands out, but these positions are too few to rule out a difference between {nets}."
+        else:
+            answer = f"Nothing stands out: {nets} differ no more in any one thing than two trainings do."
+        return Verdict(answer, {"Nearest": f"It {found.rows[0].name}."} if found.rows else {}, _notes(found))
     flags = [] if first.is_built_in else [f"--define={first.concept}={first.definition}"]
     command = spelled("gauntlet", *flags or [first.concept], portable=portable)
     notes = [*_notes(found), f"To see what this concept is worth, run `{command}`."]

@@ -40,7 +40,9 @@ def ranking_verdict(ranking: StoredRanking, explained: Sequence[StoredExplanatio
     concepts = len({row.concept for row in ranking.rows})
     basis = f"Based on {ranking.games:,} games and {concepts} concepts. This speaks of these very players."
     if not first.stands_out:
-        return Verdict(f"No player is shown to treat any concept differently from {ranking.baseline}.", {}, [basis])
+        return Verdict(
+            f"No ranked player is shown to treat any concept differently from {ranking.baseline}.", {}, [basis]
+        )
     lines = {
         "Style": f"It gets {first.concept} first in {first.challenger_first:.0%} of the games, "
         f"and {ranking.baseline} in {first.baseline_first:.0%}."

@@ -71,6 +71,13 @@ def test_another_seed_has_nothing_that_stands_out(stockfish, other_seed):
     assert found["verdict"].startswith("Nothing stands out")
 
 
+def test_few_positions_are_not_taken_to_show_that_the_nets_agree(stockfish):
+    found = api.diagnose("regular", "without_knight_pair", sample=10_000, out="out")
+    assert "differ no more" not in " ".join(found["verdict"].split())
+    with pytest.raises(api.UserError, match="out: holds other results"):
+        api.diagnose("regular", "without_queen", sample=10_000, out="out")
+
+
 def halved(net):
     """Layer A's last neuron goes straight to the output."""
     a_weights, a_bias = net.a_weights.copy(), net.a_bias.copy()
@@ -103,6 +110,7 @@ def test_games_show_the_preference_of_a_planted_flaw(stockfish, other_seed):
     found = diagnosed(PlantedFlaw(chess.KNIGHT, RIM, 0.6).planted_in(other_seed), games=200)
     first_held = found["rows"][0]["games"]["first_held"]
     assert first_held["challenger"] > 2 * first_held["baseline"] and "Cost" in found["verdict"]
+    assert api.diagnose("regular", "mine.npz", sample=SAMPLE) == found, "a rerun keeps what the games showed"
 
 
 def test_the_users_positions_and_definitions_are_used(stockfish, rim_lover, positions):

@@ -96,6 +96,9 @@ def test_a_tar_archive_of_pgn_files_is_one_file(mode):
     assert counts(tar_of(members | {"3.pgn.gz": gzip.compress(third)}, mode), "games.tar") == (4, 2, 2)
 
 
+TWO_FILES = tar_of({"a.pgn": GAMES[0].encode(), "b.pgn": GAMES[1].encode()})
+
+
 @pytest.mark.parametrize(
     ("content", "complaint"),
     [
@@ -103,8 +106,12 @@ def test_a_tar_archive_of_pgn_files_is_one_file(mode):
         (tar_of({"a.pgn": GAMES[0].encode(), "b.epd": b"x"}), "holds a .pgn file and a .epd file"),
         (tar_of({"a.pgn": "".join(GAMES * 9).encode()})[:2000], "is damaged or cut off"),
         (tar_of({"a.pgn.gz": gzip.compress(b"x" * (9 << 20))}), "longer than 8 MB"),
+        (TWO_FILES[:1024], "is damaged or cut off"),
+        (TWO_FILES[:1200], "is damaged or cut off"),
+        (TWO_FILES[:1030] + b"x" + TWO_FILES[1031:], "is damaged or cut off"),
+        (tar_of({"a.pgn": GAMES[0].encode("utf-16")}), "'a.pgn': is zipped, in UTF-16"),
     ],
-    ids=["no chess", "two kinds", "cut off", "past the limit"],
+    ids=["no chess", "two kinds", "cut off", "past the limit", "cut at a header", "cut in one", "bad header", "wide"],
 )
 def test_a_tar_archive_that_cannot_be_read_is_named(content, complaint):
     with pytest.raises(api.UserError, match=rf"games\.tar.*{complaint}"):
