@@ -122,7 +122,7 @@ lint: setup ## Run ruff and mypy
 	$(BIN)/mypy
 
 bench: setup ## Measure speed; FASTCHESS, NNUE_PYTORCH and LOADER name the peers, ONLY picks benchmarks
-	@$(BIN)/python -m benchmarks $(call given,FASTCHESS NNUE_PYTORCH LOADER DOCKER_SOCKET DATA POSITIONS ONLY)
+	@$(BIN)/python -m benchmarks $(call given,FASTCHESS NNUE_PYTORCH LOADER DOCKER_SOCKET DATA POSITIONS BOOK ONLY)
 
 images: light ## Build the container images; ENGINE=source builds Stockfish from its tag, for ARCH
 	@$(BIN)/testbed images $(call given,ONLY ENGINE ARCH BASE DEVICE) $(call switch,DRY_RUN,--dry-run)

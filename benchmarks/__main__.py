@@ -51,6 +51,8 @@ BENCHMARKS = {
     "planted": diagnosis.planted,
     "learnt": diagnosis.learnt,
     "diagnosing": diagnosis.speed,
+    "strength": whole.strength,
+    "own": whole.own_concept,
     "first": whole.first_run,
 }
 
@@ -63,6 +65,7 @@ def main() -> None:
         "--loader": "libtraining_data_loader.so of nnue-pytorch from December 2022",
         "--data": "a .binpack of real games",
         "--positions": "a PGN file",
+        "--book": "openings, such as noob_3moves.epd",
         "--docker-socket": "the socket of a Docker engine",
     }.items():
         parser.add_argument(flag, type=lambda name: Path(name).expanduser().absolute(), help=meaning)

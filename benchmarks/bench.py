@@ -27,6 +27,7 @@ class Bench:
     loader: Path | None
     data: Path | None
     positions: Path | None
+    book: Path | None
     docker_socket: Path | None
 
     def rival(self) -> Path:

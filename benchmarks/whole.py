@@ -3,6 +3,7 @@
 import sys
 
 from benchmarks.bench import TESTBED, Bench, cost_of, say
+from testbed import api
 
 
 def help_time(bench: Bench) -> None:
@@ -30,3 +31,23 @@ def explaining(bench: Bench) -> None:
     explained = cost_of([*TESTBED, "explain", "match", "--concept", "bishop_pair"], bench.folder, cache)
     share = explained.seconds / games.seconds
     say("6,000 games at depth 4", f"{explained.seconds:.0f} s, {share:.0%} of the games' time (target: 20%)")
+    ranked = cost_of([*TESTBED, "explain", "match"], bench.folder, {"TESTBED_CACHE": str(bench.folder / "other")})
+    say("ranking all concepts", f"{ranked.seconds:.0f} s, {ranked.seconds / explained.seconds:.1f} times (target: 3)")
+
+
+def own_concept(bench: Bench) -> None:
+    """A gauntlet of a concept whose nets must be trained: with an empty cache, and then for another concept."""
+    cache = {"TESTBED_CACHE": str(bench.folder / "cache")}
+    concepts = {"pin=one_side(own.pinned)": 10, "central_knight=one_side(own.knights & center)": 6}
+    for definition, target in concepts.items():
+        cost = cost_of([*TESTBED, "gauntlet", "--define", definition], bench.folder, cache)
+        say(definition.partition("=")[0], f"{cost.seconds / 60:.1f} min, {cost.peak_mb:,.0f} MB (target: {target} min)")
+
+
+def strength(bench: Bench) -> None:
+    """The Elo drop against the official net, over 4,000 games at depth 5."""
+    played = api.match(
+        "official", "regular", "classical", out=bench.folder, book=bench.book, depths=[5], games=4000, hash=1
+    )
+    for row in played["rows"]:
+        say(row["name"], f"{-row['elo']:.0f} ({-row['elo_high']:.0f} to {-row['elo_low']:.0f})")

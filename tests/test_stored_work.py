@@ -10,8 +10,10 @@ import pytest
 from testbed import api
 from testbed.base.records import first_difference
 from testbed.concepts.catalogue import built_in
+from testbed.diagnosing.records import StoredDiagnosis
 from testbed.experiment.deriving import stored_results
 from testbed.experiment.design import gauntlet_design
+from testbed.experiment.explained_folder import StoredRanking
 from testbed.experiment.planned.findings import stored_findings
 from testbed.experiment.planned.folder import StudyFolder
 from testbed.experiment.planned.plan import read_plan
@@ -20,6 +22,8 @@ from testbed.experiment.run_folder import RunFolder
 from testbed.files import hashes
 from testbed.files.hashes import quick_identity
 from testbed.files.migrations import migrated
+from testbed.report.diagnosis import diagnosis_page
+from testbed.report.ranking import ranking_page
 from testbed.report.sections.probes import accuracy_table, loss_table
 from testbed.training.cpu_backend import CpuBackend
 from tests.helpers import ROOT, edit_json, read_json, slow
@@ -63,6 +67,12 @@ def test_a_run_goes_on_with_the_settings_and_nets_that_it_records(stored, stockf
     after = api.gauntlet(out=run)
     assert after["games_reused"] == 80 and after["provenance"]["nets"] == before["provenance"]["nets"]
     assert "Training" not in capsys.readouterr().err and "trained" in read_json(run / "manifest.json")["made_with"]
+
+
+@pytest.mark.parametrize("stored", ["v3"], indirect=True)
+def test_a_diagnosis_and_a_ranking_open(stored):
+    assert diagnosis_page(StoredDiagnosis.read(stored / "diagnosis.json")).sections
+    assert ranking_page(StoredRanking.read(stored / "ranking.json"), []).sections
 
 
 def test_runs_of_the_released_nets_get_the_noise_of_their_study():

@@ -38,14 +38,14 @@ def game_seconds(limit: str) -> float:
 
 
 def generating(settings: Generation) -> Step:
-    seconds_per_game = 0.0005 * settings.candidates if settings.candidates else game_seconds(f"depth {settings.depth}")
+    seconds_per_game = 0.0002 * settings.candidates if settings.candidates else game_seconds(f"depth {settings.depth}")
     kb_per_game = 3 * (1 + settings.walks)
     return step("the generated data", seconds_per_game * settings.games, kb_per_game * settings.games / 1024, 300)
 
 
 def training_seconds(recipe: Recipe, *, on_gpu: bool, on_real_games: bool) -> float:
     """On one core or card. Skipping makes real games slower to load than generated ones."""
-    of_steps = 1 / SAMPLES_PER_SECOND_ON_A_GPU if on_gpu else (0.8 + 0.0172 * recipe.width) * 1e-6
+    of_steps = 1 / SAMPLES_PER_SECOND_ON_A_GPU if on_gpu else (0.5 + 0.0115 * recipe.width) * 1e-6
     loaded_per_second = 1_300_000 if recipe.light_skipping else 700_000 / (recipe.random_skipping + 1)
     of_loading = 1 / loaded_per_second if on_real_games and not on_gpu else 0
     return recipe.steps * recipe.batch * (of_steps + of_loading)

@@ -1,7 +1,7 @@
-"""The shipped nets, and the published study that they come from."""
+"""The shipped nets, and the published study that comes with them."""
 
 import shutil
-from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,7 +11,6 @@ from testbed.base import machine
 from testbed.concepts.catalogue import PAPER_CONCEPTS, built_in
 from testbed.experiment.design import gauntlet_design
 from testbed.experiment.method import Inputs
-from testbed.experiment.planned.records import PartResult
 from testbed.experiment.profile_files import load_profile
 from testbed.experiment.results import Results
 from testbed.experiment.shipped import ShippedNets
@@ -19,7 +18,7 @@ from testbed.experiment.spreading import spread_games
 from testbed.files.hashes import sha256_of
 from testbed.formats.sampling import write_sample
 from testbed.runtime.local import Runtime
-from tests.helpers import ROOT, pgn_games, read_json
+from tests.helpers import ROOT, read_json
 
 DEFAULT_RUN = ROOT / "docs/study/default_run.json"
 
@@ -57,7 +56,14 @@ def test_the_default_profile_needs_no_data_and_no_training_for_the_papers_concep
     assert set(controls.values()) == {"control_rook_pair", "control_bishop_pair"}
     assert sum(path.stat().st_size for path in (ROOT / "nets").iterdir()) < 20_000_000
     assert method.data_files(inputs, nets) == Results.read(DEFAULT_RUN).provenance.data
-    assert method.origins(inputs, nets).published_noise == ShippedNets().study.noise is not None
+
+
+def test_only_nets_of_the_published_studys_recipe_borrow_its_noise():
+    method, inputs, nets = nets_for("queen")
+    studied = replace(inputs, profile=load_profile(ROOT / "docs/study/profile.toml"))
+    assert method.origins(inputs, nets).published_noise is None
+    assert method.origins(studied, nets).published_noise == ShippedNets().study.noise is not None
+    assert method.origins(replace(studied, data={"own": Path("own.binpack")}), nets).published_noise is None
 
 
 @pytest.mark.parametrize(
@@ -97,21 +103,14 @@ def test_games_are_spread_only_over_shipped_seeds_that_were_not_asked_for(concep
     assert sum(match.games for match in plan.matches) == (2 * seeds + between_baselines) * games
 
 
-def part_of_our_study(name):
-    return PartResult.read(ROOT / f"docs/study/results/parts/{name}.json")
-
-
-def test_the_shipped_nets_are_those_of_the_published_study_and_the_readmes_run():
+def test_the_shipped_nets_are_those_of_the_readmes_run():
     catalogue = read_json(ROOT / "nets/manifest.json")
     by_seed = Results.read(DEFAULT_RUN).provenance.nets
-    for name in (f"without_{concept}" for concept in PAPER_CONCEPTS):
-        for nets, match in zip(by_seed, part_of_our_study(name).matches, strict=True):
-            assert nets["regular"] == match.baseline
-            assert nets.setdefault(name, match.challenger) == match.challenger
+    assert {f"{name}.npz" for name in catalogue["nets"]} == {path.name for path in ROOT.glob("nets/*.npz")}
     for name, net in catalogue["nets"].items():
         assert sha256_of(ROOT / f"nets/{name}.npz") == net["sha256"]
-        if name != "control_rook_pair":  # which neither had
-            assert net["nnue_sha256"] == by_seed[net["identity"]["seed"] - 1][name.partition("-")[0]]
+    for nets, suffix in zip(by_seed, ("", "-2", "-3"), strict=True):
+        assert nets == {name: catalogue["nets"][name + suffix]["nnue_sha256"] for name in nets}
 
 
 def test_other_data_is_trained_on(data):
@@ -128,23 +127,12 @@ def test_a_swapped_net_is_not_taken_for_the_shipped_one(monkeypatch, capsys):
     assert "without_queen.npz is missing or is not the net" in capsys.readouterr().err
 
 
-def test_the_first_run_repeats_games_of_our_study_and_is_placed_among_its_concepts(stockfish):
+def test_a_run_of_the_shipped_nets_is_placed_among_the_concepts_of_our_study(stockfish):
     probing = {"sample": 12_000, "probes": ["ridge"], "baselines": []}
     results = api.gauntlet("bishop_pair", match={"games": 40}, controls=False, probing=probing)
-    folder = Path(results["folder"])
-    page = Path(results["report"]).read_text()
-    assert "The second was measured in our study" in page
-    assert {"among_our_doses", "among_our_study"} <= {path.stem for path in folder.glob("figures/*.svg")}
-
-    part = part_of_our_study("without_bishop_pair")
-    if Results.read(folder / "results.json").provenance.engine != part.engine:
-        pytest.skip("the published games are from another build of the engine")
-    points = Counter()
-    for game in pgn_games((folder / "games.pgn").read_text()):
-        of_white = {"1-0": 2, "1/2-1/2": 1, "0-1": 0}[game.headers["Result"]]
-        opening = game.headers["Round"].partition(".")[0]
-        points[opening] += 2 - of_white if game.headers["White"] == "regular" else of_white
-    assert "".join(map(str, points.values())) == part.matches[0].half_points[:20]
+    assert "have another recipe or other data" in Path(results["report"]).read_text()
+    figures = {path.stem for path in Path(results["folder"]).glob("figures/*.svg")}
+    assert {"among_our_doses", "among_our_study"} <= figures
 
 
 @pytest.mark.parametrize("text", ['{"version": 1}', '{"version": 1, "data": {}, "nets": {"regular": 3}}', "["])

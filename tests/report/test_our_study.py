@@ -19,7 +19,7 @@ def test_a_run_is_drawn_at_its_own_dose_and_drop_beside_every_concept_and_the_co
     (panel,) = plot.draw().axes
     *ours, (share, drop) = (tuple(bars.lines[0].get_xydata()[0]) for bars in panel.containers)
     assert ours == [(study.removed_shares[concept], drops[0]) for concept, drops in study.drops.items()]
-    assert (share, drop) == (pytest.approx(study.removed_shares["bishop_pair"], abs=1e-4), results.rows[0].drop)
+    assert (share, drop) == (pytest.approx(results.training[1].removed_share, abs=1e-4), results.rows[0].drop)
     _, drops = next(line for line in panel.lines if line.get_label() == "Its random controls").get_data()
     assert drops[0] == study.control_drop
 

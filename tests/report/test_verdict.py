@@ -62,7 +62,8 @@ def test_the_answer_follows_the_test_against_the_control(default_run, tests, ans
 
 
 def test_one_seed_of_an_unknown_recipe_a_run_without_a_control_and_a_smoke_run_claim_nothing(default_run):
-    one_seed = changed(default_run, noise=UNKNOWN_NOISE, provenance=changed(default_run.provenance, seeds=[1]))
+    significant = with_tests(default_run, p=0.01)
+    one_seed = changed(significant, noise=UNKNOWN_NOISE, provenance=changed(default_run.provenance, seeds=[1]))
     assert "may matter" in verdict(one_seed).answer and "only for the luck of the games" in verdict(one_seed).notes[0]
     assert "cannot say whether" in verdict(stored_results(RunFolder(ROOT / "tests/stored/v1/gauntlet"))).answer
     smoke = str(verdict(with_settings(default_run, smoke=True)))

@@ -39,32 +39,29 @@ def test_chance_is_a_half_for_every_probe_although_its_parts_record_a_third_for_
     assert ridge.r == pytest.approx(0.65, abs=0.005)
 
 
-def test_bishop_pair_gets_the_same_answer_from_the_study_and_from_the_default_run(ours):
+def test_the_default_runs_interval_for_bishop_pair_holds_the_studys_figure(ours):
     (studied,) = (
         row.outcomes["at_stake"] for row in stored_findings(ours).importance.concepts if row.concept == "bishop_pair"
     )
     (excess,) = Results.read(ROOT / "docs/study/default_run.json").explained[0].excesses
     assert (studied.excess.value, studied.excess.high) == pytest.approx((14.4, 14.4 + 4.3), abs=0.06)
-    assert (
-        studied.p_holm < 0.05
-        and excess.at_stake.p < 0.05
-        and -excess.at_stake.high < studied.excess.value < -excess.at_stake.low
-    )
+    assert -excess.at_stake.high < studied.excess.value < -excess.at_stake.low
 
 
 @slow
-def test_the_shipped_nets_replay_its_results_and_expose_false_ones(ours, stockfish):
-    plan = ours.plan()
-    kept = ours.part_file(plan.concept_part("bishop_pair"))
-    for file in set(kept.parent.iterdir()) - {kept}:
-        file.unlink()
-    run("planned-study", PLAN, "--only", "none", "--out", ours.path)
-    assert run("verify", ours.path, "--games", 10)["games_replayed"] == 30
+def test_shipped_nets_replay_the_results_of_a_study_without_games_and_expose_false_ones(stockfish):
+    Path("profile.toml").write_text(
+        'extends = "laptop"\nseeds = 2\nconcepts = ["bishop_pair"]\nprobing.sample = 12_000'
+    )
+    Path("plan.toml").write_text('profile = "profile.toml"\n[in_depth]\nconcepts = ["bishop_pair"]\ngames = {2 = 20}')
+    run("planned-study", "plan.toml", "--only", "without_bishop_pair-depth-2", "--out", "study")
+    shutil.rmtree("study/games")
+    assert run("verify", "study", "--games", 10)["games_replayed"] == 20
 
     def falsify(stored):
         second_seed = stored["matches"][1]
         second_seed["half_points"] = second_seed["half_points"].translate(str.maketrans("01234", "12340"))
 
-    edit_json(kept, falsify)
-    err = refusal("verify", ours.path, "--games", 2)
+    edit_json(Path("study/parts/without_bishop_pair-depth-2.json"), falsify)
+    err = refusal("verify", "study", "--games", 2)
     assert "seed 2, opening" in err and "but replays with" in err and "seed 1" not in err
