@@ -1,6 +1,10 @@
 # Each target is one call of `testbed`, and each variable is one of its flags in capitals.
-PYTHON ?= python3
 BIN := .venv/bin
+
+# The pinned packages have wheels for these versions of Python.
+SUITS := -c 'import sys, ensurepip; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' 2>/dev/null
+PYTHON ?= $(shell for each in python3 python3.14 python3.13 python3.12 python3.11 "$$(uv python find '>=3.11,<3.15' 2>/dev/null)"; \
+	do "$$each" $(SUITS) && echo "$$each" && break; done)
 
 FLAGS := PROFILE DEPTHS GAMES ADJUDICATE DATA BOOK POSITIONS SEEDS SEED JOBS RUNTIME CLUSTER METHOD DEVICE DEFINE REMOVE OUT
 AUTOENCODER_FLAGS := PROFILE POSITIONS JOBS RUNTIME CLUSTER OUT
@@ -61,9 +65,9 @@ REQUIREMENTS = import tomllib; project = tomllib.load(open("pyproject.toml", "rb
 	print(*project["dependencies"], *project["optional-dependencies"]["cluster"], sep="\n")
 
 .venv/light: pyproject.toml setup.py constraints.txt $(wildcard testbed/board/native/*.[ch])
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed; name it with PYTHON=")'
+	@"$(PYTHON)" $(SUITS) || { echo "Python 3.11 to 3.14 with venv is needed; install one, as with \`uv python install 3.13\`, or name it with PYTHON=" >&2; exit 1; }
 	@echo "Installing into .venv; this takes a minute or two the first time" >&2
-	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@test -x $(BIN)/pip && $(BIN)/python $(SUITS) || "$(PYTHON)" -m venv --clear .venv
 	@$(BIN)/python -c '$(REQUIREMENTS)' | grep -Ev '^(torch|concept-erasure)' >.venv/light.txt
 	@{ $(PIP) --requirement .venv/light.txt && $(PIP) --no-deps --editable .; } $(LOGGED)
 	@touch $@

@@ -1,6 +1,7 @@
 import os
 import shlex
 import subprocess
+import sys
 
 import pytest
 
@@ -71,3 +72,14 @@ def test_a_hint_for_make_gives_the_command_that_it_stands_for(make, monkeypatch,
 def test_the_command_learns_that_make_started_it(make, tmp_path):
     (tmp_path / "testbed").write_text('#!/bin/sh\necho "$TESTBED_STARTED_BY"\n')
     assert make("gauntlet").stdout == "make\n"
+
+
+def test_make_passes_over_a_python_that_does_not_suit(tmp_path):
+    for name in ("python3", "python3.14", "python3.13"):
+        (tmp_path / name).write_text("#!/bin/sh\nexit 1\n")
+        (tmp_path / name).chmod(0o755)
+    (tmp_path / "python3.12").symlink_to(sys.executable)
+    command = ["make", "-s", "-C", ROOT, "--eval", "which: ; @echo $(PYTHON)", "which"]
+    assert (
+        subprocess.check_output(command, text=True, env={"PATH": f"{tmp_path}:{os.environ['PATH']}"}) == "python3.12\n"
+    )

@@ -27,6 +27,9 @@ def _core() -> str:
 
 
 def _packages() -> str:
+    from testbed.probing.needs import check_lightgbm
+
+    check_lightgbm()
     names = ("numba", "scikit-learn", "lightgbm", "matplotlib")
     return ", ".join(f"{name} {metadata.version(name)}" for name in names)
 

@@ -14,6 +14,7 @@ from testbed.formats.files import PositionFile, training_file
 from testbed.formats.openings import check_book
 from testbed.jobs.official_net import official_file
 from testbed.jobs.sampling import SAMPLE_FILE, SamplePositions
+from testbed.probing.needs import check_lightgbm
 from testbed.runtime.local import Runtime
 from testbed.training.inputs import as_binpacks
 
@@ -36,6 +37,8 @@ def check_inputs(design: Design, runtime: Runtime | None) -> None:
     design.method.check(profile, design.nets)
     if profile.positions_file and any(map(profile.positions_file.samefile, profile.data_files)):
         progress.warn(f"{profile.positions_file} is training data too, so the nets are probed on games that they know")
+    if runtime and runtime.needs_own_engine:  # in containers, the image has the probes
+        check_lightgbm()
     if runtime:  # last, because it may have to build an image
         runtime.check_device(profile.device)
 

@@ -40,7 +40,8 @@ def atomic_write(path: Path, *, durable: bool = True, keep_earlier: bool = False
         path.parent.mkdir(parents=True, exist_ok=True)
         _remove_abandoned_drafts(path)
         with draft.open("wb") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
+            with suppress(OSError):  # where there are no locks, no draft is ever taken for abandoned
+                fcntl.flock(file, fcntl.LOCK_EX)
             yield file
             file.flush()
             if durable:

@@ -1,6 +1,7 @@
 """A dry run, the status of a run, and runs side by side."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -98,3 +99,12 @@ def test_the_resolved_profile_of_an_old_run_has_its_settings():
     repeated, original = load_profile("profile.toml"), results.provenance.settings
     assert (repeated.match, repeated.training, repeated.seeds) == (original.match, original.training, 2)
     assert (repeated.concepts, repeated.controls) == (("bishop_pair",), ("bishop_pair",))
+
+
+def test_a_library_that_the_probes_lack_is_named_before_any_work(monkeypatch, tmp_path):
+    (tmp_path / "lightgbm.py").write_text("raise OSError('libgomp.so.1: cannot open shared object file')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "lightgbm", raising=False)
+    with pytest.raises(api.UserError, match=r"LightGBM cannot be loaded \(libgomp.*install lib"):
+        api.gauntlet("queen")
+    assert not Path("runs").exists()

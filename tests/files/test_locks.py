@@ -1,6 +1,8 @@
 """Locks between threads and between processes."""
 
+import errno
 import fcntl
+import os
 import subprocess
 import sys
 import threading
@@ -11,6 +13,7 @@ import pytest
 from testbed.base import progress
 from testbed.base.errors import UserError
 from testbed.base.threads import run_all
+from testbed.files.atomic import atomic_write
 from testbed.files.locks import locked
 
 LOCK = Path("cache/net.lock")
@@ -91,3 +94,16 @@ def test_ctrl_c_ends_the_wait_for_a_lock(holder, monkeypatch):
     rescue.cancel()
     assert is_waiting.is_set()
     assert not Path("got the lock").exists()
+
+
+@pytest.mark.parametrize("cause", [errno.ENOSYS, errno.ENOLCK])
+def test_a_file_system_without_flock_can_be_written_and_locked(monkeypatch, cause):
+    def flock(*_):
+        raise OSError(cause, os.strerror(cause))
+
+    monkeypatch.setattr(fcntl, "flock", flock)
+    with locked(LOCK), locked(LOCK), atomic_write(Path("a")) as file:
+        file.write(b"whole")
+        with pytest.raises(UserError, match=r"taken; if none is left, remove .*net\.lock\.held"):
+            run_all(lambda _: locked(LOCK, busy="taken").__enter__(), [0], 1)
+    assert Path("a").read_bytes() == b"whole" and is_free_for_another_thread()
