@@ -57,8 +57,8 @@ def diagnose(
 
     It looks at the built-in concepts, at any that are given, and at pieces on regions of the board.
 
-    >>> diagnose("regular", "without_rook_pair")["rows"][0]["concept"]  # doctest: +SKIP
-    'rook_pair'
+    >>> diagnose("regular", "without_bishop_pair")["rows"][0]["concept"]  # doctest: +SKIP
+    'bishop_pair'
     """
     from testbed.report.diagnosis import diagnosis_verdict  # late, because Matplotlib takes half a second to load
 

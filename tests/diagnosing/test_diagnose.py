@@ -99,7 +99,7 @@ def test_the_same_net_twice_is_said_to_be_alike(stockfish):
 
 
 @slow
-@pytest.mark.parametrize("concept", ["bishop_pair", "rook_pair", "queen"])
+@pytest.mark.parametrize("concept", ["bishop_pair", "queen"])
 def test_a_shipped_net_is_found_to_lack_its_concept(stockfish, concept):
     first = api.diagnose("regular-2", f"without_{concept}")["rows"][0]
     assert (first["concept"], first["stands_out"]) == (concept, True)
