@@ -40,7 +40,7 @@ def typed(squares):
 def value(text, board):
     """What the language computes: a Python set, a number or a truth."""
     tree = ast.parse(Definition(text).canonical, mode="eval").body
-    (found,) = _Evaluation(from_fens([board.fen()]))._value(tree, None)
+    (found,) = _Evaluation(from_fens([board.fen()])).value(tree, None)
     return set(chess.SquareSet(int(found))) if found.dtype == np.uint64 else found
 
 

@@ -87,6 +87,7 @@ def halved(net):
     return replace(net, a_weights=a_weights, a_bias=a_bias, **halves)
 
 
+@slow
 def test_a_flaw_has_its_size_on_the_baselines_scale(stockfish, rim_lover):
     found = diagnosed(halved(rim_lover))
     assert found["scale"] == pytest.approx(0.5, abs=0.03) and "times as large" in " ".join(found["verdict"].split())

@@ -45,6 +45,7 @@ def test_own_nets_play_by_role_and_seed_and_a_swapped_one_is_refused():
     assert api.gauntlet(profile=resolved, out="again")["rows"] == results["rows"]
 
 
+@slow
 def test_runs_that_share_only_their_regular_net_or_only_their_restricted_one_are_not_pooled():
     for regular, restricted in ("ab", "ac", "db"):
         table = f'regular = "{regular}.npz"\nwithout_queen = "{restricted}.npz"'

@@ -9,6 +9,7 @@ from testbed import api
 from testbed.base import machine
 from testbed.base.errors import UserError
 from testbed.experiment import profile_files, run
+from testbed.experiment.profile_files import load_profile
 from testbed.experiment.request import Request
 from testbed.experiment.results import Observed
 from testbed.experiment.run_folder import RunFolder
@@ -165,8 +166,10 @@ def design_of(out=None, **changes):
 
 
 def test_a_run_keeps_the_name_that_each_release_gave_it():
-    assert design_of().default_folder.name == "bishop_pair-laptop-6dc50b71"
-    assert design_of(shared_controls=False, match={"adjudicate": "early"}).default_folder.name.endswith("781ea5cc")
+    released = load_profile(ROOT / "docs/study/profile.toml").model_dump(include={"generation", "training"})
+    assert design_of(**released).default_folder.name == "bishop_pair-laptop-6dc50b71"
+    first = design_of(**released, shared_controls=False, match={"adjudicate": "early"})
+    assert first.default_folder.name.endswith("781ea5cc")
 
 
 def test_later_defaults_start_another_run_and_leave_this_one_its_settings(change_defaults):

@@ -54,7 +54,7 @@ def test_erase_keeps_the_files_at_both_of_its_outputs(positions, monkeypatch, is
         outputs = ["--out", "a.npz", "--control", "b.npz"]
         command("erase", "regular", "--concept", "passed_pawn", "--sample", len(positions), *outputs)
     assert (Path("a.previous.npz").read_text(), Path("b.previous.npz").read_text()) == ("mine", "also mine")
-    assert api.load_net("a.npz").width == api.load_net("b.npz").width == 96
+    assert api.load_net("a.npz").width == api.load_net("b.npz").width == 256
 
 
 def test_a_trained_net_is_kept_with_its_record_and_no_earlier_copy_is_lost():

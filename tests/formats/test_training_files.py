@@ -22,7 +22,7 @@ from testbed.formats.files import PositionFile, write_positions
 from testbed.generation.playouts import play_outs
 from testbed.nnue.inference import Evaluator
 from testbed.nnue.netfile import read_net
-from tests.helpers import random_game, refusal, run, shared, slow
+from tests.helpers import ROOT, random_game, refusal, run, shared, slow
 
 
 def read(path):
@@ -246,10 +246,18 @@ def test_generated_data_has_the_same_bits_anywhere_and_is_quiet(data):
     assert not in_check(found).any() and 140 <= len(np.unique(found["game"])) <= 150
 
 
-@pytest.mark.parametrize("jobs", [1, 2])
-def test_the_playouts_behind_the_shipped_nets_have_the_same_bits_anywhere(stockfish, jobs):
-    run("data", "generate", "a.binpack", "--games", 220, "--jobs", jobs)
-    assert sha256_of(Path("a.binpack")) == "7220337b302ce109ea362a16ee20c345ef7bf8ca2fe5ce6532bb41c1df069c2b"
+@pytest.mark.parametrize(
+    ("profile", "jobs", "sha256"),
+    [
+        ("laptop", 1, "2bd7b83f036af0fb"),
+        ("laptop", 2, "2bd7b83f036af0fb"),
+        (ROOT / "docs/study/profile.toml", 2, "7220337b302ce109"),
+    ],
+    ids=["one core", "two cores", "our study"],
+)
+def test_the_playouts_behind_our_nets_have_the_same_bits_anywhere(stockfish, profile, jobs, sha256):
+    run("data", "generate", "a.binpack", "--profile", profile, "--games", 220, "--jobs", jobs)
+    assert sha256_of(Path("a.binpack")).startswith(sha256)
     found = read(Path("a.binpack"))
     assert not in_check(found).any() and 200 <= len(np.unique(found["game"])) <= 220
 

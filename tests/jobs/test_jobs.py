@@ -84,5 +84,5 @@ def test_a_job_is_the_same_after_its_way_through_json(job):
 
 def test_the_largest_search_fits_in_a_containers_command():
     longest = "r1b1k1n1/1p1p1p1p/p1p1p1p1/1n1q1b1r/R1B1Q1N1/1P1P1P1P/P1P1P1P1/1N1K1B1R w KQkq e3 100 999"
-    job = SearchPositions(net=FILE, limit="depth 6", options={"hash": "1"}, fens=[longest] * MOST_IN_A_JOB)
+    job = SearchPositions(limit="depth 6", hash=1, fens=[longest] * MOST_IN_A_JOB)
     assert subprocess.run(["true", json.dumps(job.plain())], check=False).returncode == 0

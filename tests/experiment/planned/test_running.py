@@ -49,6 +49,13 @@ def test_a_part_that_another_process_has_taken_is_left_to_it(stockfish):
     assert [match.scores.mean() for match in result.matches] == pytest.approx(scores)
 
 
+def test_a_study_runs_and_verifies(stockfish):
+    done = run("planned-study", write_plan(), "--out", "out")
+    assert not done["missing"] and done["games"] == 260 and done["importance"] and done["in_depth"]
+    assert api.verify("out", 0)["problems"] == []
+
+
+@slow
 def test_a_study_goes_on_from_its_parts_alone_agrees_with_a_gauntlet_and_verifies(without_the_slow_last_steps):
     command, folder = ["planned-study", write_plan(), "--out", "out"], StudyFolder(Path("out"))
     plan, _ = read_plan(Path("plan.toml"))
