@@ -4,6 +4,7 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
 from filelock import AcquireReturnProxy, BaseFileLock, FileLock, SoftFileLock, Timeout
 
@@ -21,7 +22,7 @@ def _should_give_up() -> bool:
     return False
 
 
-def _free_lock(path: Path) -> "AcquireReturnProxy[BaseFileLock] | BaseFileLock":
+def _free_lock(path: Path) -> "AcquireReturnProxy[Any] | BaseFileLock":
     """Takes the lock and returns the hold on it, or returns the lock itself if another has it."""
     # filelock counts a thread's nested holds on the lock object, so each path must have only one.
     lock: BaseFileLock = FileLock(path.absolute(), is_singleton=True, preserve_lock_file=True)
