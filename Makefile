@@ -45,7 +45,7 @@ $(call only,autoencoder,$(AUTOENCODER_FLAGS))
 $(call only,gpu-check,$(GPU_CHECK_FLAGS))
 endif
 
-.PHONY: help setup light torch gauntlet study diagnose planned-study autoencoder gpu-check test test-all lint bench images test-images test-slurm
+.PHONY: help setup light torch gauntlet study diagnose planned-study autoencoder gpu-check test test-all lint bench images test-images test-slurm test-fresh test-arm
 
 help: ## Show this list
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  make %-14s %s\n", $$1, $$2}'
@@ -69,20 +69,28 @@ REQUIREMENTS = import tomllib; project = tomllib.load(open("pyproject.toml", "rb
 	@echo "Installing into .venv; this takes a minute or two the first time" >&2
 	@test -x $(BIN)/pip && $(BIN)/python $(SUITS) || "$(PYTHON)" -m venv --clear .venv
 	@$(BIN)/python -c '$(REQUIREMENTS)' | grep -Ev '^(torch|concept-erasure)' >.venv/light.txt
+	@rm -f testbed/board/native/_core.*.so
 	@{ $(PIP) --requirement .venv/light.txt && $(PIP) --no-deps --editable .; } $(LOGGED)
 	@touch $@
 
 # On Linux, PyPI's torch brings gigabytes of CUDA libraries. The CPU build is on PyTorch's own index, and on some mirrors.
 TORCH ?= $(shell test "$$(uname)" != Linux || nvidia-smi -L >/dev/null 2>&1 && echo cuda || echo cpu)
-CPU_BUILD = --no-deps $(shell grep '^torch==' constraints.txt)+cpu
+PINNED_TORCH = $(shell sed -n 's/^torch==//p' constraints.txt)
+CPU_BUILD = --no-deps torch==$(PINNED_TORCH)+cpu
 install_cpu_torch = $(PIP) $(CPU_BUILD) || $(PIP) $(CPU_BUILD) --index-url https://download.pytorch.org/whl/cpu
-install_cuda_torch = true
+install_cuda_torch = $(PIP) torch===$(PINNED_TORCH) # with two signs, the CPU build would pass for it
 
-# A build that is there already may be the user's own choice, so it stays.
+# A build that is there already may be the user's own choice, so it stays unless `make torch` names another.
+has_torch = $(BIN)/pip show --quiet torch
+ifeq ($(filter torch,$(MAKECMDGOALS)) $(origin TORCH),torch command line)
+.PHONY: .venv/torch
+has_torch = false
+endif
+
 .venv/torch: constraints.txt | .venv/light
 	@$(if $(install_$(TORCH)_torch),,$(error TORCH must be cpu or cuda))
 	@echo "Installing torch" >&2
-	@{ { $(BIN)/pip show --quiet torch || $(install_$(TORCH)_torch); } && $(PIP) torch concept-erasure; } $(LOGGED)
+	@{ { $(has_torch) || $(install_$(TORCH)_torch); } && $(PIP) torch concept-erasure; } $(LOGGED)
 	@touch $@
 
 .venv/installed: .venv/light .venv/torch
@@ -130,6 +138,14 @@ bench: setup ## Measure speed; FASTCHESS, NNUE_PYTORCH and LOADER name the peers
 
 images: light ## Build the container images; ENGINE=source builds Stockfish from its tag, for ARCH
 	@$(BIN)/testbed images $(call given,ONLY ENGINE ARCH BASE DEVICE) $(call switch,DRY_RUN,--dry-run)
+
+test-fresh: ## Run the tests and the default gauntlet in a fresh clone of the last commit, with PYTHON and CC
+	copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && git clone --quiet . "$$copy" && cd "$$copy" && \
+		$(MAKE) test && $(BIN)/pytest -m slow tests/elsewhere/test_default_run.py
+
+test-arm: setup ## Compare games, data and training with an emulated ARM's (needs qemu-user and gcc-aarch64-linux-gnu)
+	tests/elsewhere/arm.sh .cache/arm
+	TESTBED_TEST_ARM="$(CURDIR)/.cache/arm" $(BIN)/pytest tests/elsewhere/test_arm.py
 
 test-images: setup ## Run the images' scripts in clean Debian roots, without Docker (needs root and debootstrap)
 	TESTBED_TEST_CHROOT=1 $(BIN)/pytest tests/runtime/test_chroot.py

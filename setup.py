@@ -39,6 +39,7 @@ class WithRecipeHashes(build_py):
 
 setup(
     cmdclass={"build_py": WithRecipeHashes},
+    options={"bdist_wheel": {"py_limited_api": "cp311"}},
     packages=[*find_namespace_packages(include=["testbed*"]), *NETS],
     package_dir=NETS,
     ext_modules=[
@@ -50,6 +51,7 @@ setup(
             extra_compile_args=FLAGS,
             extra_link_args=["-Wl,-Bsymbolic"] if platform.system() == "Linux" else [],
             libraries=["m"],
+            py_limited_api=True,
         )
     ],
 )

@@ -50,8 +50,8 @@ def kill_started_processes():
             process.kill()
 
 
-def finish(process):
-    out, err = process.communicate(timeout=400)
+def finish(process, seconds=400):
+    out, err = process.communicate(timeout=seconds)
     assert "Traceback" not in err, err
     return process.returncode, out, err
 

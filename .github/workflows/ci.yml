@@ -24,6 +24,43 @@ jobs:
         env:
           PYTEST_ADDOPTS: "-m ''" # every test, as in `make test-all`
 
+  platforms:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { system: ubuntu-22.04, python: "3.11" }
+          - { system: ubuntu-24.04, python: "3.14" }
+          - { system: ubuntu-24.04-arm, python: "3.13" }
+          - { system: macos-15, python: "3.13" }
+    runs-on: ${{ matrix.system }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: ${{ matrix.python }}
+      - if: runner.os == 'macOS'
+        run: brew install libomp
+      - run: make test-fresh
+
+  wheels:
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [ubuntu-24.04, ubuntu-24.04-arm, macos-15]
+    runs-on: ${{ matrix.system }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: python -m pip install 'cibuildwheel>=3.1,<4'
+      - run: python -m cibuildwheel --output-dir dist
+      - uses: actions/upload-artifact@v4
+        with:
+          name: wheel-${{ matrix.system }}
+          path: dist/*.whl
+
   images:
     runs-on: ubuntu-24.04
     strategy:
@@ -35,7 +72,7 @@ jobs:
         with:
           dockerfile: docker/Dockerfile
           failure-threshold: warning
-      - run: shellcheck docker/run docker/folders.sh docker/scripts/*.sh .ci/run
+      - run: shellcheck docker/run docker/folders.sh docker/scripts/*.sh .ci/run tests/elsewhere/arm.sh
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"

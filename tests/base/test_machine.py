@@ -1,12 +1,14 @@
 """The cores, memory and folders that a process has."""
 
 import os
+import subprocess
 import sys
 
 import pytest
 
 from testbed.base import machine
 from testbed.base.errors import UserError
+from tests.helpers import ROOT
 
 
 def test_cores_follow_the_affinity(monkeypatch):
@@ -51,3 +53,12 @@ def test_without_a_home_folder_the_user_is_told_to_name_a_cache(monkeypatch):
     monkeypatch.delenv("TESTBED_CACHE")
     with pytest.raises(UserError, match="set TESTBED_CACHE"):
         machine.cache_folder()
+
+
+@pytest.mark.parametrize(("system", "limits"), [("darwin", "1 1"), ("linux", "None None")])
+def test_on_macos_the_thread_limits_are_set_before_any_library_loads(system, limits):
+    program = (
+        f"import os, sys; sys.platform = {system!r}; import testbed; assert 'numpy' not in sys.modules;"
+        "print(os.getenv('VECLIB_MAXIMUM_THREADS'), os.getenv('OMP_NUM_THREADS'))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True, env={}, cwd=ROOT).strip() == limits
