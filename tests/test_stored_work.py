@@ -76,7 +76,7 @@ def test_a_diagnosis_and_a_ranking_open(stored):
 
 
 def test_runs_of_the_released_nets_get_the_noise_of_their_study():
-    study = StudyFolder(ROOT / "docs/study/results")
+    study = StudyFolder(ROOT / "studies/first/results")
     released = {
         "study": {"seeds": 3},
         "data": {"spec": {"settings": {}}},

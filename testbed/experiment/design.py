@@ -30,7 +30,7 @@ class MatchSpec:
 
     folder: str  # within the run's
     seed: int
-    part: int  # the seed's place among the seeds, from 0
+    part: int  # of the book; in a gauntlet it is the seed's place among the seeds, from 0
     players: Mapping[str, NetSpec]  # by the name under which they play; the baseline comes first
     settings: MatchSettings
     targeted: str = ""  # the concept that its openings lead to, if they are not the ordinary ones

@@ -25,6 +25,11 @@ _UNWRITTEN: Plain = {
     "labels": "presence",
     "grouped_kings": False,
     "player": "official",
+    "hypotheses": None,
+    "shams": {},
+    "larger_probes": None,
+    "diagnosed_positions": 0,
+    "skipped_books": 0,
 }
 
 # Both releases shipped nets of one recipe. This is its noise, from the study that the second published.

@@ -10,6 +10,7 @@ from testbed.board.positions import Positions, in_check
 from testbed.concepts.catalogue import ConceptText
 from testbed.concepts.examples import Examples, find_examples
 from testbed.concepts.frequency import Frequency, frequency, overlap
+from testbed.concepts.starving import LeanestInput, leanest_input
 from testbed.engine.install import get_engine
 from testbed.formats.sampling import at_most, read_sample
 from testbed.matches.fallback import ignores_net
@@ -71,11 +72,13 @@ class Occurrence(Frequency):
     net_ignored: float | None
     overlap: dict[str, float | None]
     examples: Examples | None
+    leanest_input: LeanestInput | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class SurveyConcept(Job[Occurrence]):
     CACHE_NAME = "surveyed"
+    VERSION = 2
 
     positions: Path
     concept: ConceptText
@@ -88,6 +91,7 @@ class SurveyConcept(Job[Occurrence]):
         return Occurrence(
             **frequency(concept, positions).given(),
             net_ignored=float(ignores_net(get_engine(), having).mean()) if len(having) else None,
+            leanest_input=leanest_input(positions, concept(positions)),
             overlap={other.name: overlap(concept, other.parsed(), positions) for other in self.others},
             examples=find_examples(concept, positions, self.examples),
         )

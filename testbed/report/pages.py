@@ -9,7 +9,7 @@ from testbed.report import method
 from testbed.report.about import about_files
 from testbed.report.page import Page, numbered
 from testbed.report.parts import Explained, ExplainingSection, Verdict
-from testbed.report.sections import SECTIONS, STUDY_SECTIONS, autoencoder, depth, doses, predictors
+from testbed.report.sections import SECTIONS, STUDY_SECTIONS, autoencoder, depth, doses, hypotheses, predictors
 from testbed.report.verdict import SMOKE, caveats, explanation_verdict, verdict
 
 
@@ -75,5 +75,5 @@ def study_verdict(plan: StudyPlan, findings: StudyFindings) -> Verdict:
         paragraphs.append(
             f"{count} missing, and {missing[0]} is next. A question is answered once it has all its parts."
         )
-    paragraphs += filter(None, [doses.answer(findings), predictors.answer(findings), depth.answer(findings)])
+    paragraphs += filter(None, [section.answer(findings) for section in (hypotheses, doses, predictors, depth)])
     return Verdict(paragraphs[0], {}, paragraphs[1:])

@@ -15,7 +15,7 @@ GAMES_SHA256 = "9d50be083b46a7d6"
 def test_the_default_gauntlet_plays_the_games_and_finds_the_figures_of_the_readme(default_run):
     games = b"".join((default_run / seed / "games.pgn").read_bytes() for seed in (".", "part-2", "part-3"))
     assert hashlib.sha256(games).hexdigest().startswith(GAMES_SHA256)
-    here, published = Results.read(default_run / "results.json"), Results.read(ROOT / "docs/study/default_run.json")
+    here, published = Results.read(default_run / "results.json"), Results.read(ROOT / "studies/default_run.json")
     assert here.provenance.positions.sha256 == published.provenance.positions.sha256
     assert [row.elo for row in here.rows] == pytest.approx([row.elo for row in published.rows])
     assert [score.accuracy for score in here.probes] == pytest.approx(

@@ -16,7 +16,7 @@ from testbed.matches.ratings import Performance
 from testbed.report.verdict import verdict
 from tests.helpers import ROOT
 
-STUDY = ROOT / "docs/study"
+STUDY = ROOT / "studies"
 
 
 @pytest.fixture
@@ -42,13 +42,13 @@ def test_the_results_pages_have_the_kept_results(script):
 
 
 def test_the_figures_that_come_with_the_nets_follow_from_the_parts(script):
-    derived = script("published.py")["published_study"](StudyFolder(STUDY / "results"))
+    derived = script("published.py")["published_study"](StudyFolder(STUDY / "first/results"))
     assert first_difference(ShippedNets().study.plain(), derived.plain(), "the parts give") is None
 
 
 def test_the_readme_shows_the_verdict_of_the_default_run(monkeypatch):
     monkeypatch.setenv(STARTED_BY, "make")
-    results = Results.read(ROOT / "docs/study/default_run.json")
+    results = Results.read(ROOT / "studies/default_run.json")
     assert " ".join(str(verdict(results, "runs/NAME")).split()) in " ".join((ROOT / "README.md").read_text().split())
     settings = results.provenance.settings
     assert settings.match.games * settings.seeds == load_profile().match.games

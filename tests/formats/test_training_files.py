@@ -251,7 +251,7 @@ def test_generated_data_has_the_same_bits_anywhere_and_is_quiet(data):
     [
         ("laptop", 1, "2bd7b83f036af0fb"),
         ("laptop", 2, "2bd7b83f036af0fb"),
-        (ROOT / "docs/study/profile.toml", 2, "7220337b302ce109"),
+        (ROOT / "studies/first/profile.toml", 2, "7220337b302ce109"),
     ],
     ids=["one core", "two cores", "our study"],
 )

@@ -25,7 +25,7 @@ from testbed.runtime.cache import folder_of
 from tests.helpers import ROOT
 
 FILE = ROOT / "tests/stored/v1/data.binpack"
-RELEASED_LAPTOP = ROOT / "docs/study/profile.toml"
+RELEASED_LAPTOP = ROOT / "studies/first/profile.toml"
 LAPTOP = load_profile(
     RELEASED_LAPTOP, probing={"balance": "classes", "labels": "presence", "most_per_class_nonlinear": 500_000}
 )

@@ -10,7 +10,7 @@ from tests.helpers import ROOT
 
 @pytest.fixture
 def results():
-    return Results.read(ROOT / "docs/study/default_run.json")
+    return Results.read(ROOT / "studies/default_run.json")
 
 
 def test_a_run_is_drawn_at_its_own_dose_and_drop_beside_every_concept_and_the_controls_line(results):

@@ -93,7 +93,7 @@ def test_damaged_results_are_named_with_the_field_that_is_wrong(tmp_path, change
 
 
 def test_a_built_in_name_with_another_definition_gets_no_published_drop():
-    results = Results.read(ROOT / "docs/study/default_run.json")
+    results = Results.read(ROOT / "studies/default_run.json")
     restricted, control = results.rows
     assert (papers_drop(results, restricted).drop, papers_drop(results, control)) == (21.7, None)
     redefined = results.concepts[0].model_copy(update={"definition": "one_side(count(own.bishops) > 0)"})

@@ -23,7 +23,7 @@ def changed(record, **fields):
 
 @pytest.fixture(scope="module")
 def default_run():
-    return Results.read(ROOT / "docs/study/default_run.json")
+    return Results.read(ROOT / "studies/default_run.json")
 
 
 def with_settings(results, **settings):

@@ -8,6 +8,7 @@ from testbed.base import progress
 from testbed.base.spelling import spelled
 from testbed.concepts.catalogue import Concept
 from testbed.concepts.frequency import frequency, unfit_sentence
+from testbed.concepts.starving import starving_sentence
 from testbed.experiment import costs
 from testbed.experiment.method import InputHashes, Inputs, MadeNet, Method, NetSettings, NetSpec, PlannedNets
 from testbed.experiment.paper_cost import MOST_CORES_FOR_A_NET
@@ -121,7 +122,12 @@ class Retraining(Method):
         return " ".join(sentences)
 
     def caveats(self, measured: Measurements) -> list[str]:
-        return [unfit_sentence(concept.name, concept.unfit) for concept in measured.concepts if concept.unfit]
+        notes = [unfit_sentence(concept.name, concept.unfit) for concept in measured.concepts if concept.unfit]
+        wholly_removed = {arm.concept for arm in measured.arms if arm.share == 1}
+        for concept in measured.concepts:
+            if concept.name in wholly_removed and concept.leanest_input and concept.leanest_input.is_starved:
+                notes.append(starving_sentence(concept.name, concept.leanest_input))
+        return notes
 
 
 def _warn_of_unfit_concepts(inputs: Inputs, wanted: Sequence[NetSpec]) -> None:

@@ -2,8 +2,10 @@
 
 from pydantic import ConfigDict
 
+from testbed.experiment.planned.checks import Checks, checks_of
 from testbed.experiment.planned.depth import DepthSeries, depth_findings
 from testbed.experiment.planned.folder import StudyFolder
+from testbed.experiment.planned.hypotheses import Hypothesis, tested
 from testbed.experiment.planned.importance import Importance, importance_of
 from testbed.experiment.planned.measures import Loss
 from testbed.experiment.planned.plan import StudyPlan
@@ -29,6 +31,8 @@ class StudyFindings(Analysed):
     importance: Importance | None
     prediction: dict[Target, TargetFindings] | None
     in_depth: dict[Loss, list[DepthSeries]] | None
+    hypotheses: list[Hypothesis] | None = None
+    checks: Checks | None = None
 
 
 def findings_of(plan: StudyPlan, parts: Parts) -> StudyFindings:
@@ -36,12 +40,18 @@ def findings_of(plan: StudyPlan, parts: Parts) -> StudyFindings:
     series = [*plan.depth_parts, *map(plan.concept_part, plan.terms.in_depth.concepts)]
     has_depths = bool(series) and all(part.name in parts for part in series)
     importance = importance_of(plan, parts) if has_main_parts else None
+    prediction = predictions_of(plan, parts, importance.concepts) if importance else None
+    hypotheses = None
+    if plan.terms.hypotheses and importance and prediction:
+        hypotheses = tested(plan.terms.hypotheses, importance.concepts, prediction["drop"].predictions)
     return StudyFindings(
         design=plan.key,
         missing=[part.name for part in plan.parts if part.name not in parts],
         games=sum(2 * len(match.half_points) for result in parts.values() for match in result.all_matches),
         importance=importance,
-        prediction=predictions_of(plan, parts, importance.concepts) if importance else None,
+        prediction=prediction,
+        hypotheses=hypotheses,
+        checks=checks_of(plan, parts, importance) if importance else None,
         in_depth=depth_findings(plan, parts) if has_depths else None,
     )
 

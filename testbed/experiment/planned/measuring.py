@@ -1,9 +1,9 @@
-"""Measures what may predict a concept's importance: probes, the restricted net's error, and erasure."""
+"""Measures what may predict a concept's importance, or make it misleading: all but its games."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from testbed.concepts.catalogue import Concept
+from testbed.concepts.catalogue import Concept, ConceptText, is_built_in
 from testbed.experiment.design import Design, MatchSpec
 from testbed.experiment.inputs import draw_sample
 from testbed.experiment.method import Inputs, NetSpec
@@ -14,9 +14,12 @@ from testbed.experiment.planned.plan import StudyPlan
 from testbed.experiment.planned.records import Played, Predictors, ProbeAccuracies
 from testbed.experiment.planned.summarising import summary_of
 from testbed.experiment.playing import play
+from testbed.jobs.diagnosing import DiagnoseNets, FirstFinding
 from testbed.jobs.erasing import CONTROL_FILE, ERASED_FILE, EraseConcept
-from testbed.jobs.measuring import MeasureQuality
+from testbed.jobs.judged_positions import JudgePositions
+from testbed.jobs.measuring import MeasureQuality, SurveyConcept
 from testbed.jobs.probing import ProbeNet
+from testbed.jobs.sampling import SAMPLE_FILE
 from testbed.probing.settings import ProbeSettings
 
 
@@ -29,7 +32,17 @@ def measure_predictors(plan: StudyPlan, design: Design, nets: Nets, inputs: Inpu
     (concept,), (arm,), papers = design.concepts, design.arms, plan.terms.papers_probes
     regular, restricted = nets.named(design.method.baseline), nets.named(arm.name)
     positions, _ = draw_sample(inputs.runtime, inputs.profile.positions_file, papers.sample, papers.seed)
+    survey = inputs.runtime.run_one(SurveyConcept(positions=positions, concept=concept.text, others=[], examples=0))
+    larger_probes = []
+    if (larger := plan.terms.larger_probes) and concept.name in larger.concepts:
+        most = larger.most_per_class
+        settings = papers.changed(probes=["mlp"], most_per_class=most, most_per_class_nonlinear=most)
+        larger_probes = _accuracies(concept, regular, restricted, settings, positions, inputs)
     return Predictors(
+        net_ignored=survey.output.net_ignored,
+        leanest_input=survey.output.leanest_input,
+        larger_probes=larger_probes,
+        diagnoses=_diagnoses(plan, regular, restricted, inputs) if plan.terms.diagnosed_positions else [],
         papers_probes=_accuracies(concept, regular, restricted, papers, positions, inputs),
         profiles_probes=_accuracies(concept, regular, restricted, inputs.profile.probing, inputs.positions, inputs),
         regular_error=_errors(concept, regular, regular, positions, inputs),
@@ -54,9 +67,29 @@ def _accuracies(
             probe=scores[0].probe,
             regular=[score.accuracy for score in scores[: len(regular)]],
             restricted=[score.accuracy for score in scores[len(regular) :]],
+            per_class=scores[0].positions // 2,
         )
         for scores in zip(*by_net, strict=True)
     ]
+
+
+def _diagnoses(
+    plan: StudyPlan, regular: Sequence[Path], restricted: Sequence[Path], inputs: Inputs
+) -> list[FirstFinding]:
+    """Diagnoses each seed's nets. Every part has the same candidates, so nothing tells which concept was removed."""
+    judged = inputs.runtime.run_one(JudgePositions(sample=None, count=plan.terms.diagnosed_positions))
+    own_concepts = [ConceptText(*named) for named in plan.concepts.items() if not is_built_in(*named)]
+    jobs = [
+        DiagnoseNets(
+            baseline=baseline,
+            challenger=challenger,
+            official=inputs.official,
+            positions=judged.folder / SAMPLE_FILE,
+            own_concepts=own_concepts,
+        )
+        for baseline, challenger in zip(regular, restricted, strict=True)
+    ]
+    return [finished.output for finished in inputs.runtime.run(jobs, "Diagnosing")]
 
 
 def _errors(
@@ -84,10 +117,10 @@ def _erasure(
     settings = plan.settings.match.changed(games=plan.terms.erasure_games)
     matches: list[MatchSpec] = []
     files: dict[NetSpec, Path] = {}
-    for place, finished in enumerate(inputs.runtime.run(jobs, f"Erasing {concept.name}")):
-        seed = seeds[place]
+    for seed, finished in zip(seeds, inputs.runtime.run(jobs, f"Erasing {concept.name}"), strict=True):
         control, erased = NetSpec("control", seed, None), NetSpec(name, seed, None)
         files |= {control: finished.folder / CONTROL_FILE, erased: finished.folder / ERASED_FILE}
-        matches.append(MatchSpec(out.match_name(name, seed), seed, place, {"control": control, name: erased}, settings))
+        players = {"control": control, name: erased}
+        matches.append(MatchSpec(out.match_name(name, seed), seed, plan.book_of(seed), players, settings))
     play(matches, files, {}, inputs, out.path)
     return [summary_of(out.match(name, seed), seed, {}) for seed in seeds]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
@@ -20,6 +20,7 @@ from testbed.files.migrations import lasting_key
 from testbed.files.paths import with_home
 from testbed.files.reading import read_toml
 from testbed.files.versioned import StoredRecord
+from testbed.formats.sampling import MOST_POSITIONS
 from testbed.matches.settings import MOST_GAMES, MatchSettings
 from testbed.probing.settings import ProbeSettings
 from testbed.stats.elo import FEW_OPENINGS
@@ -38,6 +39,20 @@ class InDepth(Settings):
     games: dict[Depth, Games] = Field(default_factory=dict)  # for each seed, by depth
 
 
+class Hypotheses(Settings):
+    """The concepts that are expected to cost more than the controls. Four predictors are tested with them."""
+
+    cost_at_stake: tuple[str, ...] = ()
+    cost_over_whole_games: tuple[str, ...] = ()
+
+
+class LargerProbes(Settings):
+    """The concepts whose neural probe is run again with more positions, to see whether that changes it."""
+
+    concepts: tuple[str, ...] = Field(min_length=1)
+    most_per_class: int = Field(ge=50)
+
+
 class Terms(Settings):
     """What a plan adds to its profile."""
 
@@ -45,6 +60,18 @@ class Terms(Settings):
     erasure_games: Games = 1000  # for each seed
     papers_probes: ProbeSettings = Field(default_factory=ProbeSettings)
     in_depth: InDepth = Field(default_factory=InDepth)
+    hypotheses: Hypotheses | None = None
+    shams: dict[str, str] = Field(default_factory=dict)  # for each meaningless concept, the real one of its shape
+    larger_probes: LargerProbes | None = None
+    diagnosed_positions: Literal[0] | Annotated[int, Field(ge=10_000, le=MOST_POSITIONS)] = 0
+    skipped_books: int = Field(0, ge=0, le=1000)  # each seed of a gauntlet has a generated book of its own
+
+    @property
+    def named_concepts(self) -> set[str]:
+        named = {*self.in_depth.concepts, *self.shams, *self.shams.values()}
+        if self.hypotheses:
+            named |= {*self.hypotheses.cost_at_stake, *self.hypotheses.cost_over_whole_games}
+        return named | set(self.larger_probes.concepts if self.larger_probes else ())
 
     @field_validator("doses")
     @classmethod
@@ -83,6 +110,7 @@ class StudyPlan(StoredRecord):
     @model_validator(mode="after")
     def _can_be_analysed(self) -> Self:
         settings, match, in_depth = self.settings, self.settings.match, self.terms.in_depth
+        unknown = sorted(self.terms.named_concepts - self.concepts.keys())
         needs = {
             "the method retrain": settings.method == "retrain",
             "two seeds or more": settings.seeds >= 2,
@@ -91,7 +119,8 @@ class StudyPlan(StoredRecord):
             "whole concepts, so no `remove`": settings.remove == (1.0,),
             "ordinary openings, not targeted ones": not settings.targeted,
             f"no concept named {EVERY_POSITION.name}": EVERY_POSITION.name not in self.concepts,
-            "every concept of in_depth": set(in_depth.concepts) <= self.concepts.keys(),
+            f"every concept that the plan names, also {', '.join(unknown)}": not unknown,
+            "generated openings, if books are skipped": not (self.inputs.book and self.terms.skipped_books),
             "another depth than those of in_depth": not in_depth.games.keys() & set(match.depths),
         }
         if lacking := [need for need, is_met in needs.items() if not is_met]:
@@ -107,6 +136,10 @@ class StudyPlan(StoredRecord):
     @property
     def depth(self) -> int:
         return self.settings.match.depths[0]
+
+    def book_of(self, seed: int) -> int:
+        """Returns the number of the book, or of the part of the user's, from which this seed's nets play."""
+        return self.terms.skipped_books + self.settings.all_seeds.index(seed)
 
     def concept(self, name: str) -> Concept:
         text = EVERY_POSITION if name == EVERY_POSITION.name else ConceptText(name, self.concepts[name])

@@ -39,6 +39,7 @@ class Predictor(Record):
 
 
 FREQUENCY = Predictor(kind="frequency")
+EXTRA_ERROR = Predictor(kind="extra_error")
 PAPERS_BEST = Predictor(kind="lost", probe="mlp", probing="paper")
 
 
@@ -57,9 +58,10 @@ class TargetFindings(Record):
 
 
 def predictions_of(plan: StudyPlan, parts: Parts, rows: Sequence[ConceptRow]) -> dict[Target, TargetFindings]:
+    rows = [row for row in rows if row.concept not in plan.terms.shams]
     by_concept = {
-        concept: predictor_values(parts[plan.concept_part(concept).name], plan.settings.match.scale)
-        for concept in plan.concepts
+        row.concept: predictor_values(parts[plan.concept_part(row.concept).name], plan.settings.match.scale)
+        for row in rows
     }
     predictors = dict.fromkeys(predictor for values in by_concept.values() for predictor in values)
     table = {each: {concept: values.get(each) for concept, values in by_concept.items()} for each in predictors}
@@ -68,14 +70,14 @@ def predictions_of(plan: StudyPlan, parts: Parts, rows: Sequence[ConceptRow]) ->
 
 
 def predictor_values(result: PartResult, scale: Scale) -> dict[Predictor, float | None]:
-    """As means over the seeds."""
+    """Returns each predictor's value for one concept, as a mean over the seeds."""
     measured = result.predictors
     assert measured
     values = _probe_values(measured.papers_probes, "paper") | _probe_values(measured.profiles_probes, "profile")
     erasure = figures_of(measured.erasure, "", scale).get("elo")
     return values | {
         FREQUENCY: fmean(result.removed_shares),
-        Predictor(kind="extra_error"): _difference(measured.restricted_error, measured.regular_error),
+        EXTRA_ERROR: _difference(measured.restricted_error, measured.regular_error),
         Predictor(kind="erasure"): -float(erasure.values.mean()) if erasure else None,
     }
 
@@ -91,7 +93,7 @@ def _probe_values(probes: Sequence[ProbeAccuracies], probing: Probing) -> dict[P
 
 
 def _difference(first: Sequence[float | None], second: Sequence[float | None]) -> float | None:
-    """Of the means."""
+    """Returns the difference between the two means, unless a value is missing."""
     if None in (*first, *second):
         return None
     return fmean(each for each in first if each is not None) - fmean(each for each in second if each is not None)

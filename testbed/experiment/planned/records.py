@@ -7,9 +7,11 @@ import numpy as np
 from pydantic import Field
 
 from testbed.base.records import Record
+from testbed.concepts.starving import LeanestInput
 from testbed.engine.install import EngineBuild
 from testbed.explaining.records import Measure, TrainingNoise
 from testbed.files.versioned import StoredRecord
+from testbed.jobs.diagnosing import FirstFinding
 from testbed.probing.settings import Probe
 from testbed.runtime.cache import MadeWith
 from testbed.stats.elo import FEW_OPENINGS
@@ -53,6 +55,7 @@ class ProbeAccuracies(Record):
     probe: Probe
     regular: list[float | None]
     restricted: list[float | None]
+    per_class: int | None = None  # positions
 
 
 class Predictors(Record):
@@ -66,6 +69,11 @@ class Predictors(Record):
     restricted_error: list[float | None]
 
     erasure: list[Played]  # the regular net with the concept erased, against that erasure's control
+
+    larger_probes: list[ProbeAccuracies] = Field(default_factory=list)
+    diagnoses: list[FirstFinding] = Field(default_factory=list)  # of the restricted net against the regular one
+    net_ignored: float | None = None  # the share of the concept's positions that get the hand-written evaluation
+    leanest_input: LeanestInput | None = None
 
 
 class PartResult(StoredRecord):

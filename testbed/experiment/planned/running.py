@@ -39,12 +39,16 @@ def make_parts(plan: StudyPlan, profile: Profile, parts: Sequence[Part], runtime
 
 
 def part_design(plan: StudyPlan, part: Part, profile: Profile) -> Design:
-    """Returns the design of a gauntlet with one arm. Each seed has the openings that it has in any gauntlet."""
+    """Returns the design of a gauntlet with one arm."""
     matches = [
         MatchSpec(
-            StudyFolder.match_name(part.name, seed), seed, place, players_of(RETRAINING, seed, [part.arm]), part.match
+            StudyFolder.match_name(part.name, seed),
+            seed,
+            plan.book_of(seed),
+            players_of(RETRAINING, seed, [part.arm]),
+            part.match,
         )
-        for place, seed in enumerate(profile.all_seeds)
+        for seed in profile.all_seeds
     ]
     return Design(profile, [plan.concept(part.arm.concept)], [part.arm], matches, "study")
 

@@ -91,7 +91,7 @@ def _check_by_replay(
     audit: Audit, path: Path, plan: StudyPlan, part: Part, played: Played, nets: tuple[Path, Path]
 ) -> None:
     openings = _drawn_openings(played, _sample(audit, part))
-    replayed = _replay(nets, part.match, plan.settings.all_seeds.index(played.seed), openings, audit.jobs)
+    replayed = _replay(nets, part.match, plan.book_of(played.seed), openings, audit.jobs)
     audit.games_replayed += 2 * len(replayed)
     audit.problems += [
         f"{path}: seed {played.seed}, opening {opening + 1} is stored with {played.half_points[opening]} half "

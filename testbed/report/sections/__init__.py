@@ -5,11 +5,13 @@ from testbed.experiment.results import Results
 from testbed.report.parts import ExplainingSection, Section
 from testbed.report.sections import (
     autoencoder,
+    checks,
     concepts,
     conduct,
     decisions,
     depth,
     doses,
+    hypotheses,
     importance,
     link,
     misjudging,
@@ -34,4 +36,10 @@ SECTIONS: tuple[Section[Results] | ExplainingSection, ...] = (
 )
 
 # Of a planned study.
-STUDY_SECTIONS: tuple[Section[StudyFindings], ...] = (doses.SECTION, predictors.SECTION, depth.SECTION)
+STUDY_SECTIONS: tuple[Section[StudyFindings], ...] = (
+    hypotheses.SECTION,
+    doses.SECTION,
+    predictors.SECTION,
+    depth.SECTION,
+    checks.SECTION,
+)

@@ -35,7 +35,8 @@ SECTION = Section("What predicts it", _parts, tables=("predictors",), figures=("
 
 
 def answer(findings: StudyFindings) -> str:
-    return _what_predicts(findings.prediction) if findings.prediction else ""
+    """A plan with hypotheses has its own tests of the predictors, so this gives no second answer beside them."""
+    return _what_predicts(findings.prediction) if findings.prediction and not findings.hypotheses else ""
 
 
 def predictor_title(predictor: Predictor) -> str:

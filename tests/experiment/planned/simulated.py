@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from testbed.concepts.starving import LeanestInput
 from testbed.engine.install import EngineBuild
 from testbed.experiment.planned.records import PartResult, Played, Predictors, ProbeAccuracies, Reading
+from testbed.jobs.diagnosing import FirstFinding
 from testbed.probing.settings import PAPER_PROBES
 from testbed.stats.dose import halvings
 
@@ -52,6 +54,8 @@ def simulate(plan, folder, excess, per_ply, per_halving=PER_HALVING, seed=0):
             predictors = Predictors(
                 papers_probes=probes(concept),
                 profiles_probes=probes(concept),
+                leanest_input=LeanestInput(piece="rook", squares=("a7", "h7"), share_left=0.5),
+                diagnoses=[FirstFinding(concept=concept if concept in excess else None, name=None)] * 3,
                 regular_error=3 * [0.002],
                 restricted_error=3 * [chance.uniform(0.002, 0.003)],
                 erasure=played(plan.terms.erasure_games, chance.normal(0, 20), {}),

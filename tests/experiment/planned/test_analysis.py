@@ -18,7 +18,7 @@ from tests.helpers import ROOT, edit_json, run
 
 pytestmark = pytest.mark.xdist_group("simulated study")
 
-PLAN = ROOT / "docs/study/plan.toml"
+PLAN = ROOT / "studies/first/plan.toml"
 EXCESS = {"queen": 40, "exchange": 30, "fianchetto": 25, "bishop_pair": 22}
 
 

@@ -1,4 +1,4 @@
-"""The study in docs/study, as a reader gets it: its parts and findings, without its games."""
+"""The study in studies, as a reader gets it: its parts and findings, without its games."""
 
 import shutil
 from pathlib import Path
@@ -13,7 +13,7 @@ from testbed.experiment.planned.prediction import Predictor
 from testbed.experiment.results import Results
 from tests.helpers import ROOT, edit_json, finish, refusal, run, slow, start
 
-PLAN, RESULTS = ROOT / "docs/study/plan.toml", ROOT / "docs/study/results"
+PLAN, RESULTS = ROOT / "studies/first/plan.toml", ROOT / "studies/first/results"
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def test_the_default_runs_interval_for_bishop_pair_holds_the_studys_figure(ours)
     (studied,) = (
         row.outcomes["at_stake"] for row in stored_findings(ours).importance.concepts if row.concept == "bishop_pair"
     )
-    (excess,) = Results.read(ROOT / "docs/study/default_run.json").explained[0].excesses
+    (excess,) = Results.read(ROOT / "studies/default_run.json").explained[0].excesses
     assert (studied.excess.value, studied.excess.high) == pytest.approx((14.4, 14.4 + 4.3), abs=0.06)
     assert -excess.at_stake.high < studied.excess.value < -excess.at_stake.low
 

@@ -10,6 +10,7 @@ from testbed.base.errors import BadFile
 from testbed.experiment.planned.folder import StudyFolder
 from testbed.experiment.planned.plan import read_plan
 from testbed.files.locks import locked
+from testbed.generation.book import generated_openings
 from testbed.runtime.choice import RuntimeChoice
 from tests.helpers import edit_json, refusal, run, slow
 
@@ -25,6 +26,8 @@ PLAN = """
     profile = "profile.toml"
     doses = [0.1, 0.4]
     erasure_games = 20
+    hypotheses = {cost_at_stake = ["bishop_pair"]}
+    larger_probes = {concepts = ["bishop_pair"], most_per_class = 400}
     papers_probes = {sample = 12_000, most_per_class = 300, probes = ["ridge"]}
     in_depth = {concepts = ["Bishop_Pair"], games = {2 = 20}}
 """
@@ -50,7 +53,12 @@ def test_a_part_that_another_process_has_taken_is_left_to_it(stockfish):
 
 
 def test_a_study_runs_and_verifies(stockfish):
-    done = run("planned-study", write_plan(), "--out", "out")
+    plan = write_plan(PLAN + "skipped_books = 2\ndiagnosed_positions = 20_000")
+    done = run("planned-study", plan, "--out", "out")
+    assert StudyFolder(Path("out")).match("without_bishop_pair", 2).openings()[:3] == generated_openings(3, part=3)
+    (checked,) = done["checks"]["concepts"]
+    assert 0 < checked["net_ignored"] < 1 and checked["named_first"] in (0, 1, 2) and len(done["hypotheses"]) == 5
+    assert [int(size) for size in done["checks"]["probes"][0]["lost"]] == pytest.approx([400], abs=5)
     assert not done["missing"] and done["games"] == 260 and done["importance"] and done["in_depth"]
     assert api.verify("out", 0)["problems"] == []
 
@@ -104,7 +112,8 @@ def test_a_study_goes_on_from_its_parts_alone_agrees_with_a_gauntlet_and_verifie
         ("depths = [1]", "depths = [1, 3]", "one depth"),
         ("{2 = 20}", "{1 = 20}", "another depth"),
         ("{2 = 20}", "{2 = 21}", "multiple of 2"),
-        ("Bishop_Pair", "queen", "every concept of in_depth"),
+        ("Bishop_Pair", "queen", "every concept that the plan names, also queen"),
+        ("erasure_games = 20", 'shams = {rim = "bishop_pair"}', "also rim"),
         ('["bishop_pair"]', '["bishop_pear"]', "is not a concept"),
         ('["bishop_pair"]', "[]", "must list `concepts`"),
         ("seeds = 2", 'seeds = 2\nmethod = "erase"', "the method retrain"),

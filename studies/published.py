@@ -10,7 +10,7 @@ from testbed.experiment.planned.plan import StudyPlan
 from testbed.experiment.planned.records import Parts, Predictors, ProbeAccuracies
 from testbed.experiment.records import PublishedStudy
 
-RESULTS = Path(__file__).parent / "results"
+RESULTS = Path(__file__).parent / "first" / "results"
 
 # Every run stores these figures, so they have no more digits than a report needs.
 ELO_DIGITS, SHARE_DIGITS = 2, 4

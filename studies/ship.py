@@ -1,6 +1,6 @@
 """Makes nets/: the shipped nets, and the figures of our study. Nets that are there are not trained again.
 
-.venv/bin/python docs/study/ship.py
+.venv/bin/python studies/ship.py
 
 The rule for which nets are shipped is in nets/README.md. The generated games' player is made too, if it is missing.
 """

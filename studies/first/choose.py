@@ -1,11 +1,12 @@
 """Prints the study's concepts, which follow from the catalogue and the training data alone.
 
-.venv/bin/python docs/study/choose.py
+.venv/bin/python studies/first/choose.py
 """
 
 import re
 import tomllib
 from importlib import resources
+from pathlib import Path
 
 import numpy as np
 
@@ -33,7 +34,7 @@ def evenly_spaced(names: list[str], shares: dict[str, float], places: int) -> li
 
 
 if __name__ == "__main__":
-    profile = load_profile()
+    profile = load_profile(Path(__file__).with_name("profile.toml"))
     samples = TrainingData([generated_data(Runtime(), profile.generation)], profile.training).survey
     frequencies = {name: float(concept(samples).mean()) for name, concept in built_in().items()}
     print("The paper's:", *PAPER_CONCEPTS)

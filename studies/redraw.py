@@ -1,6 +1,6 @@
 """Redraws the tables and figures of the results pages from the files kept here.
 
-.venv/bin/python docs/study/redraw.py
+.venv/bin/python studies/redraw.py
 """
 
 import re
@@ -17,8 +17,8 @@ from testbed.experiment.planned.folder import StudyFolder
 from testbed.report.sections.doses import concepts_table
 
 HERE = Path(__file__).parent
-DOCS = HERE.parent
-STUDY = StudyFolder(HERE / "results")
+DOCS = HERE.parent / "docs"
+STUDY = StudyFolder(HERE / "first" / "results")
 
 
 def study_blocks() -> dict[str, str]:
@@ -44,11 +44,11 @@ def pages() -> dict[Path, str]:
 
 
 def draw_figures() -> None:
-    """As study/NAME.svg."""
+    """Writes each figure of the study's report as docs/NAME.svg."""
     with tempfile.TemporaryDirectory() as scratch:
         copy = shutil.copytree(STUDY.path, Path(scratch) / "study", ignore=shutil.ignore_patterns("games"))
         for figure in report(copy).with_name("figures").glob("*.svg"):
-            shutil.copyfile(figure, HERE / figure.name)
+            shutil.copyfile(figure, DOCS / figure.name)
 
 
 if __name__ == "__main__":

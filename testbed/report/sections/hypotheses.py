@@ -1,0 +1,54 @@
+"""The hypotheses that a plan named beforehand, and which of them held."""
+
+from collections.abc import Sequence
+
+from testbed.experiment.planned.findings import StudyFindings
+from testbed.experiment.planned.hypotheses import Claim, Hypothesis
+from testbed.report.parts import Part, Section
+from testbed.report.table import Columns, Exported, Table, exported, number, p_value, tabulate, with_interval
+
+_WORDING: dict[Claim, str] = {
+    "costs_at_stake": "{concept} costs more than random loss, in the moves around it",
+    "costs_whole_games": "{concept} costs more than random loss, over whole games",
+    "probe_loss_of_six": "The accuracy that the neural probe loses predicts the drop, for the paper's six concepts",
+    "probe_loss": "The accuracy that the neural probe loses predicts the drop, for all concepts",
+    "absolute_probe_change": "The size of the change in that accuracy predicts the drop",
+    "extra_error": "The restricted net's extra error predicts the drop",
+}
+
+
+def _parts(findings: StudyFindings) -> list[Part]:
+    return [hypotheses_table(findings.hypotheses)] if findings.hypotheses else []
+
+
+SECTION = Section("The plan's hypotheses", _parts, tables=("hypotheses",))
+
+
+def answer(findings: StudyFindings) -> str:
+    if not (named := findings.hypotheses):
+        return ""
+    return f"Of the {len(named)} hypotheses in the plan, {sum(each.holds for each in named)} held."
+
+
+def hypotheses_table(hypotheses: Sequence[Hypothesis]) -> Table:
+    def figure(each: Hypothesis) -> str:
+        return f"{with_interval(each.figure)} Elo" if each.concept else f"r = {with_interval(each.figure, '.2f')}"
+
+    def miss(each: Hypothesis) -> str:
+        return "" if each.concept else f"{number(each.leave_one_out_error)} (mean: {number(each.error_of_mean)})"
+
+    def export(each: Hypothesis) -> Exported:
+        return {**each.model_dump(exclude={"figure"}), **exported("figure", each.figure)}
+
+    columns: Columns[Hypothesis] = {
+        "Hypothesis": lambda each: _WORDING[each.claim].format(concept=each.concept),
+        "Held": lambda each: "yes" if each.holds else "no",
+        "Figure (95%)": figure,
+        "Corrected p": lambda each: p_value(each.p_holm),
+        "Misses by": miss,
+    }
+    note = (
+        "Holm's correction covers the whole table. The last column says by how many Elo a predictor misses a concept "
+        "that was left out of its fit, and by how many the plain mean of the other concepts does."
+    )
+    return tabulate("hypotheses", "What the plan predicted", hypotheses, columns, export, note, labels=2)
