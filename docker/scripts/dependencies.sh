@@ -7,7 +7,7 @@ case $1 in
 wheel) packages=setuptools ;;
 engine) packages=$engine ;;
 trainer) packages=$trainer ;;
-full) packages="$trainer cryptography dask dask-jobqueue distributed docker requests urllib3" ;;
+full) packages="$trainer cryptography dask dask-jobqueue distributed docker pandas requests urllib3" ;;
 esac
 # shellcheck disable=SC2086
 /opt/testbed/venv/bin/pip install --quiet --no-cache-dir --constraint /build/constraints.txt $packages

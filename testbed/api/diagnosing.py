@@ -1,21 +1,21 @@
 """Finding how two nets differ."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from testbed.api import games as playing
-from testbed.api.arguments import File
+from testbed.api.arguments import ConceptLike, File
+from testbed.api.functions import with_stand_in
 from testbed.base import progress
 from testbed.base.errors import BadFile, UserError
 from testbed.board.positions import Positions
-from testbed.concepts.catalogue import Concept, catalogue, find_concepts
+from testbed.concepts.catalogue import catalogue, find_concepts
 from testbed.concepts.catalogue import define as define_concept
 from testbed.diagnosing import diagnose as diagnosing
 from testbed.diagnosing.records import Diagnosis, StoredDiagnosis
 from testbed.engine.install import official_net
 from testbed.engine.nets import load_net, player_names, weights_file
-from testbed.experiment.design import RUNS
+from testbed.experiment.design import RUNS, folder_title
 from testbed.experiment.run_folder import RunFolder
 from testbed.experiment.searches import RuntimeSearches
 from testbed.explaining.explain import explanation_of
@@ -45,7 +45,7 @@ class ReportedDiagnosis(Diagnosis):
 def diagnose(
     baseline: File,
     challenger: File,
-    *concepts: Concept,
+    *concepts: ConceptLike,
     positions: File | None = None,
     games: int = 0,
     define: Mapping[str, str] | None = None,
@@ -57,7 +57,7 @@ def diagnose(
 
     It looks at the built-in concepts, at any that are given, and at pieces on regions of the board.
 
-    >>> diagnose("regular", "without_bishop_pair")["rows"][0]["concept"]  # doctest: +SKIP
+    >>> api.diagnose("regular", "without_bishop_pair")["rows"][0]["concept"]  # doctest: +SKIP
     'bishop_pair'
     """
     from testbed.report.diagnosis import diagnosis_verdict  # late, because Matplotlib takes half a second to load
@@ -66,8 +66,10 @@ def diagnose(
         diagnosing.NamedNet(name, load_net(file))
         for name, file in zip(player_names([baseline, challenger]), (baseline, challenger), strict=True)
     ]
-    definitions = {**(define or {}), **dict(concept.text for concept in concepts)}
+    definitions = {**(define or {}), **dict(with_stand_in(each).text for each in concepts if not isinstance(each, str))}
     candidates = [*catalogue(definitions).values()]
+    if names := [each for each in concepts if isinstance(each, str)]:
+        find_concepts(names, definitions)  # they are candidates already, unless they are mistyped
     if definitions:
         find_concepts(definitions, definitions)  # warns of what their authors may not have meant
     _check_sizes(nets, games, sample)
@@ -75,7 +77,7 @@ def diagnose(
     inputs = [quick_identity(weights_file(baseline)), quick_identity(weights_file(challenger))]
     sampling = SamplePositions.of(source, sample, 1) if source else None
     key = key_of(inputs, source and quick_identity(source), sample, definitions)
-    title = re.sub(r"[^\w-]+", "_", "-".join(each.name for each in nets))[:60]
+    title = folder_title("-".join(each.name for each in nets))
     folder = _own_folder(optional_path(out) or RUNS / f"diagnosis-{title}-{key[:8]}", key)
 
     runtime = Runtime(jobs)

@@ -1,44 +1,64 @@
-"""Results that a notebook shows as tables. In every other way they are the lists and dictionaries of `--json`."""
+"""Results that show themselves in a notebook. In every other way they are the lists and dictionaries of `--json`."""
 
 import functools
 import html
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, ParamSpec
 
+import chess
+import chess.svg
+
 from testbed.api.arguments import File
-from testbed.base.errors import UserError
+from testbed.base.errors import UserError, suggestion
 from testbed.base.records import Plain, Record
+from testbed.explaining.records import Decision, Example
 from testbed.files.paths import user_path
 from testbed.probing.records import ProbeRow
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from pandas import DataFrame
 
 Arguments = ParamSpec("Arguments")
+
+# A result with a verdict has dozens of columns. It shows these, and `to_frame` has them all.
+MAIN_COLUMNS = (
+    *("name", "concept", "games", "score", "elo", "elo_low", "elo_high", "at_stake", "at_stake_low", "at_stake_high"),
+    *("share", "shift", "stands_out"),
+)
+MOST_BOARDS = 6
 
 
 def _is_single(value: object) -> bool:
     return not isinstance(value, dict | list)
 
 
-def _cells(row: Plain) -> Plain:
-    """A row's single values, and those of a dictionary within it, such as its baselines."""
+def _flat(row: Plain) -> Plain:
+    """Returns a row's single values, and those of the dictionaries within it, as in `baselines_board`."""
     cells = {name: value for name, value in row.items() if _is_single(value)}
     for name, inner in row.items():
         if isinstance(inner, dict):
-            cells |= {f"{name}: {key}": value for key, value in inner.items() if _is_single(value)}
+            cells |= {f"{name}_{key}": value for key, value in _flat(inner).items()}
     return cells
+
+
+def _frame(rows: Iterable[Plain]) -> "DataFrame":
+    import pandas  # late, because no command needs it
+
+    return pandas.DataFrame(list(map(_flat, rows)))
 
 
 def _shown(value: object) -> str:
     if isinstance(value, float):
-        return f"{value:z.1f}" if abs(value) >= 1000 else f"{value:z#.4g}"
+        return f"{value:z.1f}" if abs(value) >= 10 else f"{value:z#.3g}"
     return "" if value is None else html.escape(str(value))
 
 
-def _html_table(rows: Sequence[Plain]) -> str:
-    lines = list(map(_cells, rows))
-    names = list(dict.fromkeys(name for line in lines for name in line))
+def _html_table(rows: Sequence[Plain], only: Sequence[str] | None = None) -> str:
+    lines = list(map(_flat, rows))
+    names = list(dict.fromkeys(name for line in lines for name, value in line.items() if value is not None))
+    if only:
+        names = [name for name in only if name in names]
     head = "".join(f"<th>{_shown(name)}</th>" for name in names)
     body = ""
     for line in lines:
@@ -47,8 +67,30 @@ def _html_table(rows: Sequence[Plain]) -> str:
     return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
 
 
+def _html_boards(boards: Iterable[tuple[str, Sequence[str]]]) -> str:
+    """Sets boards side by side. Each is its SVG and the lines of its caption."""
+    cards = (
+        f'<div style="width: 15rem">{svg}<p>{"<br>".join(map(html.escape, caption))}</p></div>'
+        for svg, caption in boards
+    )
+    return f'<div style="display: flex; flex-wrap: wrap; gap: 1rem">{"".join(cards)}</div>'
+
+
+class Examples(dict[str, Any]):
+    """The FENs `with` and `without` a concept, which a notebook shows as boards."""
+
+    def _repr_html_(self) -> str:
+        owners = self["owners"] or ["This position"] * len(self["with"])
+        having = [(fen, f"{owner} has the concept.") for fen, owner in zip(self["with"], owners, strict=True)]
+        lacking = [(fen, "This position does not.") for fen in self["without"]]
+        return "".join(
+            _html_boards((chess.svg.board(chess.Board(fen)), [caption]) for fen, caption in group)
+            for group in (having, lacking)
+        )
+
+
 class ProbeRows(list[Plain]):
-    """What `probe` returns: a list with a dictionary for each concept, net, layer and probe."""
+    """The result of `probe`: a list with a dictionary for each concept, net, layer and probe."""
 
     def _repr_html_(self) -> str:
         return _html_table(self)
@@ -58,8 +100,12 @@ class ProbeRows(list[Plain]):
             raise UserError("there are no rows to draw")
         return [ProbeRow.model_validate(row) for row in self]
 
+    def to_frame(self) -> "DataFrame":
+        """Returns the rows as a flat pandas table."""
+        return _frame(self)
+
     def figure(self) -> "Figure":
-        """The Matplotlib figure of concept by layer by training step."""
+        """Returns the Matplotlib figure of concept by layer by training step."""
         from testbed.report.probe_sweep import sweep_figure
 
         return sweep_figure(self._records())
@@ -72,19 +118,58 @@ class ProbeRows(list[Plain]):
 
 
 class Result(dict[str, Any]):
-    """A command's dictionary. It shows as its single values, and then as a table for its rows or its curve."""
+    """A command's dictionary. A notebook shows its verdict, its main table and its boards."""
+
+    @property
+    def tables(self) -> list[str]:
+        """The names that `to_frame` accepts, the main one first."""
+        names = [name for name, rows in self.items() if isinstance(rows, list) and all(map(_is_row, rows))]
+        return sorted((name for name in names if self[name] or name == "rows"), key=lambda name: name != "rows")
+
+    def to_frame(self, table: str | None = None) -> "DataFrame":
+        """Returns one of the result's lists as a flat pandas table, by default the main one."""
+        if not self.tables:
+            raise UserError("this result has no table; read its values by key")
+        if table is not None and table not in self.tables:
+            raise UserError(f"this result has no table {table}. {suggestion(table, self.tables)}")
+        return _frame(self[table or self.tables[0]])
 
     def _repr_html_(self) -> str:
-        singles = (f"<tr><th>{_shown(name)}</th><td>{_shown(value)}</td></tr>" for name, value in self._singles())
-        tables = [_html_table(self[name]) for name in ("rows", "explanation", "curve") if self.get(name)]
-        return "".join([*tables, "<table>", *singles, "</table>"])
+        if "verdict" not in self:
+            tables = [_html_table(self[name]) for name in self.tables[:1]]
+            singles = [{"name": name, "value": value} for name, value in self.items() if _is_single(value)]
+            return "".join([*tables, _html_table(singles)])
+        report = self.get("report") or ", ".join(self.get("reports", ()))
+        return "".join(
+            [
+                f"<pre>{html.escape(self['verdict'])}</pre>",
+                _html_table(self["rows"], MAIN_COLUMNS),
+                _html_boards(self._boards()[:MOST_BOARDS]),
+                f"<p>The whole report is {html.escape(report)}.</p>",
+            ]
+        )
 
-    def _singles(self) -> list[tuple[str, object]]:
-        return [(name, value) for name, value in self.items() if _is_single(value)]
+    def _boards(self) -> list[tuple[str, Sequence[str]]]:
+        """Returns the positions in which the nets disagree: those of a diagnosis, or else those from the games."""
+        from testbed.report.boards import diagram
+
+        diagrams = [
+            diagram(Example.model_validate(example), row["thing"], self["baseline"], self["challenger"])
+            for row in self["rows"]
+            for example in row.get("examples", ())
+        ]
+        for explanation in self.get("explained", ()):
+            for decision in map(Decision.model_validate, explanation["decisions"]):
+                diagrams.append(diagram(decision, explanation["concept"], self["baseline"], decision.name))
+        return [(each.svg, each.caption) for each in diagrams]
+
+
+def _is_row(value: object) -> bool:
+    return isinstance(value, dict)
 
 
 def displayed(function: Callable[Arguments, Record]) -> Callable[Arguments, Result]:
-    """Returns the same function with a dictionary for its result, which a notebook shows as tables."""
+    """Returns the same function with a dictionary for its result, which shows itself in a notebook."""
 
     @functools.wraps(function)
     def with_tables(*arguments: Arguments.args, **named: Arguments.kwargs) -> Result:

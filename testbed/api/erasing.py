@@ -73,7 +73,10 @@ def erase(
     seed: int = 1,
     jobs: int | None = None,
 ) -> ErasureFindings:
-    """Writes the net without the concept, and its random control if asked. Returns what probes read in them."""
+    """Writes the net with the concept erased, and its control if asked. Returns what probes read in them.
+
+    >>> api.erase("official", "queen", positions, "no_queen.nnue")  # doctest: +SKIP
+    """
     erased_concept, out, control = as_concept(concept), user_path(out), optional_path(control)
     _check_outputs(None if isinstance(net, Net) else find_net(net), out, control)
     original = net if isinstance(net, Net) else load_playable_net(net)

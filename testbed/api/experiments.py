@@ -4,11 +4,14 @@ The report's modules are imported late, because Matplotlib takes half a second t
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from testbed.api.arguments import File, names_and_definitions
-from testbed.concepts.catalogue import Concept
+from testbed.api import functions
+from testbed.api.arguments import ConceptLike, File
+from testbed.base.defaults import PROFILE
+from testbed.base.errors import UserError
 from testbed.experiment.autoencoder import run_autoencoder
 from testbed.experiment.design import RUNS, Design, Kind
 from testbed.experiment.forecast import Forecast, forecast
@@ -28,6 +31,7 @@ from testbed.explaining.records import ExplainedRow
 from testbed.files.locks import locked
 from testbed.files.mounts import check_lasting
 from testbed.files.paths import optional_path
+from testbed.runtime.cache import scratch_folder
 from testbed.runtime.choice import RuntimeChoice
 from testbed.runtime.local import Runtime
 from testbed.training.inputs import as_binpacks
@@ -52,7 +56,7 @@ class ReportedAutoencoder(AutoencoderResults):
 
 
 def gauntlet(
-    *concepts: str | Concept,
+    *concepts: ConceptLike,
     profile: File | None = None,
     out: File | None = None,
     jobs: int | None = None,
@@ -61,13 +65,18 @@ def gauntlet(
     dry_run: bool = False,
     **changes: object,
 ) -> ReportedExperiment | Forecast:
-    """Makes the nets, plays, probes and reports. `changes` override the profile, as in `match={"games": 100}`."""
-    request, where = _request("gauntlet", concepts, profile, out, changes), RuntimeChoice(runtime, cluster, jobs)
-    return dry_run_of(request, where) if dry_run else experiment(request, where)
+    """Trains nets with and without each concept, plays and probes them, and writes a report.
+
+    `changes` override the profile's settings. With `dry_run` it only lists its jobs and their cost.
+
+    >>> result = api.gauntlet("bishop_pair", match={"games": 1000})  # doctest: +SKIP
+    >>> print(result["verdict"])  # doctest: +SKIP
+    """
+    return _run("gauntlet", concepts, profile, out, changes, RuntimeChoice(runtime, cluster, jobs), dry_run)
 
 
 def study(
-    *concepts: str | Concept,
+    *concepts: ConceptLike,
     profile: File | None = None,
     out: File | None = None,
     jobs: int | None = None,
@@ -76,16 +85,44 @@ def study(
     dry_run: bool = False,
     **changes: object,
 ) -> ReportedExperiment | Forecast:
-    """Runs a gauntlet with the autoencoder, by default of the paper's six concepts."""
-    request, where = _request("study", concepts, profile, out, changes), RuntimeChoice(runtime, cluster, jobs)
-    return dry_run_of(request, where) if dry_run else experiment(request, where)
+    """Runs a gauntlet of several concepts, by default of the paper's six.
+
+    >>> api.study(seeds=3, dry_run=True).to_frame("jobs")  # doctest: +SKIP
+    """
+    return _run("study", concepts, profile, out, changes, RuntimeChoice(runtime, cluster, jobs), dry_run)
 
 
-def _request(
-    kind: Kind, concepts: Sequence[str | Concept], profile: File | None, out: File | None, changes: dict[str, Any]
-) -> Request:
-    names, own = names_and_definitions(concepts)
-    return Request(kind, names, profile, changes | {"define": (changes.get("define") or {}) | own}, optional_path(out))
+def _run(
+    kind: Kind,
+    concepts: Sequence[ConceptLike],
+    profile: File | None,
+    out: File | None,
+    changes: dict[str, Any],
+    where: RuntimeChoice,
+    dry_run: bool,
+) -> ReportedExperiment | Forecast:
+    def request_for(given: Sequence[ConceptLike]) -> Request:
+        names, own = functions.names_and_definitions(given)
+        definitions = (changes.get("define") or {}) | own
+        return Request(kind, names, profile, changes | {"define": definitions}, optional_path(out))
+
+    request = request_for(concepts)
+    if not any(map(functions.is_function, concepts)):
+        return dry_run_of(request, where) if dry_run else experiment(request, where)
+    if where.is_in_containers or where.cluster:
+        raise UserError("a Python function cannot be sent to a container or a cluster; write it with api.define")
+    design, runtime = request.design(), Runtime(where.jobs)
+    check_inputs(design, None)
+    labelling = sum(
+        functions.state_cost(each, design, runtime.slots(1)) for each in concepts if functions.is_function(each)
+    )
+    if dry_run:  # of a new folder, because only the labels could tell whether the run in `out` has this function
+        expected = dry_run_of(replace(request, out=None), where)
+        return expected.model_copy(update={"seconds": expected.seconds + labelling})
+    labelled = [
+        functions.labelled_for(each, design, runtime) if functions.is_function(each) else each for each in concepts
+    ]
+    return experiment(request_for(labelled), where)
 
 
 def _folder_of(request: Request, design: Design) -> RunFolder:
@@ -107,12 +144,23 @@ def experiment(request: Request, where: RuntimeChoice) -> ReportedExperiment:
         results, games_reused = run(spread_games(design), runtime, folder, REPORT_FILES)
     return ReportedExperiment(
         **results.given(),
-        verdict=str(verdict(results, str(folder.path))),
+        verdict=str(verdict(results, str(folder.path), _real_seconds(results, where) if results.is_smoke else None)),
         explanation=[row for each in results.explained for row in each.rows],
         games_reused=games_reused,
         folder=str(folder.path),
         report=str(write_report(run_page(results, folder.manifest()), folder)),
     )
+
+
+def _real_seconds(smoke: Results, where: RuntimeChoice) -> float | None:
+    """Returns how long the same concepts would take with the default profile."""
+    if smoke.method.nets_are_given:
+        return None
+    names = [concept.name for concept in smoke.concepts]
+    changes = {"define": smoke.provenance.settings.define, "method": smoke.method.name}
+    design = Request(smoke.provenance.kind, names, PROFILE, changes, None).design()
+    with scratch_folder() as unused:
+        return forecast(design, Runtime(where.jobs), RunFolder(unused)).seconds
 
 
 def dry_run_of(request: Request, where: RuntimeChoice) -> Forecast:

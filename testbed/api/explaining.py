@@ -1,15 +1,16 @@
 """Explaining the games of a run, of a match, or of any runner's PGN."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from testbed.api.arguments import File, names_and_definitions
+from testbed.api.arguments import ConceptLike, File
+from testbed.api.functions import names_and_definitions
 from testbed.base import progress
 from testbed.base.errors import BadFile, UserError, quoted
 from testbed.base.records import Record
 from testbed.concepts.catalogue import Concept, built_in, catalogue, find_concepts
-from testbed.experiment.design import RUNS
+from testbed.concepts.functions import store_labels
+from testbed.experiment.design import RUNS, folder_title
 from testbed.experiment.explained_folder import (
     EXPLANATION_FILE,
     RANKING_FILE,
@@ -43,16 +44,18 @@ class Explanations(Record):
 
 def explain(
     run: File,
-    *concepts: str | Concept,
+    *concepts: ConceptLike,
     baseline: str | None = None,
     out: File | None = None,
     jobs: int | None = None,
     runtime: str = "local",
     cluster: str | None = None,
 ) -> Explanations:
-    """Explains the games of a run, a match or a PGN file. In a file, `baseline` names the player to compare with.
+    """Shows where the players of a run, a match or a PGN file lost their points. Without concepts it ranks them all.
 
-    Without concepts it ranks them all. It then explains those that the run removed, or else those that come first.
+    In a file, `baseline` names the player to compare with.
+
+    >>> api.explain("games.pgn", "passed_pawn", baseline="Base")  # doctest: +SKIP
     """
     names, definitions = names_and_definitions(concepts)
     where = RuntimeChoice(runtime, cluster, jobs)
@@ -111,7 +114,7 @@ def _games_in(path: Path, baseline: str | None) -> tuple[ExplainedGames, Path]:
     """Also returns where their explanations go by default."""
     if path.is_file():
         games = ExplainedGames.of_pgn(path, baseline)
-        title = re.sub(r"[^\w-]+", "_", path.name.partition(".")[0])[:60]
+        title = folder_title(path.name.partition(".")[0])
         return games, RUNS / f"explained-{title}-{key_of(games.hashes, games.baseline)[:8]}"
     folder = RunFolder(path)
     if not folder.match().ratings_file.is_file():
@@ -147,6 +150,7 @@ def _explain_each(
                 folder = RunFolder(parent / concept.name)
                 records = {EXPLANATION_FILE: stored.as_bytes(), SEARCHES: search.stored().as_bytes()}
                 folder.store_report(files_of(explanation_page(stored)) | records, [*REPORT_FILES, *records])
+                store_labels(stored.definition, folder.path)
                 explained.append(stored)
                 reports.append(str(folder.page_file))
             if stored.message:

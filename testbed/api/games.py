@@ -1,7 +1,6 @@
 """Playing any nets against each other, and rating any runner's games."""
 
 import itertools
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 from testbed.api.arguments import File
 from testbed.base.errors import BadFile, UserError
 from testbed.engine.nets import find_net, player_names
-from testbed.experiment.design import RUNS
+from testbed.experiment.design import RUNS, folder_title
 from testbed.experiment.manifest import MatchProvenance, named_file
 from testbed.experiment.run_folder import RunFolder
 from testbed.files.hashes import key_of, remembered_sha256
@@ -37,7 +36,10 @@ def match(
     cluster: str | None = None,
     **settings: object,
 ) -> MatchResult:
-    """Plays, resumes or extends a match. `settings` are those of a profile's [match] table."""
+    """Plays, resumes or extends a match. `settings` are those of a profile's [match] table.
+
+    >>> table = api.match("regular", "without_queen", depths=[1], games=4, out="runs/a").to_frame()
+    """
     if not challengers:
         raise UserError("a match needs a baseline and at least one challenger")
     where, folder = RuntimeChoice(runtime, cluster, jobs), optional_path(out)
@@ -46,9 +48,9 @@ def match(
 
 
 def rate_pgn(path: File, anchor: str | None = None, scale: str = "logistic", joint: bool = False) -> PgnRatings:
-    """Rates each player of any runner's PGN by its games against the anchor, by default whoever played most.
+    """Rates each player of a PGN by its games against the anchor, or with `joint` all players together.
 
-    With `joint`, all players are rated together from all games.
+    >>> api.rate_pgn("games.pgn", anchor="Base")  # doctest: +SKIP
     """
     return foreign.rate_pgn(user_path(path), anchor, MatchSettings.checked({"scale": scale}).scale, joint)
 
@@ -94,7 +96,7 @@ def _default_folder(request: MatchRequest) -> Path:
     first, settings = dict(itertools.islice(request.nets.items(), 2)), request.settings
     hashes = [remembered_sha256(file) if file else None for file in (*first.values(), request.book)]
     key = key_of(list(first), hashes, settings.hash, settings.adjudicate, settings.options)
-    title = re.sub(r"[^\w-]+", "_", "-".join(first))[:60]
+    title = folder_title("-".join(first))
     return RUNS / f"match-{title}-{key[:8]}"
 
 

@@ -27,17 +27,26 @@ def _subject(net: Net | Untrained | File) -> Net | Untrained:
 
 
 def save_net(net: Net, path: File) -> None:
-    """Writes a net: as .nnue for the engine, or as compact .npz."""
+    """Writes a net as .nnue for the engine, or as compact .npz.
+
+    >>> api.save_net(api.load_net("regular"), "regular.nnue")
+    """
     net_files.save_net(user_path(path), net)
 
 
 def untrained_net(width: int = 1024, seed: int = 1, lively_start: bool = False) -> Untrained:
-    """The net that a training with these settings starts from, for `activations` and `probe`."""
+    """Returns the net that a training with these settings starts from, for `activations` and `probe`.
+
+    >>> start_of_the_shipped_nets = api.untrained_net(256, lively_start=True)
+    """
     return Untrained(Recipe.checked({"width": width}).width, seed, lively_start)
 
 
 def load_positions(path: File | None = None, count: int = 100_000, seed: int = 1, jobs: int | None = None) -> Positions:
-    """Up to `count` distinct positions from PGN, EPD or training data, or else from generated games."""
+    """Returns up to `count` distinct positions from PGN, EPD or training data, or else from generated games.
+
+    >>> positions = api.load_positions(count=12_000)
+    """
     return read_sample(sample_file(optional_path(path), count, seed, Runtime(jobs)).folder / SAMPLE_FILE)
 
 
@@ -47,12 +56,19 @@ def sample_file(path: Path | None, count: int, seed: int, runtime: Runtime) -> F
 
 
 def evaluate(net: Net | File, positions: Positions) -> NDArray[np.int32]:
-    """The engine's raw values, in internal units for the side to move."""
+    """Returns the net's values for the side to move, in units of which 361 are a pawn.
+
+    >>> pawns = api.evaluate("regular", positions) / 361
+    """
     return Evaluator(net if isinstance(net, Net) else load_net(net)).values(positions)
 
 
 def activations(
     net: Net | Untrained | File, positions: Positions, tap: Tap = "layer_a", jobs: int | None = None
 ) -> NDArray[np.float32]:
-    """A layer's values, with one row for each position."""
+    """Returns a layer's values, with one row for each position.
+
+    >>> api.activations("regular", positions[:10]).shape
+    (10, 128)
+    """
     return Tapped(_subject(net), tap)(positions, machine.workers(jobs))

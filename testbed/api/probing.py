@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from testbed.api.arguments import ConceptLike, File, as_concept, as_positions
-from testbed.api.display import ProbeRows
+from testbed.api.display import Examples, ProbeRows
 from testbed.base.errors import UserError
-from testbed.base.records import Plain
 from testbed.board.positions import Positions
 from testbed.concepts.catalogue import Concept, built_in, find_concepts, spelling
 from testbed.concepts.examples import find_examples
@@ -42,7 +41,10 @@ def _questions(given: object, positions: int) -> list[Concept | Target | OwnLabe
 
 
 def labels(concept: ConceptLike | Target, positions: Positions) -> NDArray[Any]:
-    """One value for each position: a bool for a concept, and a whole number for a target."""
+    """Returns a value for each position: a bool for a concept, and a whole number for a target.
+
+    >>> in_check = api.labels(lambda board: board.is_check(), positions)
+    """
     positions = as_positions(positions)
     question, *others = _questions(concept, len(positions))
     if others or isinstance(question, OwnLabels):
@@ -50,11 +52,15 @@ def labels(concept: ConceptLike | Target, positions: Positions) -> NDArray[Any]:
     return question(positions)
 
 
-def examples(concept: ConceptLike, positions: Positions, count: int = 4, seed: int = 1) -> Plain:
-    """The FENs of up to `count` positions `with` the concept, and of as many `without`."""
+def examples(concept: ConceptLike, positions: Positions, count: int = 4, seed: int = 1) -> Examples:
+    """Returns the FENs of up to `count` positions `with` the concept, and of as many `without`.
+
+    >>> len(api.examples("bishop_pair", positions)["with"])
+    4
+    """
     if count < 1:
         raise UserError(f"count must be at least 1, but is {count}")
-    return find_examples(as_concept(concept), as_positions(positions), count, seed).plain()
+    return Examples(find_examples(as_concept(concept), as_positions(positions), count, seed).plain())
 
 
 def probe(
@@ -64,10 +70,12 @@ def probe(
     jobs: int | None = None,
     **settings: object,
 ) -> ProbeRows:
-    """One row for each concept, net, layer and probe. `settings` are those of a profile's [probing] table.
+    """Returns a row for each concept, net, layer and probe. `settings` are those of a profile's [probing] table.
 
     `net` may be a list, or a folder of snapshots. `concept` may be a target, an array with a label for each position,
-    or a list of any of these. `tap` may be "all", and `probes` may hold scikit-learn estimators.
+    a dictionary of such arrays, or a list. `tap` may be a list or "all", and `probes` may hold scikit-learn estimators.
+
+    >>> table = api.probe("regular", "queen", positions, probes=["ridge"]).to_frame()
     """
     from testbed.api.sweeps import plan_sweep, probe  # which imports scikit-learn and LightGBM
 

@@ -35,12 +35,18 @@ class Verification(Record):
 
 
 def status(run: File) -> Status:
-    """Says how far a running or stopped run has come."""
+    """Says how far a run has come.
+
+    >>> api.status("runs/NAME")["games_done"]  # doctest: +SKIP
+    """
     return status_of(RunFolder(user_path(run)))
 
 
 def compare(*runs: File) -> comparison.Comparison:
-    """Sets runs side by side, and pools those that differ only in seed or concept."""
+    """Sets runs side by side, and pools those that differ only in seed or concept.
+
+    >>> api.compare("runs/FIRST", "runs/SECOND").to_frame()  # doctest: +SKIP
+    """
     return comparison.compare([user_path(run) for run in runs])
 
 
@@ -58,7 +64,11 @@ def report(run: File) -> Path:
 
 
 def verify(run: File, games: int | None = 20, jobs: int | None = None, runtime: str = "local") -> Verification:
-    """Checks a run, and replays that many games of each match, or all for None. `problems` lists what is wrong."""
+    """Checks a run, and replays that many games of each match, or all for None.
+
+    >>> api.verify("runs/NAME")["problems"]  # doctest: +SKIP
+    []
+    """
     path = user_path(run)
     if RuntimeChoice(runtime, jobs=jobs).is_in_containers:
         return _verify_in_images(path, games, jobs)

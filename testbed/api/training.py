@@ -59,7 +59,10 @@ def train(
     runtime: str = "local",
     **recipe: object,
 ) -> Trained:
-    """Trains one net, or resumes it. `recipe` changes the profile's [training] table."""
+    """Trains one net, or resumes it. `recipe` changes the profile's [training] table.
+
+    >>> api.train("mine.nnue", without="queen", profile="quick", width=32)  # doctest: +SKIP
+    """
     path, where = user_path(out), RuntimeChoice(runtime, jobs=jobs)
     named = {name: value for name, value in recipe.items() if value is not None}
     chosen = load_profile(profile, data=_file_names(data), seed=seed, device=device, remove=[remove], training=named)
@@ -111,7 +114,11 @@ def _trained(job: trainer.Training, out: Path, runtime: Runtime, *, is_in_contai
 def check_gpu(
     data: File | Sequence[File] = (), *, profile: File = "paper", device: str = "cuda", jobs: int | None = None
 ) -> "GpuFindings":
-    """Checks and times a card with the profile's recipe. Without data, it uses games of the shipped net."""
+    """Checks and times a card with the profile's recipe. Without data, it uses games of the shipped net.
+
+    >>> api.check_gpu(profile="laptop")["passed"]  # doctest: +SKIP
+    True
+    """
     need_torch()
     from testbed.training import gpu_check  # which imports torch
 

@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+CLOSE = 0.7  # the least likeness, from 0 to 1, at which a known word is offered for a mistyped one
+
 
 class UserError(Exception):
     """Printed as one message, without a traceback."""
@@ -28,9 +30,9 @@ class EngineFault(UserError):
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """The nearest known word as a question, or else the whole list."""
+    """Returns a close known word as a question, or else the whole list."""
     by_folded = {name.lower(): name for name in known}
-    close = difflib.get_close_matches(word.lower(), by_folded, n=1)
+    close = difflib.get_close_matches(word.lower(), by_folded, n=1, cutoff=CLOSE)
     return f"Did you mean {by_folded[close[0]]}?" if close else f"Choose from: {', '.join(by_folded.values())}."
 
 

@@ -50,7 +50,10 @@ def join(blocks: Sequence[Positions]) -> Positions:
 
 
 def from_fens(fens: Iterable[str]) -> Positions:
-    """The positions that these FENs describe. Each is a game of its own until `with_games` groups them."""
+    """Returns the positions that these FENs describe. Probes work out which of them are from one game.
+
+    >>> ending = api.from_fens(["4k3/8/8/8/8/8/4P3/4K3 w - - 0 1"])
+    """
     texts = list(fens)
     positions = empty(len(texts))
     for index, fen in enumerate(texts):
@@ -62,6 +65,10 @@ def from_fens(fens: Iterable[str]) -> Positions:
 
 
 def to_fens(positions: Positions) -> list[str]:
+    """Returns the FEN of each position.
+
+    >>> first_fens = api.to_fens(positions[:3])
+    """
     positions = np.ascontiguousarray(positions)
     text = ctypes.create_string_buffer(128)
     first = address(positions)

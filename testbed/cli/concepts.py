@@ -59,7 +59,7 @@ def concepts(
     jobs: Jobs = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the concepts, how often they occur, and which are unfit for removal. Show examples of them."""
+    """List the concepts with how often they occur, or show boards that have one."""
     from testbed import api
     from testbed.concepts.catalogue import find_concepts, parse_definitions
     from testbed.concepts.examples import find_examples

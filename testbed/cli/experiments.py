@@ -30,7 +30,7 @@ def _experiment(kind: Literal["gauntlet", "study"], summary: str) -> Callable[..
         ] = None,
         data: options.Data = None,
         book: Annotated[
-            str | None, Option(metavar="FILE|concept", help="Openings; `concept` adds games in which it is at stake.")
+            str | None, Option(metavar="FILE|concept", help="Openings; `concept` adds games that lead to the concept.")
         ] = None,
         targeted: Annotated[bool | None, Option(help="Add those games to a book file's.")] = None,
         positions: PositionsFile = None,
@@ -98,8 +98,8 @@ def _experiment(kind: Literal["gauntlet", "study"], summary: str) -> Callable[..
     return command
 
 
-gauntlet = _experiment("gauntlet", "Train a net with and without a concept, play them, explain the games and report.")
-study = _experiment("study", "The same for many concepts, with the link between probes and Elo.")
+gauntlet = _experiment("gauntlet", "Find out whether a concept matters, by playing nets that never saw it.")
+study = _experiment("study", "Repeat the paper: test its six concepts, and link their probes to their Elo.")
 
 
 def autoencoder(
@@ -112,7 +112,7 @@ def autoencoder(
     cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run the paper's first experiment: probe a board autoencoder as it learns."""
+    """Probe a net that learns to compress boards, as in the paper's first experiment."""
     from testbed.api.experiments import autoencoder
     from testbed.experiment.profile_files import load_profile
     from testbed.report.terminal import autoencoder_summary
@@ -135,7 +135,7 @@ def planned_study(
     cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> None:
-    """Test many concepts against controls by dose, and find what predicts their importance."""
+    """Test many concepts by a fixed plan, and find what predicts their importance."""
     from testbed.api.experiments import planned_study
     from testbed.report.terminal import study_summary
     from testbed.runtime.choice import RuntimeChoice

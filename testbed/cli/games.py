@@ -66,7 +66,7 @@ def match(
     cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> None:
-    """Play any nets against a baseline. Running it again resumes or extends it."""
+    """Play any nets against one of them, and rate them. Running it again resumes or extends it."""
     from testbed.api.games import match
     from testbed.formats.openings import read_book
     from testbed.report.ratings import match_summary, undecided

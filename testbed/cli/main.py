@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from testbed.base import machine, progress
 from testbed.base.errors import BadFile, UserError
 from testbed.base.owner import end_with_owner
 from testbed.base.spelling import program
 from testbed.cli import comparing, concepts, data, experiments, games, nets, probe, runs, system, training
+from testbed.cli.overview import GroupedCommands
 from testbed.files.mounts import guarding_outputs, why_unseen
 
 INTERRUPTED = 130
@@ -40,8 +41,9 @@ def _print_version(is_asked: bool) -> None:
         raise typer.Exit
 
 
-def _app(help_text: str) -> typer.Typer:
+def _app(help_text: str, kind: type[TyperGroup] = TyperGroup) -> typer.Typer:
     return typer.Typer(
+        cls=kind,
         help=help_text,
         no_args_is_help=True,
         add_completion=False,
@@ -51,7 +53,7 @@ def _app(help_text: str) -> typer.Typer:
     )
 
 
-app = _app("Measure how much a chess concept matters to a Stockfish 15.1 net, in Elo.")
+app = _app("Measure how much a chess concept matters to a Stockfish 15.1 net, in Elo.", GroupedCommands)
 for command in (
     *(experiments.gauntlet, experiments.study, comparing.diagnose, comparing.explain, games.match, games.elo),
     *(training.train, nets.eval_, probe.probe, nets.erase, nets.export, concepts.concepts),

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from importlib import resources
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from testbed.base import progress
 from testbed.base.errors import UserError, quoted, suggestion
 from testbed.base.spelling import spelled
 from testbed.board.positions import START_FEN, Mask, Positions, from_fens
-from testbed.concepts import trees
+from testbed.concepts import functions, trees
 from testbed.concepts.checking import Known
 from testbed.concepts.language import Definition
 from testbed.concepts.source import Source
@@ -41,20 +41,29 @@ class ConceptText(NamedTuple):
 
     def parsed(self) -> "Concept":
         """The concept, without the warnings that its author has already had."""
+        if functions.is_stand_in(self.definition):
+            return _of_a_function(self.name, self.definition)
         return Concept(self.name, read_definition(self.name, self.definition, {}))
 
 
 @dataclass(frozen=True)
 class Concept:
-    """A name for a function that says, for an array of positions, where something holds.
+    """A concept has a name, and a rule that says where it holds.
 
-    A definition shows by its form which side owns the concept. A Python function needs `white_has_it` for that.
+    The rule is a function of a `chess.Board`, or of an array of positions. If one side owns the concept,
+    `white_has_it` is a second such function that says where White is that side.
+
+    >>> def one_queen(board):
+    ...     return board.queens.bit_count() == 1
+    >>> def whites_queen(board):
+    ...     return board.queens & board.occupied_co[chess.WHITE]
+    >>> lone_queen = api.Concept("lone_queen", one_queen, white_has_it=whites_queen)
     """
 
     name: str
-    rule: Callable[[Positions], Mask]
+    rule: Callable[[Any], Any]
     meaning: str = ""
-    white_has_it: Callable[[Positions], Mask] | None = None  # it counts only where the concept holds
+    white_has_it: Callable[[Any], Any] | None = None  # it counts only where the concept holds
 
     def __post_init__(self) -> None:
         if self.white_has_it and isinstance(self.rule, Definition):
@@ -65,13 +74,15 @@ class Concept:
 
     @property
     def definition(self) -> str | None:
-        """The canonical text of the rule. None for a Python function, which cannot be cached or sent to a worker."""
+        """The canonical text of the rule. A Python function has none until it is given a stand-in."""
+        if isinstance(self.rule, functions.RememberedRule):
+            return self.rule.definition
         return self.rule.canonical if isinstance(self.rule, Definition) else None
 
     @property
     def text(self) -> ConceptText:
         if self.definition is None:
-            raise UserError(f"{self.name} is a Python function; a study needs it in the concept language")
+            raise UserError(f"{self.name} is a Python function, but this needs it in the concept language")
         return ConceptText(self.name, self.definition)
 
     @property
@@ -114,15 +125,25 @@ def in_definition_of(name: str) -> Iterator[None]:
         raise UserError(f"in the definition of {name}: {error}") from None
 
 
-def read_definition(name: str, text: str, known: Mapping[str, Known]) -> Definition:
-    """The checked definition, which may use the `known` concepts. Its name is checked too."""
+def _check_name(name: str) -> None:
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name) or name in _RESERVED:
         raise UserError(
             f"{quoted(name)} cannot name a concept: use up to 40 lower-case letters, digits and _, "
             f"and none of {', '.join(_RESERVED)}"
         )
+
+
+def read_definition(name: str, text: str, known: Mapping[str, Known]) -> Definition:
+    """Returns the checked definition, which may use the `known` concepts. Its name is checked too."""
+    _check_name(name)
     with in_definition_of(name):
         return Definition(text, known)
+
+
+def _of_a_function(name: str, stand_in: str, meaning: str = "") -> Concept:
+    _check_name(name)
+    rules = functions.rules_for(name, stand_in)
+    return Concept(name, rules.holds, meaning, rules.white_has_it)
 
 
 @functools.cache
@@ -138,7 +159,12 @@ def _with_warnings(concept: Concept) -> Concept:
 
 
 def define(name: str, definition: str, meaning: str = "", using: Iterable[Concept] = ()) -> Concept:
-    """A concept written in the concept language. It may use the built-in concepts, and those in `using`."""
+    """Returns a concept that is written in the concept language. It may use the built-in ones and those in `using`.
+
+    >>> rim = api.define("rim", "one_side(own.knights & (file_a | file_h))")
+    """
+    if functions.is_stand_in(definition):
+        return _of_a_function(name, definition, meaning)
     known = known_concepts(dict(concept.text for concept in using))
     return _with_warnings(Concept(name, read_definition(name, definition, known), meaning))
 
@@ -221,8 +247,14 @@ def catalogue(definitions: Mapping[str, str] | None = None) -> dict[str, Concept
     texts = {spelling(name): text for name, text in (definitions or {}).items()}
     for name in texts.keys() & {*PAPER_CONCEPTS, *AUTOENCODER_CONCEPTS}:
         raise UserError(f"{name} is one of the paper's concepts; give yours another name")
-    own, _ = _read_own(texts)
-    return {**built_in(), **{name: Concept(name, own[name], "Your own") for name in texts}}
+    own, _ = _read_own({name: text for name, text in texts.items() if not functions.is_stand_in(text)})
+    return {
+        **built_in(),
+        **{
+            name: Concept(name, own[name], "Your own") if name in own else _of_a_function(name, text, "Your own")
+            for name, text in texts.items()
+        },
+    }
 
 
 def find_concepts(names: Iterable[str], definitions: Mapping[str, str] | None = None) -> list[Concept]:

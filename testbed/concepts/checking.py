@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
-from testbed.base.errors import suggestion
+from testbed.base.errors import CLOSE, suggestion
 from testbed.concepts import trees
 from testbed.concepts.source import DEEPEST_NESTING, LONGEST_DEFINITION, Source, is_too_deep
 from testbed.concepts.trees import ARITHMETIC, COMPARISONS, SET_OPERATORS
@@ -255,10 +255,11 @@ class Checker:
 
 
 def _nearest(word: str, names: Sequence[str]) -> str:
-    """The nearest name as a question, however far off it is. There are too many names to list them instead."""
-    candidates = difflib.get_close_matches(word, names, n=1) or [name for name in names if word in name] or names
-    (nearest,) = difflib.get_close_matches(word, candidates, n=1, cutoff=0)
-    return f"Did you mean {nearest}?"
+    """Returns a close name as a question, or else says where to look. There are too many names to list them."""
+    close = difflib.get_close_matches(word, names, n=1, cutoff=CLOSE) or [
+        name for name in names if name.startswith(word)
+    ]
+    return f"Did you mean {close[0]}?" if close else "docs/concepts.md lists the words."
 
 
 def number_as_truth(source: Source, node: ast.expr) -> str:

@@ -55,7 +55,10 @@ def _checked_target(name: str, expression: str, known: Mapping[str, Known]) -> T
 
 
 def target(name: str, expression: str, using: Iterable[Concept] = ()) -> Target:
-    """A number written in the concept language. It may use the built-in concepts, and those in `using`."""
+    """Returns a number to probe, written in the concept language.
+
+    >>> loose = api.target("loose", "count(them.undefended)")
+    """
     return _checked_target(name, expression, known_concepts(dict(concept.text for concept in using)))
 
 

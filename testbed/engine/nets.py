@@ -39,7 +39,11 @@ def weights_file(name: str | Path, official: Callable[[], Path] = official_net) 
 
 
 def load_net(name: str | Path) -> Net:
-    """A net to look into, which may be one of Stockfish 16 to 17.1."""
+    """Reads a net: a file, `official`, or a shipped one by its name.
+
+    >>> api.load_net("regular").width
+    256
+    """
     return read_net(weights_file(name), may_be_later=True)
 
 

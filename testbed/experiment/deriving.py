@@ -2,6 +2,7 @@
 
 from testbed.base.errors import BadFile
 from testbed.concepts.catalogue import define
+from testbed.concepts.functions import recall_labels
 from testbed.experiment import link
 from testbed.experiment.analysis import Trial, analyse
 from testbed.experiment.arms import OTHER_SEED
@@ -54,6 +55,7 @@ def _trials(observed: Observed, folder: RunFolder, *, targeted: bool = False) ->
                 raise BadFile(
                     folder.results_file, f"has the arm {min(absent)}, which {match.ratings_file} does not rate"
                 )
+        recall_labels(concept.name, concept.definition, folder.path)
         trials.append(Trial(define(concept.name, concept.definition), arms, matches))
     return trials
 

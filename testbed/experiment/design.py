@@ -24,6 +24,11 @@ DEFAULT_METHOD = StudySettings.model_fields["method"].default
 Kind = Literal["gauntlet", "study"]
 
 
+def folder_title(text: str, length: int = 60) -> str:
+    """Returns users' text as a part of a folder's name."""
+    return re.sub(r"[^\w-]+", "_", text)[:length]
+
+
 @dataclass(frozen=True)
 class MatchSpec:
     """One seed's match. Each seed has its own part of the book, so that their games are independent too."""
@@ -77,7 +82,7 @@ class Design:
         """Named after the concepts and the deciding settings, so more seeds, depths or games keep the folder."""
         names = sorted(concept.name for concept in self.concepts)
         title = "+".join(names) if len(names) < 3 else f"{len(names)}_concepts"
-        profile = re.sub(r"[^\w-]+", "_", self.profile.name)[:40]
+        profile = folder_title(self.profile.name, 40)
         method = "" if self.profile.method == DEFAULT_METHOD else f"-{self.profile.method}"
         key = lasting_key(self.deciding.plain(), sorted(concept.text for concept in self.concepts))
         return RUNS / f"{title}-{profile}{method}-{key[:8]}"

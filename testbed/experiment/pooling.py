@@ -9,6 +9,7 @@ from statistics import fmean
 from testbed.base.errors import UserError
 from testbed.base.records import Record
 from testbed.concepts.catalogue import define
+from testbed.concepts.functions import recall_labels
 from testbed.experiment import link
 from testbed.experiment.analysis import Trial, analyse
 from testbed.experiment.arms import Arm, main_arms
@@ -134,6 +135,8 @@ def _trial(replicates: Sequence[_Replicate]) -> Trial:
     if not main_arms(arms):
         raise UserError(f"the runs of {first.concept} have no restricted net in common")
     (definition,) = (each.definition for each in first.run.observed.concepts if each.name == first.concept)
+    for each in replicates:
+        recall_labels(first.concept, definition, each.run.folder.path)
     matches = [each.match for each in replicates]
     return Trial(define(first.concept, definition), arms, matches, _shared_openings(replicates))
 

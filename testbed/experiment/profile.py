@@ -34,10 +34,12 @@ def check_whole_hundredths(shares: Sequence[float]) -> None:
 
 
 class DeepMatch(Settings):
-    """Replaces a shallow profile's match settings for deep games, unless the user has set them."""
+    """From depth 10 or 50,000 nodes these replace the values of `[match]`, unless you have set those yourself."""
 
     games: int | None = Field(None, ge=2, multiple_of=2)
+    """Games for each challenger, limit and seed."""
     hash: int | None = Field(None, ge=1)
+    """Megabytes of hash table."""
 
 
 class StudySettings(Settings):
@@ -45,21 +47,37 @@ class StudySettings(Settings):
 
     name: str = "custom"
     description: str = ""
-    concepts: tuple[str, ...] = ()  # unless the command names some
+    """A note for readers of the file."""
+    concepts: tuple[str, ...] = ()
+    """Those to run if the command names none."""
     method: Annotated[str, AfterValidator(str.lower)] = "retrain"
+    """`retrain` or `erase`. With `[nets]` it is `own`."""
     seed: int = Field(1, ge=0)
+    """The first training seed."""
     seeds: int = Field(1, ge=1, le=1000)
-    spread: int = Field(1, ge=1, le=1000)  # the most shipped seeds that share one seed's games
-    controls: bool | tuple[str, ...] = True  # for all concepts, or for those named
+    """How many times each net is trained."""
+    spread: int = Field(1, ge=1, le=1000)
+    """The most shipped seeds that share one seed's games. Naming `seeds` sets it to 1."""
+    controls: bool | tuple[str, ...] = True
+    """Whether each concept gets a control, or a list of those that do."""
     shared_controls: bool = False
+    """A shipped concept may use a shipped control that lost about as much data."""
     erasure_control: ControlKind = "output"
+    """Only `output` is made. Some stored runs record `disturbance`."""
     remove: tuple[Annotated[float, Field(ge=0.01, le=1)], ...] = Field((1.0,), min_length=1)
+    """The shares of the concept to remove."""
     device: Device = "cpu"
-    retrain: bool = False  # even the shipped nets
+    """`cpu`, `cuda` or `cuda:N`."""
+    retrain: bool = False
+    """Train even the nets that are shipped."""
     define: dict[str, str] = Field(default_factory=dict)
+    """A table of your own concepts."""
     targeted: bool = False
+    """Add games from openings that lead to the concept."""
     real_inputs_only: bool = False
-    smoke: bool = False  # too small for any finding
+    """Refuse to generate the data, book or positions."""
+    smoke: bool = False
+    """The run is too small to be a finding."""
 
     generation: Generation = Field(default_factory=Generation)
     training: Recipe = Field(default_factory=Recipe)
@@ -101,9 +119,13 @@ class StudySettings(Settings):
 
 class Profile(StudySettings):
     data: tuple[str, ...] = ()
+    """Training files. Without them, data is generated."""
     book: str | None = None
+    """A file of openings, or `concept` for `targeted`."""
     positions: str | None = None
-    nets: dict[str, Annotated[tuple[str, ...], Field(min_length=1)]] = Field(default_factory=dict)  # one for each seed
+    """A file of games to probe on."""
+    nets: dict[str, Annotated[tuple[str, ...], Field(min_length=1)]] = Field(default_factory=dict)
+    """A table of your own nets by role, with a file for each seed."""
 
     @field_validator("nets", mode="before")
     @classmethod

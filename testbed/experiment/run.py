@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from testbed.base import progress
 from testbed.base.errors import UserError
+from testbed.concepts.functions import store_labels
 from testbed.experiment.deriving import derive_results
 from testbed.experiment.design import Design
 from testbed.experiment.inputs import gather_inputs
@@ -37,6 +38,8 @@ def run(design: Design, runtime: Runtime, folder: RunFolder, report_files: Colle
         measured = measure(design, inputs, nets, folder)
         search = RuntimeSearches(runtime)
         results = derive_results(measured, folder, search)
+        for concept in design.concepts:
+            store_labels(concept.text.definition, folder.path)
         folder.store_results(results, search.stored(), runtime)
 
         # Timing the machine takes a while and can fail, so the results were stored first.

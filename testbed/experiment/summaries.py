@@ -80,6 +80,12 @@ class ProbeLoss:
     against_control_sd: float | None
 
 
+def baseline_accuracy(results: Results, concept: str, probe: ProbeOrMean) -> float | None:
+    """Returns what the probe reaches from the number of pieces alone, which a net has to beat."""
+    by_fold = _by_fold(terms_of(results.probes, concept, probe, "piece_count")[0])
+    return None if by_fold is None else float(by_fold.mean())
+
+
 def probe_loss(results: Results, concept: str, probe: ProbeOrMean) -> ProbeLoss | None:
     """None if the concept was too rare to probe."""
     regular, restricted, control = (

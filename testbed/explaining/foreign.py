@@ -40,8 +40,8 @@ def _limit(path: Path, depth: int | None) -> str:
         )
         limit = REFEREE.limit if depth is None else f"depth {DEEPEST_REFEREE}"
         progress.warn(
-            f"{path}: {players}, and the referee searches to {limit}. "
-            "A referee that sees less than the players counts some earlier mistakes as lying around the concept"
+            f"{path}: {players}, and the official net judges their moves at {limit}. "
+            "If it sees less than they did, it counts some earlier mistakes as lying around the concept"
         )
         return limit
     return f"depth {depth}"
@@ -50,8 +50,9 @@ def _limit(path: Path, depth: int | None) -> str:
 def read_foreign_match(path: Path, baseline: str | None) -> ForeignMatch:
     """Takes the games of the baseline, which by default is whoever played most."""
     paired = paired_games(path, baseline)
-    games, faults_and_depth = paired.games, _survey(path)
-    faults, limit = faults_and_depth[0], _limit(path, faults_and_depth[1])
+    games = paired.games
+    faults, depth = _survey(path)
+    limit = _limit(path, depth)
     is_usable = ~np.isin(games.numbers, list(faults))
     if not is_usable.all():
         first = faults[int(games.numbers[~is_usable][0])]

@@ -40,7 +40,7 @@ def measure_stakes(stories: Sequence[Story], search: SearchAll, fewest_games: in
         raise Unexplainable(f"it never holds for long enough to count in these {len(stories):,} games")
     if with_stretches < fewest_games:
         raise Unexplainable(
-            f"it is at stake in {with_stretches} of {len(stories):,} games, and turning the referee's values into "
+            f"it arises in {with_stretches} of {len(stories):,} games, and turning the official net's values into "
             f"scores needs {fewest_games}; play more games"
         )
 
@@ -63,8 +63,8 @@ def measure_stakes(stories: Sequence[Story], search: SearchAll, fewest_games: in
     scale = fit_scale(pawns, results)
     if scale is None:
         raise Unexplainable(
-            f"no curve from the referee's values to the results fits the {with_stretches:,} games in which it is at "
-            "stake; play more games"
+            f"no curve from the official net's values to the results fits the {with_stretches:,} games in which it "
+            "arises; play more games"
         )
 
     def by_story(by_position: Floats) -> Floats:

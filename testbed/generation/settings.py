@@ -12,9 +12,16 @@ GENERATOR_VERSION = 1
 
 class Generation(Settings):
     games: int = Field(1000, ge=1, le=10**9)
+    """How many games are played."""
     depth: int = Field(2, ge=1, le=20)
-    candidates: int = Field(0, ge=0, le=256)  # if not 0, the net picks among so many moves, and no engine plays
-    player: Literal["official", "narrow"] = "official"  # the net that picks among the candidates
-    walks: int = Field(3, ge=0, le=64)  # from each position of a game
+    """The engine's search depth."""
+    candidates: int = Field(0, ge=0, le=256)
+    """If not 0, a net picks among so many moves, and no engine plays."""
+    player: Literal["official", "narrow"] = "official"
+    """The net that picks: `official` or `narrow`."""
+    walks: int = Field(3, ge=0, le=64)
+    """Random walks from each position of a game."""
     steps: int = Field(4, ge=1, le=32)
+    """The length of a walk."""
     seed: int = Field(1, ge=0)
+    """It decides the games."""

@@ -81,15 +81,25 @@ class Sprt(Settings):
 
 class MatchSettings(Settings):
     depths: tuple[Annotated[int, Field(ge=1, le=60)], ...] = (8,)
+    """Search depths."""
     nodes: tuple[Annotated[int, Field(ge=100, le=10**12)], ...] = ()
-    games: int = Field(1000, ge=2, le=MOST_GAMES)  # for each challenger and limit
+    """Node limits. Naming only one kind of limit drops the other."""
+    games: int = Field(1000, ge=2, le=MOST_GAMES)
+    """Games for each challenger, limit and seed."""
     hash: int = Field(16, ge=1, le=65536)
+    """Megabytes of hash table."""
     adjudicate: Literal["none", "paper", "fishtest", "early"] = "none"
+    """`none`, `paper`, `fishtest` or `early`."""
     options: dict[str, str] = Field(default_factory=dict)
+    """More UCI options."""
     scale: Scale = "logistic"
+    """`logistic` or `ordo`."""
     sprt: Sprt | None = None
+    """Two bounds, such as `[0, 5]`, or a table with `elo0`, `elo1`, `model`, `alpha` and `beta`."""
     precision: float | None = Field(None, gt=0)
+    """Stop once the 95% interval reaches no further than this."""
     move_timeout: float | None = Field(None, gt=0)
+    """Seconds before an engine counts as hung. By default 30, times 1.7 for each ply beyond 10."""
 
     @property
     def limits(self) -> list[str]:

@@ -35,14 +35,23 @@ def probe_title(probe: Probe) -> str:
 
 class ProbeSettings(Settings):
     sample: int = Field(1_000_000, ge=100, le=MOST_POSITIONS)
+    """Distinct positions."""
     probes: tuple[Probe, ...] = Field(PAPER_PROBES, min_length=1)
+    """The kinds of probe."""
     baselines: tuple[Baseline, ...] = ("shuffled", "piece_count", "board")
+    """What each probe is also tried on."""
     tap: Tap = "layer_a"
+    """The layer: `transformer`, `layer_a`, `layer_b` or `output`."""
     balance: Literal["classes", "buckets"] = "classes"
+    """`classes`, or `buckets` to balance within each phase of the game."""
     labels: Literal["presence", "sides"] = "presence"
+    """`presence` asks whether the concept is there, and `sides` who has it."""
     most_per_class: int = Field(500_000, ge=50)
-    most_per_class_nonlinear: int = Field(500_000, ge=50)  # these probes cost hundreds of times as much as ridge
+    """Positions that a probe gets of each class."""
+    most_per_class_nonlinear: int = Field(500_000, ge=50)
+    """A further limit for `lightgbm` and `mlp`, which cost hundreds of times as much as `ridge`."""
     seed: int = Field(1, ge=0)
+    """It decides the sample, the folds and the probes."""
 
     @field_validator("probes", "baselines")
     @classmethod

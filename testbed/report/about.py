@@ -13,6 +13,8 @@ from testbed.experiment.run_folder import RunFolder
 
 PROFILE, COMMAND, CITATION = ABOUT_FILES = ("about/profile.toml", "about/repeat.sh", "about/citation.bib")
 
+YEAR_OF_THE_VERSION = 2026
+
 
 def about_files(results: Results, manifest: Manifest) -> dict[str, bytes]:
     texts = {PROFILE: _profile(results), COMMAND: _command(results), CITATION: _citation(manifest)}
@@ -66,7 +68,9 @@ def _citation(manifest: Manifest) -> str:
     return (
         "@software{nnue_concept_testbed,\n"
         "  title = {{NNUE} concept testbed},\n"
+        "  author = {{The NNUE concept testbed project}},\n"
         f"  version = {{{version}}},\n"
+        f"  year = {{{YEAR_OF_THE_VERSION}}},\n"
         f"  note = {{Source hash {source}}}\n"
         "}\n\n"
         f"{paper.BIBTEX}"

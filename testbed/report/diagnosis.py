@@ -9,6 +9,7 @@ from matplotlib.ticker import PercentFormatter
 
 from testbed.base.spelling import spelled
 from testbed.concepts.catalogue import built_in
+from testbed.concepts.functions import is_stand_in
 from testbed.diagnosing.records import Diagnosis, Finding
 from testbed.explaining.records import ExplainedRow
 from testbed.report.boards import boards_note, diagram
@@ -66,7 +67,7 @@ def games_table(found: Diagnosis) -> Table:
         "In the moves around it (95%)": lambda row: (
             f"{number(-row.at_stake)} ({interval(-row.at_stake_high, -row.at_stake_low)})"
         ),
-        "Beyond their share (95%)": lambda row: (
+        "Beyond an even spread (95%)": lambda row: (
             f"{number(-row.beyond_share)} ({interval(-row.beyond_share_high, -row.beyond_share_low)})"
         ),
     }
@@ -118,6 +119,8 @@ def diagnosis_verdict(found: Diagnosis, *, portable: bool = False) -> Verdict:
         return Verdict(answer, {"Nearest": f"It {found.rows[0].name}."} if found.rows else {}, _notes(found))
     flags = [] if first.is_built_in else [f"--define={first.concept}={first.definition}"]
     command = spelled("gauntlet", *flags or [first.concept], portable=portable)
+    if is_stand_in(first.definition):
+        command = f"api.gauntlet({first.concept})"
     notes = [*_notes(found), f"To see what this concept is worth, run `{command}`."]
     return Verdict(f"Compared with {found.baseline}, {found.challenger} {first.name}.", _lines(found, first), notes)
 

@@ -16,7 +16,8 @@ from testbed.experiment import paper
 from testbed.experiment.manifest import Manifest
 from testbed.experiment.run_folder import PAGE, RunFolder
 from testbed.report.about import ABOUT_FILES
-from testbed.report.parts import Boards, Diagram, Part, Plot, Verdict
+from testbed.report.parts import Boards, Diagram, How, Part, Plot, Verdict
+from testbed.report.picture import PICTURE
 from testbed.report.sections import SECTIONS, STUDY_SECTIONS
 from testbed.report.table import Table
 
@@ -31,6 +32,7 @@ _SECTIONS = (*SECTIONS, *STUDY_SECTIONS)
 REPORT_FILES = (
     PAGE,
     *ABOUT_FILES,
+    *(f"figures/{PICTURE}.{form}" for form in ("svg", "pdf")),
     *(f"tables/{name}.{form}" for section in _SECTIONS for name in section.tables for form in ("csv", "json", "tex")),
     *(f"figures/{name}.{form}" for section in _SECTIONS for name in section.figures for form in ("svg", "pdf")),
     *(f"boards/{number}.{form}" for number in range(1, MOST_BOARDS + 1) for form in ("svg", "pgn")),
@@ -48,10 +50,12 @@ class Page:
     engine: EngineBuild | None = None
     manifest: Manifest | None = None
     attachments: Mapping[str, bytes] = field(default_factory=dict)  # files beside the page
+    picture: Plot | None = None  # beside the verdict
 
     @property
     def parts(self) -> list[Part]:
-        return [part for _, parts in self.sections for part in parts]
+        of_sections = [part for _, parts in self.sections for part in parts]
+        return [self.picture, *of_sections] if self.picture else of_sections
 
 
 def write_report(page: Page, folder: RunFolder) -> Path:
@@ -72,7 +76,7 @@ def numbered(sections: Sequence[tuple[str, Sequence[Part]]]) -> list[tuple[str, 
     tables, figures = itertools.count(1), itertools.count(1)
 
     def with_number(part: Part) -> Part:
-        if isinstance(part, str):
+        if isinstance(part, str | How):
             return part
         label = f"Table {next(tables)}" if isinstance(part, Table) else f"Figure {next(figures)}"
         return replace(part, title=f"{label}. {part.title}")
@@ -120,6 +124,7 @@ def text_files(page: Page, figures: Mapping[str, bytes]) -> dict[str, bytes]:
     loader = jinja2.PackageLoader("testbed", "report")
     templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     templates.tests["table"] = lambda part: isinstance(part, Table)
+    templates.tests["how"] = lambda part: isinstance(part, How)
     templates.tests["boards"] = lambda part: isinstance(part, Boards)
     html = templates.get_template(PAGE).render(**vars(page), image=image, game_file=game_file, citation=paper.CITATION)
     return files | {PAGE: html.encode(errors="replace")}

@@ -8,8 +8,18 @@ from testbed.experiment.results import AutoencoderResults, Results
 from testbed.report import method
 from testbed.report.about import about_files
 from testbed.report.page import Page, numbered
-from testbed.report.parts import Explained, ExplainingSection, Verdict
-from testbed.report.sections import SECTIONS, STUDY_SECTIONS, autoencoder, depth, doses, hypotheses, predictors
+from testbed.report.parts import Explained, Verdict
+from testbed.report.picture import verdict_picture
+from testbed.report.sections import (
+    EXPLAINING_SECTIONS,
+    SECTIONS,
+    STUDY_SECTIONS,
+    autoencoder,
+    depth,
+    doses,
+    hypotheses,
+    predictors,
+)
 from testbed.report.verdict import SMOKE, caveats, explanation_verdict, verdict
 
 
@@ -27,6 +37,7 @@ def run_page(results: Results | AutoencoderResults, manifest: Manifest) -> Page:
         results.provenance.engine,
         manifest,
         about_files(results, manifest),
+        verdict_picture(results),
     )
 
 
@@ -45,13 +56,12 @@ def _autoencoder_page(results: AutoencoderResults, manifest: Manifest) -> Page:
 
 def explanation_page(stored: StoredExplanation) -> Page:
     explained = Explained([stored], stored.baseline)
-    sections = [section for section in SECTIONS if isinstance(section, ExplainingSection)]
     return Page(
         f"What the games say about {stored.concept}",
         f"games against {stored.baseline}",
         explanation_verdict(stored),
         [stored.message] if stored.message else [],
-        numbered([(section.heading, section.explaining_parts(explained)) for section in sections]),
+        numbered([(section.heading, section.explaining_parts(explained)) for section in EXPLAINING_SECTIONS]),
         [f"The concept is {stored.definition}. The games are those of {', '.join(stored.games)}."],
     )
 

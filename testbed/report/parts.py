@@ -58,7 +58,14 @@ class Boards:
     note: str = ""
 
 
-Part = Table | Plot | Boards | str
+@dataclass(frozen=True)
+class How:
+    """A paragraph on the method, which the page folds away."""
+
+    text: str
+
+
+Part = Table | Plot | Boards | How | str
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from testbed.experiment.explained_folder import StoredExplanation, StoredRanking
 from testbed.explaining.ranking import RankedConcept
 from testbed.report.page import Page, numbered
-from testbed.report.parts import Explained, ExplainingSection, Verdict
-from testbed.report.sections import SECTIONS
+from testbed.report.parts import Explained, Verdict
+from testbed.report.sections import EXPLAINING_SECTIONS
 from testbed.report.table import Columns, Exported, Table, exported, number, tabulate, with_interval
 from testbed.report.verdict import where_the_points_went
 
@@ -55,7 +55,7 @@ def ranking_verdict(ranking: StoredRanking, explained: Sequence[StoredExplanatio
 
 def ranking_page(ranking: StoredRanking, explained: Sequence[StoredExplanation]) -> Page:
     details = Explained(explained, ranking.baseline)
-    sections = [section for section in SECTIONS if isinstance(section, ExplainingSection) and explained]
+    sections = EXPLAINING_SECTIONS if explained else ()
     return Page(
         "Which concepts do the players treat differently?",
         f"games against {ranking.baseline}",

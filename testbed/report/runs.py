@@ -85,7 +85,7 @@ def _pooled(study: PooledStudy) -> list[str]:
     }
     excesses: Columns[Excess] = {
         "Net": lambda each: each.name,
-        "Extra drop at stake": lambda each: number(-each.at_stake.value),
+        "Extra drop": lambda each: number(-each.at_stake.value),
         "95% interval": lambda each: interval(-each.at_stake.high, -each.at_stake.low),
         "Change in play": lambda each: number(each.first_held.value, "+.1%"),
         "Its 95% interval": lambda each: interval(each.first_held.low, each.first_held.high, "+.1%"),
@@ -99,7 +99,7 @@ def _pooled(study: PooledStudy) -> list[str]:
     tables = [
         tabulate("", f"Pooled, with each seed once: {', '.join(study.runs)}", study.rows, drops),
         tabulate("", "Beyond the control, over whole games", study.contrasts, contrasts),
-        tabulate("", "Beyond the control, where the concept is at stake", study.excesses, excesses),
+        tabulate("", "Beyond the control, in the moves around the concept", study.excesses, excesses),
         tabulate("", "Probes against drops", [each for each in study.link if each.r is not None], links, labels=2),
     ]
     return [table.text() for table in tables if table.cells]

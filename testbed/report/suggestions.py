@@ -7,6 +7,7 @@ from testbed.base.defaults import PROFILE
 from testbed.base.settings import differences
 from testbed.base.spelling import spelled
 from testbed.concepts.catalogue import is_built_in
+from testbed.concepts.functions import is_stand_in
 from testbed.experiment.design import DEFAULT_METHOD
 from testbed.experiment.profile import StudySettings
 from testbed.experiment.profile_files import load_profile, shipped_profiles
@@ -19,7 +20,14 @@ FEWEST_SEEDS_TO_SETTLE = 3
 _NOT_COMPARED = ("description", "concepts", "define", "seeds", "spread", "controls", "targeted", "deep")
 
 
+def has_a_function(results: Results) -> bool:
+    """Says whether some concept is a Python function, which no command can name."""
+    return any(is_stand_in(concept.definition) for concept in results.concepts)
+
+
 def with_default_settings(results: Results, folder: str | None) -> str:
+    if has_a_function(results):
+        return f"api.{results.provenance.kind}({', '.join(concept.name for concept in results.concepts)})"
     return _command(results, _subject(results), folder)
 
 
@@ -31,10 +39,13 @@ def with_more_seeds(results: Results, folder: str | None) -> str | None:
     settings = results.provenance.settings.before_spreading
     if settings.match.sprt or settings.match.precision or settings.erasure_control != "output":
         return None
+    more_seeds = max(2 * len(results.provenance.seeds), FEWEST_SEEDS_TO_SETTLE)
+    if has_a_function(results):
+        return f"api.{results.provenance.kind}(..., seeds={more_seeds})"
     if results.method.nets_are_given:  # their profile gives the seeds
         flags = [*_subject(results), f"--profile={settings.name}.toml", *_changed(settings, None), *_inputs(results)]
         return _command(results, flags, folder)
-    seeds = f"--seeds={max(2 * len(results.provenance.seeds), FEWEST_SEEDS_TO_SETTLE)}"
+    seeds = f"--seeds={more_seeds}"
     if _can_be_said_by_flags(settings):
         profile = [f"--profile={settings.name}"] if settings.name != PROFILE else []
         flags = [*_subject(results), *profile, *_changed(settings, load_profile(settings.name))]

@@ -1,10 +1,11 @@
-"""The verdict: one sentence that answers the question, and a line each on strength, place, style and probes.
+"""The verdict: one sentence that answers the question, and a line each on its test, strength, place, style and probes.
 
 A line has at most one interval, and no word that needs the glossary.
 """
 
 from collections.abc import Mapping, Sequence
 
+from testbed.base.progress import duration
 from testbed.experiment import summaries
 from testbed.experiment.arms import main_arms
 from testbed.experiment.explained_folder import StoredExplanation
@@ -20,10 +21,14 @@ from testbed.stats.estimate import is_significant
 SMOKE = "This is a smoke run, and so no finding: its nets and games are too few and too small to mean anything."
 
 
-def verdict(results: Results, folder: str | None = None) -> Verdict:
-    """With the run's `folder`, it suggests commands as this user types them. A stored report has none."""
+def verdict(results: Results, folder: str | None = None, real_seconds: float | None = None) -> Verdict:
+    """With the run's `folder`, it suggests commands as this user types them. A stored report has none.
+
+    `real_seconds` is how long the run would take that a smoke run only tries out.
+    """
     if results.is_smoke:
-        return Verdict(SMOKE, {}, [f"For a finding, run `{suggestions.with_default_settings(results, folder)}`."])
+        time = f" allow about {duration(real_seconds)} and" if real_seconds else ""
+        return Verdict(SMOKE, {}, [f"For a finding,{time} run `{suggestions.with_default_settings(results, folder)}`."])
     answer, lines = _of_one(results) if len(results.concepts) == 1 else _of_several(results)
     notes = [_basis(results)]
     if command := suggestions.with_more_seeds(results, folder):
@@ -37,7 +42,8 @@ def _of_one(results: Results) -> tuple[str, dict[str, str]]:
     explanation = results.explained[0] if results.explained else None
     row = next((row for row in explanation.rows if row.name == arm.name), None) if explanation else None
     excess = next(iter(explanation.excesses), None) if explanation else None
-    lines = {"Strength": _strength(results, arm)}
+    lines = {"Test": _test(arm, excess)} if excess else {}
+    lines["Strength"] = _strength(results, arm)
     if explanation and row:
         lines["Where"] = where_the_points_went(row)
         lines["Style"] = _style(explanation, row, excess, results.baseline)
@@ -70,6 +76,17 @@ def _answer(results: Results, arm: ArmRow, excess: Excess | None) -> str:
     return f"{subject} is not shown to matter: {comparison('do not lose measurably more')}."
 
 
+def _test(arm: ArmRow, excess: Excess) -> str:
+    """Gives the figure that decides the answer."""
+    gain = excess.at_stake
+    size, how = (-gain, "more") if gain.value <= 0 else (gain, "less")
+    luck = "That is too much for luck." if is_significant(gain.p) else "That range includes zero, so it may be luck."
+    return (
+        f"In the moves around {arm.concept}, the net without it loses {number(size.value)} Elo {how} than such a "
+        f"control ({interval(size.low, size.high)}). {luck}"
+    )
+
+
 def _weaker(drop: float) -> str:
     return f"{number(abs(drop))} Elo {'weaker' if drop >= 0 else 'stronger'}"
 
@@ -96,11 +113,11 @@ def where_the_points_went(row: ExplainedRow) -> str:
     if row.beyond_share_high < 0:
         ends = interval(-row.beyond_share_high, -row.beyond_share_low)
         rest = ", but it loses more in the other moves" if row.elsewhere < min(row.at_stake, 0) else ""
-        return f"{moves}. That is {number(-row.beyond_share)} worse than their share ({ends}){rest}."
+        return f"{moves}. That is {number(-row.beyond_share)} more than an even spread would put there ({ends}){rest}."
     if row.beyond_share_low > 0:
         ends = interval(row.beyond_share_low, row.beyond_share_high)
-        return f"{moves}. That is {number(row.beyond_share)} better than their share ({ends})."
-    return f"{moves}, which does not differ measurably from their share."
+        return f"{moves}. That is {number(row.beyond_share)} better than an even spread would give ({ends})."
+    return f"{moves}, which is not measurably out of proportion."
 
 
 def _style(explanation: Explanation, row: ExplainedRow, excess: Excess | None, baseline: str) -> str:
@@ -114,9 +131,11 @@ def _probes(results: Results, concept: str) -> str:
     if not (loss := summaries.probe_loss(results, concept, MEAN_PROBE)):
         return f"{concept} is too rare to probe."
     restricted = loss.regular - loss.against_regular
+    by_count = summaries.baseline_accuracy(results, concept, MEAN_PROBE)
+    baseline = "Guessing gives 50%." if by_count is None else f"Counting the pieces gives {by_count:.0%}."
     return (
         f"{concept} can be read from it {restricted:.0%} of the time, and from the {results.baseline} net "
-        f"{loss.regular:.0%}."
+        f"{loss.regular:.0%}. {baseline}"
     )
 
 

@@ -101,6 +101,7 @@ def test_no_warning_for_the_catalogue_or_a_number_that_is_used_as_one(capsys):
     ("text", "culprit", "advice"),
     [
         ("one_side(own.pined)", "pined", "Did you mean pinned?"),
+        ("one_side(own.knights & rim)", "rim", "known word. docs/concepts.md lists the words"),
         ("bishop_pare", "bishop_pare", "Did you mean bishop_pair?"),
         ("pin and queen", "pin", "Did you mean pinned_piece?"),
         ("atacks(rooks)", "atacks", "Did you mean attacks?"),

@@ -239,8 +239,6 @@ def test_an_unfit_concept_is_named_before_training_and_in_the_conclusion(stockfi
     assert results["explanation"] == [] and "never holds" in results["explained"][0]["message"]
     said, sentence = capsys.readouterr().err, "never may be unfit for removal: it holds in 0.0%"
     assert sentence in said.partition("Training")[0] and sentence in Path(results["report"]).read_text()
-    with pytest.raises(UserError, match="is a Python function"):
-        api.gauntlet(lambda positions: positions["turn"] == 0)
 
 
 def test_controls_can_be_given_to_some_concepts_only():

@@ -232,7 +232,7 @@ def test_an_estimator_is_cross_validated_as_scikit_learn_does_it_and_repeatably(
 def test_results_display_as_tables_in_which_text_stays_text(net, sample):
     rows = api.probe(net, {"<b>": api.labels("queen", sample)}, sample, **QUICK | {"baselines": ["shuffled"]})
     for shown in (rows._repr_html_(), Result(rows=rows, folder="<b>")._repr_html_()):
-        assert "<td>&lt;b&gt;</td>" in shown and "<b>" not in shown and "<th>baselines: shuffled</th>" in shown
+        assert "<td>&lt;b&gt;</td>" in shown and "<b>" not in shown and "<th>baselines_shuffled</th>" in shown
     assert json.loads(json.dumps(rows)) == rows
 
 

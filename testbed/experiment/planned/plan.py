@@ -57,14 +57,23 @@ class Terms(Settings):
     """What a plan adds to its profile."""
 
     doses: tuple[Annotated[float, Field(ge=0.01, le=0.9)], ...] = (0.05, 0.1, 0.2, 0.4)
-    erasure_games: Games = 1000  # for each seed
+    """The shares of the games that the controls lose."""
+    erasure_games: Games = 1000
+    """Games between each erased net and its control."""
     papers_probes: ProbeSettings = Field(default_factory=ProbeSettings)
+    """A second table like `[probing]`. Erasure and the nets' errors use its sample too."""
     in_depth: InDepth = Field(default_factory=InDepth)
+    """`concepts` that also play at other depths, and their `games` by depth."""
     hypotheses: Hypotheses | None = None
-    shams: dict[str, str] = Field(default_factory=dict)  # for each meaningless concept, the real one of its shape
+    """The concepts expected to `cost_at_stake` and to `cost_over_whole_games`."""
+    shams: dict[str, str] = Field(default_factory=dict)
+    """For each meaningless concept, the real one of its shape."""
     larger_probes: LargerProbes | None = None
+    """`concepts` that are probed again with a higher `most_per_class`."""
     diagnosed_positions: Literal[0] | Annotated[int, Field(ge=10_000, le=MOST_POSITIONS)] = 0
-    skipped_books: int = Field(0, ge=0, le=1000)  # each seed of a gauntlet has a generated book of its own
+    """If not 0, each restricted net is diagnosed on so many positions."""
+    skipped_books: int = Field(0, ge=0, le=1000)
+    """Leave out so many seeds' generated books, to play new openings."""
 
     @property
     def named_concepts(self) -> set[str]:

@@ -73,4 +73,4 @@ class Audit:
         """Repeats so many of the searches that were asked for."""
         self.problems += searches.problems(sample)
         if sample is not None:
-            self.unchecked.append("the referee's values that were not searched again (--all repeats every one)")
+            self.unchecked.append("the official net's values that were not searched again (--all repeats every one)")

@@ -49,8 +49,8 @@ def audit_study(audit: Audit, folder: StudyFolder) -> StudyFindings | None:
             )
         if unjudged:
             audit.unchecked.append(
-                f"the figures at stake and the shunning of {unjudged:,} of {len(results):,} parts. Those take a part's "
-                "games, and either its searches.json or --all"
+                f"the style, and the drops around the concept, of {unjudged:,} of {len(results):,} parts. Those take "
+                "a part's games, and either its searches.json or --all"
             )
         audit.unchecked.append(
             "the making of the nets, their removed shares, their errors and what probes read in them"

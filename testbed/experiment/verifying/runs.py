@@ -4,6 +4,7 @@ from pathlib import Path
 
 from testbed.base.errors import BadFile
 from testbed.concepts.catalogue import define
+from testbed.concepts.functions import recall_labels
 from testbed.experiment.deciding import DecidingSettings
 from testbed.experiment.deriving import derive_results
 from testbed.experiment.explained_folder import AskedAbout, ExplainedGames, StoredExplanation
@@ -139,6 +140,7 @@ def audit_explanation(audit: Audit, run: RunFolder, path: Path) -> StoredExplana
         audit.unchecked.append(f"the figures in {path.parent}, which are of earlier games")
         return None
     searches = RecordedSearches(RunFolder(path.parent).searches_file)
+    recall_labels(asked.concept, asked.definition, path.parent)
     derived = explained.explain(define(asked.concept, asked.definition), searches)
     audit.check_derived(path, derived, "the games give")
     audit.check_searches(searches, audit.sample)

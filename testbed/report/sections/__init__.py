@@ -35,6 +35,9 @@ SECTIONS: tuple[Section[Results] | ExplainingSection, ...] = (
     autoencoder.SECTION,
 )
 
+# Of `explain`, which has only games.
+EXPLAINING_SECTIONS = tuple(section for section in SECTIONS if isinstance(section, ExplainingSection))
+
 # Of a planned study.
 STUDY_SECTIONS: tuple[Section[StudyFindings], ...] = (
     hypotheses.SECTION,

@@ -24,7 +24,7 @@ class _Line(NamedTuple):
 
 
 def _parts(explained: Explained) -> list[Part]:
-    note = "A spell is a run of at least four positions with the concept, or a run that lasts to the game's end."
+    note = "A side gets the concept if it then keeps it for two moves, or to the game's end."
     if not all(each.has_owner for each in explained.explanations):
         note += " A concept that belongs to neither side counts for the side whose move brought it about."
     return [
@@ -56,7 +56,7 @@ def change_table(explained: Explained) -> Table:
         return {"net": excess.name, "concept": concept, "change": change.value, **ends, "p": change.p}
 
     note = (
-        f"A net's lead is the share of games in which it has the first spell, minus the {explained.baseline} net's "
+        f"A net's lead is the share of games in which it gets the concept first, minus the {explained.baseline} net's "
         "share. The change is that lead minus the control's."
     )
     return tabulate("change_of_play", "The change in play, beyond the control's", lines, columns, export, note, 2)
@@ -72,9 +72,9 @@ def conduct_table(explained: Explained) -> Table:
         "Against": lambda line: line.opponent,
         "Concept": lambda line: line.row.concept,
         "Has it first": lambda line: f"{line.first_held:,}",
-        "Spells": lambda line: f"{line.conduct.entered:,}",
+        "Times it gets it": lambda line: f"{line.conduct.entered:,}",
         "Given up": lambda line: f"{line.conduct.given_up:,}",
-        "Mean plies": lambda line: number(line.conduct.mean_plies),
+        "Plies kept": lambda line: number(line.conduct.mean_plies),
         "Score with": lambda line: number(line.conduct.score_with, ".1%"),
         "Score against": lambda line: number(line.conduct.score_against, ".1%"),
     }
@@ -84,8 +84,8 @@ def conduct_table(explained: Explained) -> Table:
         return {**players, "games": line.row.games, "first_held": line.first_held, **line.conduct.plain()}
 
     note = (
-        "A spell is given up if it ends before the game does. The scores are from the games in which this net had the "
-        "first spell, and from those in which its opponent had."
+        "The concept is given up if it goes before the game ends. A ply is one side's move. The scores are from the "
+        "games in which this net got the concept first, and from those in which its opponent did."
     )
     return tabulate("conduct", "What each side does with the concept", lines, columns, export, note, labels=3)
 
@@ -103,6 +103,6 @@ def _draw(explained: Explained) -> Figure:
         panel.bar_label(bars, [f"{share:.1%}" for share in shares], padding=3)
     panel.set_yticks(range(len(rows)), [row.name for row in rows])
     panel.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    panel.set(xlabel="Games in which it has the first spell", ylim=(len(rows) - 0.5, -0.5))
+    panel.set(xlabel="Games in which it gets the concept first", ylim=(len(rows) - 0.5, -0.5))
     panel.margins(x=0.08)
     return with_legend(figure)

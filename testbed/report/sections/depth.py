@@ -16,8 +16,8 @@ from testbed.stats.estimate import is_significant
 
 MEASURE_TITLES: dict[Loss, str] = {
     "drop": "Elo drop",
-    "at_stake": "Its part at stake",
-    "shunning": "Shunning, in games per hundred",
+    "at_stake": "Its part around the concept",
+    "shunning": "Avoiding it, in games per hundred",
 }
 
 

@@ -24,7 +24,7 @@ def _parts(findings: StudyFindings) -> list[Part]:
     note = "The numbers are those of the table. Bars are 95% intervals."
     return [
         concepts_table(importance),
-        Plot("doses", "Each concept against its dose", partial(draw_doses, importance), note),
+        Plot("doses", "Each concept against the data that it takes", partial(draw_doses, importance), note),
     ]
 
 
@@ -99,14 +99,14 @@ def concepts_table(importance: Importance) -> Table:
         "Concept": lambda row: row.concept,
         "Data": lambda row: f"{row.removed_share:.0%}",
         "Elo drop": own("drop"),
-        "Excess": excess("drop"),
-        "At stake": own("at_stake"),
-        "Excess at stake": excess("at_stake"),
-        "Excess shunning": excess("shunning"),
+        "Beyond controls": excess("drop"),
+        "Around it": own("at_stake"),
+        "Around it, beyond controls": excess("at_stake"),
+        "Avoids it": excess("shunning"),
     }
     note = (
-        "An excess is a figure minus that of losing as much data at random. Shunning is by how many games in a hundred "
-        "the restricted net is less often first to have the concept than the regular one. The 95% intervals cover "
+        "The controls lost data at random. The last column says in how many fewer games of a hundred the restricted "
+        "net gets the concept first than the regular one, beyond the controls. The 95% intervals cover "
         "games and training. A star marks p below 0.05 after Holm's correction within its column."
     )
     return tabulate("concepts", "What each concept is worth", rows, columns, export, note, labels=2)
@@ -122,7 +122,7 @@ def draw_doses(importance: Importance) -> Figure:
     if importance.curve:
         _draw_curve(total, importance.curve, max(row.removed_share for row in importance.concepts))
     at_stake.axhline(0, color="black", linewidth=0.8)
-    for panel, label in ((total, "Elo drop"), (at_stake, "Excess at stake, in Elo")):
+    for panel, label in ((total, "Elo drop"), (at_stake, "Drop around the concept, beyond the controls")):
         panel.set(ylabel=label, xlim=(0, None))
     at_stake.set(xlabel="Training data removed")
     at_stake.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))

@@ -29,7 +29,7 @@ _DROP_COLUMNS: Columns[Line] = {
 
 def _parts(results: Results) -> list[Part]:
     has_doses = len({arm.share for arm in results.arms}) > 1
-    doses = [Plot("dose_response", "Dose and response", partial(_draw_doses, results))] if has_doses else []
+    doses = [Plot("dose_response", "The drop by the share removed", partial(_draw_doses, results))] if has_doses else []
     return [
         Plot("elo_drop", "Elo drop by concept", partial(_draw_drops, results)),
         drops_table(results),
@@ -154,7 +154,7 @@ def targeted_table(results: Results) -> Table:
 
     return tabulate(
         "targeted_openings",
-        "From openings in which the concept is at stake (not comparable with the ordinary drops)",
+        "From openings that lead to the concept (not comparable with the ordinary drops)",
         [line for row in results.targeted for line in lines_of(row)],
         {**_DROP_COLUMNS, "Worth in ordinary games": lambda line: f"{saved(line):.3g}×" if saved(line) else ""},
         _exporter(results.targeted, lambda line: {"games_saved": saved(line)}),

@@ -41,11 +41,11 @@ def misjudgement_table(explained: Explained) -> Table:
         "Extra error (95%)": lambda line: _worded(line.found.extra_error),
     }
     note = (
-        "The error is the mean distance of a net's static value from the referee's search. The positions are quiet "
-        "ones from these games, one from each opening, in which neither side is four pawns ahead."
+        "The error is the mean distance of a net's own value from the official net's search. The positions are "
+        "quiet ones from these games, one from each opening, in which neither side is four pawns ahead."
     )
     if any(line.found.holder_shift for line in lines):
-        columns = {**columns, "Shift for the holder (95%)": lambda line: _worded(line.found.holder_shift)}
+        columns = {**columns, "Shift for its owner (95%)": lambda line: _worded(line.found.holder_shift)}
         note += f" The shift is how much more this net gives the side with the concept than {explained.baseline} does."
 
     def export(line: _Line) -> Exported:
@@ -57,4 +57,4 @@ def misjudgement_table(explained: Explained) -> Table:
             **exported("holder_shift", found.holder_shift),
         }
 
-    return tabulate("misjudgement", "Errors against the referee, in pawns", lines, columns, export, note, labels=2)
+    return tabulate("misjudgement", "Errors against the official net, in pawns", lines, columns, export, note, labels=2)

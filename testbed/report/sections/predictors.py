@@ -15,7 +15,7 @@ from testbed.report.parts import Part, Plot, Section
 from testbed.report.table import MISSING, Columns, Exported, Table, number, p_value, r_with_interval, tabulate
 from testbed.stats.estimate import is_significant
 
-TARGET_TITLES: dict[Target, str] = {"drop": "Elo drop", "excess": "Excess", "excess_at_stake": "Excess at stake"}
+TARGET_TITLES: dict[Target, str] = {"drop": "Elo drop", "excess": "Beyond controls", "excess_at_stake": "Around it"}
 
 
 def _parts(findings: StudyFindings) -> list[Part]:
@@ -81,13 +81,13 @@ def _what_predicts(by_target: dict[Target, TargetFindings]) -> str:
     adding = [predictor_title(each.predictor) for each in of_drop if is_significant(each.beyond_frequency_p_holm)]
     at_stake = by_target["excess_at_stake"].predictions
     sentences += [
-        f"Allowing for the number tested, these predict the excess: {_predicting(of_excess)}.",
+        f"Allowing for the number tested, these predict the drop beyond the controls: {_predicting(of_excess)}.",
         f"These add to frequency alone: {'; '.join(adding) or 'none'}.",
-        f"In an exploratory test, these predict the excess at stake: {_predicting(at_stake)}.",
+        f"In an exploratory test, these predict its part around the concept: {_predicting(at_stake)}.",
     ]
     if ceiling := by_target["excess"].ceiling:
         reach = r_with_interval(ceiling.r, ceiling.r_low, ceiling.r_high)
-        sentences.append(f"Our own noise would hold a perfect predictor of the excess to r = {reach}.")
+        sentences.append(f"Our own noise would hold a perfect predictor to r = {reach}.")
     return " ".join(sentences)
 
 

@@ -17,10 +17,17 @@ from testbed.report.drawing import COLOURS, GREY, canvas, floats, look, with_leg
 from testbed.report.net_tables import erasure_table, role_title
 from testbed.report.parts import Part, Plot, Section
 from testbed.report.sections.link import link_title
-from testbed.report.table import Columns, Exported, Table, plus_minus, tabulate
+from testbed.report.table import Columns, Exported, Table, number, plus_minus, tabulate
 
 # One probe of one concept, in each net and baseline.
 _Line = dict[Role, NetScore]
+
+
+_BASELINES = (
+    "A net shows that it holds the concept if a probe reads it better from the net than from the number of pieces "
+    "alone. The raw board may well be read better still, and that is no failure. The concept is defined on the board, "
+    "so the board has all of it, while a net keeps only what helps it to judge the position."
+)
 
 
 def _parts(results: Results) -> list[Part]:
@@ -29,6 +36,7 @@ def _parts(results: Results) -> list[Part]:
     plot = Plot("figure5_probes", "Probe accuracy by concept, probe and net", partial(_draw_accuracy, results), note)
     return [
         *messages,
+        _BASELINES if _scores(results) else "",
         loss_table(results),
         *([plot] if _scores(results) else []),
         accuracy_table(results),
@@ -61,10 +69,13 @@ def loss_table(results: Results) -> Table:
         "Concept": lambda loss: loss.concept,
         "Probe": lambda loss: link_title(loss.probe),
         f"Accuracy in {results.baseline}": lambda loss: f"{loss.regular:.3f}",
-        "Lost against it": lambda loss: plus_minus(loss.against_regular, loss.against_regular_sd, ".3f"),
+        "Baseline: piece count": lambda loss: number(
+            summaries.baseline_accuracy(results, loss.concept, loss.probe), ".3f"
+        ),
+        "Lost when restricted": lambda loss: plus_minus(loss.against_regular, loss.against_regular_sd, ".3f"),
     }
     if any(loss.against_control is not None for loss in losses):
-        columns = {**columns, "Lost against the control": _against_control}
+        columns = {**columns, "Beyond the control": _against_control}
     settings = results.provenance.settings.probing
     question = "is on the board"
     if settings.labels == "sides":

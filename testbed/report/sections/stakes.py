@@ -7,27 +7,28 @@ from matplotlib.figure import Figure
 
 from testbed.explaining.records import Excess, ExplainedRow
 from testbed.report.drawing import canvas, look, with_legend
-from testbed.report.parts import Explained, ExplainingSection, Part, Plot
+from testbed.report.parts import Explained, ExplainingSection, How, Part, Plot
 from testbed.report.table import Columns, Exported, Table, interval, number, p_value, tabulate
 
 
 def _parts(explained: Explained) -> list[Part]:
     scales = ", ".join(f"{each.scale:.1f} pawns for {each.concept}" for each in explained.explanations)
     method = (
-        "The concept is at stake in its spells, and in the four plies before each. A referee, the official net, "
-        "values the positions before and after these moves. It searches as far as the players did, and at least to "
-        "depth 6. A curve that is fitted to the results turns its values into expected scores: a score of 73% takes a "
-        f"lead of {scales}. What a net loses in between is its drop at stake. This is a decomposition of the drop, "
-        "and not a second Elo. A net that is weaker everywhere loses in these moves too, so only the part beyond "
-        "their share says where a loss lies."
+        "The moves around a concept are those made while it is on the board, and each side's two moves before. A "
+        "concept that goes again within two moves does not count. The official net values the positions before and "
+        "after these moves. It searches as far as the players did, and at least to depth 6. A curve that is fitted to "
+        f"the results turns its values into expected scores: a score of 73% takes a lead of {scales}. What a net loses "
+        "in between is its drop around the concept. That is a part of the whole drop, and not a second Elo. A net "
+        "that is weaker everywhere loses in these moves too, so only the part beyond an even spread says where a loss "
+        "lies."
     )
     if any(each.excesses for each in explained.explanations):
         method += " Only the difference from a control says whether removing the concept cost anything."
     return [
-        Plot("at_stake", "The Elo drop while the concept is at stake, and elsewhere", partial(_draw, explained)),
-        method,
-        excess_table(explained),
+        Plot("at_stake", "The Elo drop around the concept, and elsewhere", partial(_draw, explained)),
         split_table(explained),
+        excess_table(explained),
+        How(method),
     ]
 
 
@@ -45,10 +46,10 @@ def split_table(explained: Explained) -> Table:
     columns: Columns[ExplainedRow] = {
         "Net": lambda row: row.name,
         "Concept": lambda row: row.concept,
-        "Moves at stake": lambda row: number(row.plies_share, ".0%"),
+        "Moves around it": lambda row: number(row.plies_share, ".0%"),
         "Elo drop": lambda row: number(-row.elo),
-        "At stake (95%)": lambda row: f"{number(-row.at_stake)} ({interval(-row.at_stake_high, -row.at_stake_low)})",
-        "Beyond their share (95%)": lambda row: (
+        "Around it (95%)": lambda row: f"{number(-row.at_stake)} ({interval(-row.at_stake_high, -row.at_stake_low)})",
+        "Beyond an even spread (95%)": lambda row: (
             f"{number(-row.beyond_share)} ({interval(-row.beyond_share_high, -row.beyond_share_low)})"
         ),
         "Elsewhere (95%)": lambda row: (
@@ -68,8 +69,8 @@ def split_table(explained: Explained) -> Table:
     first = explained.explanations[0]
     luck = "the games and of training" if first.seeds > 1 or first.training_noise.at_stake else "the games alone"
     note = (
-        "The parts at stake and elsewhere sum to the drop. The share of some moves is what they would lose if the "
-        f"drop fell on all moves alike. The intervals cover the luck of {luck}."
+        "The drops around the concept and elsewhere add up to the whole drop. With an even spread, the "
+        f"drop would fall on all moves alike. The intervals cover the luck of {luck}."
     )
     return tabulate("at_stake", f"Where the points went, against {explained.baseline}", rows, columns, export, note, 2)
 
@@ -79,7 +80,7 @@ def excess_table(explained: Explained) -> Table:
     columns: Columns[tuple[str, Excess]] = {
         "Net": lambda line: line[1].name,
         "Concept": lambda line: line[0],
-        "At stake": lambda line: number(-line[1].at_stake.value),
+        "Around it": lambda line: number(-line[1].at_stake.value),
         "95% interval": lambda line: interval(-line[1].at_stake.high, -line[1].at_stake.low),
         "p": lambda line: p_value(line[1].at_stake.p),
         "Elsewhere (95%)": lambda line: (
@@ -105,7 +106,7 @@ def _draw(explained: Explained) -> Figure:
     rows = [row for each in explained.explanations for row in each.rows]
     figure, (panel,) = canvas(1.1 + 0.55 * len(rows))
     parts = {
-        "At stake": [(row.at_stake, row.at_stake_low, row.at_stake_high) for row in rows],
+        "Around the concept": [(row.at_stake, row.at_stake_low, row.at_stake_high) for row in rows],
         "Elsewhere": [(row.elsewhere, row.elsewhere_low, row.elsewhere_high) for row in rows],
     }
     for index, (label, gains) in enumerate(parts.items()):

@@ -73,7 +73,7 @@ def test_a_depth_whose_games_cannot_be_judged_is_not_listed_beside_their_mean(an
         match.judged.clear()
     rows = depth_table(findings_of(plan, results).in_depth).markdown()
     assert "| queen | Elo drop | 2, 4, 6, 8, 10, 14, 15, 16 |" in rows
-    assert "| queen | Its part at stake | 2, 4, 6, 8, 10, 14, 16 |" in rows
+    assert "| queen | Its part around the concept | 2, 4, 6, 8, 10, 14, 16 |" in rows
 
 
 def test_the_report_has_the_findings_unrounded(analysed):

@@ -24,7 +24,7 @@ def ours():
 def test_its_plan_is_still_the_one_that_made_its_parts_and_they_give_its_findings(ours):
     assert read_plan(PLAN)[0].key == ours.plan().key
     status, out, err = finish(start("verify", ours.path, "--games", 0))
-    assert status == 0 and "the figures at stake and the shunning of 50 of 50 parts" in out, err
+    assert status == 0 and "the drops around the concept, of 50 of 50 parts" in out, err
     assert "today's formulas" not in out
 
 

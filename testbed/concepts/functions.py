@@ -1,0 +1,155 @@
+"""Concepts that are Python functions.
+
+Experiments know a concept by its definition. A function has none, so it gets a stand-in with a hash of its labels.
+A run stores the labels that it used, so it can be verified and drawn again where the function does not exist.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from testbed.base import seeds
+from testbed.base.errors import BadFile, UserError
+from testbed.board.boards import to_boards
+from testbed.board.positions import BITBOARDS, START_FEN, Mask, Positions, from_fens, to_fens
+from testbed.files.archives import read_arrays, write_arrays
+
+Rule = Callable[[Positions], Mask]
+Entries = NDArray[np.uint64]  # each is a position's key, with its label in the lowest bit
+
+LABELS = "file of labels"
+FEWEST_IN_TRAINING = 1000  # positions at once
+_STAND_IN = re.compile(r"a Python function whose labels have the hash ([0-9a-f]{16})")
+_LABEL_BIT = np.uint64(1)
+
+
+@dataclass(frozen=True)
+class BoardByBoard:
+    """A function of a chess.Board, as a rule for an array of positions."""
+
+    function: Callable[[Any], object]
+
+    def __call__(self, positions: Positions) -> Mask:
+        truths = np.empty(len(positions), np.bool_)
+        for index, board in enumerate(to_boards(positions)):
+            try:
+                truths[index] = bool(self.function(board))
+            except Exception as error:  # the user's code may raise anything
+                name, (fen,) = getattr(self.function, "__name__", "the function"), to_fens(positions[[index]])
+                raise UserError(f"{name} failed on the chess.Board {fen}: {type(error).__name__}: {error}") from error
+        return truths
+
+
+def as_rule(function: Callable[[Any], Any]) -> Rule:
+    """Returns the function itself if it takes an array of positions, and else gives it one board at a time."""
+    try:
+        function(from_fens([START_FEN]))
+    except (AttributeError, TypeError):
+        return BoardByBoard(function)
+    return function
+
+
+def keys_of(positions: Positions) -> Entries:
+    """Returns a hash of all that a board shows. Its lowest bit is left free for a label."""
+    keys = np.zeros(len(positions), np.uint64)
+    for name in (*BITBOARDS, "turn", "castling", "en_passant", "clock", "ply"):
+        keys = seeds.scramble(keys + positions[name].astype(np.uint64))
+    return keys & ~_LABEL_BIT
+
+
+def entries_of(rule: Rule, positions: Positions) -> Entries:
+    return keys_of(positions) | rule(positions).astype(np.uint64)
+
+
+@dataclass(eq=False)
+class RememberedRule:
+    """A rule that is asked only once about each position. Without its function, it knows only the stored labels."""
+
+    name: str
+    definition: str
+    function: Rule | None = None
+    of_training_data: Entries = field(default_factory=lambda: np.zeros(0, np.uint64))  # sorted
+    _of_others: dict[int, bool] = field(default_factory=dict)
+
+    def __call__(self, positions: Positions) -> Mask:
+        keys = keys_of(positions)
+        # A run does not store the training data's labels, so a few positions go the way that it does store.
+        if len(self.of_training_data) and len(keys) >= FEWEST_IN_TRAINING:
+            nearest = self.of_training_data.take(np.searchsorted(self.of_training_data, keys), mode="clip")
+            if np.array_equal(nearest & ~_LABEL_BIT, keys):
+                return np.asarray(nearest != keys)
+        is_new = np.array([key not in self._of_others for key in keys.tolist()], np.bool_)
+        if is_new.any():
+            if self.function is None:
+                raise UserError(f"{self.name} is a Python function, so this needs the Python program that defines it")
+            self.learn(entries_of(self.function, positions.compress(is_new)))
+        return np.array([self._of_others[key] for key in keys.tolist()], np.bool_)
+
+    def learn(self, entries: Entries) -> None:
+        self._of_others.update(zip((entries & ~_LABEL_BIT).tolist(), (entries & _LABEL_BIT == 1).tolist(), strict=True))
+
+    @property
+    def entries(self) -> Entries:
+        return np.array(sorted(key | label for key, label in self._of_others.items()), np.uint64)
+
+
+@dataclass(frozen=True)
+class FunctionRules:
+    holds: RememberedRule
+    white_has_it: RememberedRule | None
+
+
+_by_definition: dict[str, FunctionRules] = {}
+
+
+def stand_in_for(labels_hash: str) -> str:
+    return f"a Python function whose labels have the hash {labels_hash[:16]}"
+
+
+def is_stand_in(definition: str) -> bool:
+    return bool(_STAND_IN.fullmatch(definition))
+
+
+def register(rules: FunctionRules) -> None:
+    """Lets every job of this process find the function by its stand-in."""
+    _by_definition[rules.holds.definition] = rules
+
+
+def rules_for(name: str, definition: str) -> FunctionRules:
+    """Returns the rules of a stand-in. Those of an unknown one refuse every position."""
+    return _by_definition.get(definition) or FunctionRules(RememberedRule(name, definition), None)
+
+
+def _labels_file(folder: Path, definition: str) -> Path:
+    return folder / f"labels-{definition[-16:]}.npz"
+
+
+def store_labels(definition: str, folder: Path) -> None:
+    """Writes what the function has said so far. A definition in the concept language needs nothing."""
+    if rules := _by_definition.get(definition):
+        arrays = {part: rule.entries for part, rule in vars(rules).items() if rule}
+        write_arrays(_labels_file(folder, definition), LABELS, None, arrays)
+
+
+def recall_labels(name: str, definition: str, folder: Path) -> None:
+    """Reads the labels that the folder has stored for a stand-in, unless the function itself is at hand."""
+    known = _by_definition.get(definition)
+    if not is_stand_in(definition) or (known and known.holds.function):
+        return
+    path = _labels_file(folder, definition)
+    arrays = read_arrays(path, LABELS)
+    if "holds" not in arrays or any(array.dtype != np.uint64 or array.ndim != 1 for array in arrays.values()):
+        raise BadFile(path, "is damaged: it does not have a list of labels")
+    has_owner = "white_has_it" in arrays
+    rules = known or FunctionRules(
+        RememberedRule(name, definition), RememberedRule(name, definition) if has_owner else None
+    )
+    rules.holds.learn(arrays["holds"])
+    if rules.white_has_it:
+        rules.white_has_it.learn(arrays["white_has_it"])
+    register(rules)
