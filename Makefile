@@ -45,7 +45,7 @@ $(call only,autoencoder,$(AUTOENCODER_FLAGS))
 $(call only,gpu-check,$(GPU_CHECK_FLAGS))
 endif
 
-.PHONY: help setup light torch gauntlet study diagnose planned-study autoencoder gpu-check test test-all lint bench images test-images test-slurm test-fresh test-arm
+.PHONY: help setup light torch gauntlet study diagnose planned-study autoencoder gpu-check test test-all lint bench images test-images test-slurm test-fresh test-arm docs notebook
 
 help: ## Show this list
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  make %-14s %s\n", $$1, $$2}'
@@ -119,6 +119,14 @@ autoencoder: light ## Run the paper's autoencoder experiment
 
 gpu-check: light ## Check and time the GPU trainer, on DATA if given
 	@$(BIN)/testbed gpu-check $(call given,$(GPU_CHECK_FLAGS))
+
+notebook: light ## Open the example notebook in JupyterLab
+	@$(PIP) jupyterlab $(LOGGED)
+	$(BIN)/jupyter lab docs/example.ipynb
+
+docs: setup ## Write the reference pages from the code, and build the manual as a site in build/manual
+	$(BIN)/python docs/generate.py
+	$(BIN)/mkdocs build --quiet
 
 PYTEST = $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadgroup
 

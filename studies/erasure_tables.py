@@ -1,4 +1,4 @@
-"""The tables of docs/erasure-results.md."""
+"""The tables of erasure/README.md."""
 
 from collections.abc import Callable
 from pathlib import Path

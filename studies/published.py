@@ -38,7 +38,7 @@ def _elo(value: float) -> float:
 
 
 def _probe_losses(plan: StudyPlan, parts: Parts) -> dict[str, dict[str, float]]:
-    """By the probes' labels, and then by concept."""
+    """Returns the accuracy lost, by the probes' labels and then by concept."""
     predictors: Mapping[str, Predictors] = {
         concept: found for concept in plan.concepts if (found := parts[plan.concept_part(concept).name].predictors)
     }

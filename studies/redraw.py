@@ -28,7 +28,7 @@ def study_blocks() -> dict[str, str]:
 
 
 def filled(page: Path, blocks: Mapping[str, str]) -> str:
-    """The page's text with these blocks. Each stands between `<!-- NAME -->` and `<!-- end -->`."""
+    """Returns the page's text with these blocks. Each stands between `<!-- NAME -->` and `<!-- end -->`."""
     text = page.read_text()
     for name, content in blocks.items():
         block = f"<!-- {name} -->\n{content}\n<!-- end -->"
@@ -39,16 +39,16 @@ def filled(page: Path, blocks: Mapping[str, str]) -> str:
 
 
 def pages() -> dict[Path, str]:
-    blocks = {DOCS / "results.md": study_blocks(), DOCS / "erasure-results.md": erasure_blocks()}
+    blocks = {DOCS / "results.md": study_blocks(), HERE / "erasure" / "README.md": erasure_blocks()}
     return {page: filled(page, own) for page, own in blocks.items()}
 
 
 def draw_figures() -> None:
-    """Writes each figure of the study's report as docs/NAME.svg."""
+    """Writes each figure of the study's report as docs/pictures/NAME.svg."""
     with tempfile.TemporaryDirectory() as scratch:
         copy = shutil.copytree(STUDY.path, Path(scratch) / "study", ignore=shutil.ignore_patterns("games"))
         for figure in report(copy).with_name("figures").glob("*.svg"):
-            shutil.copyfile(figure, DOCS / figure.name)
+            shutil.copyfile(figure, DOCS / "pictures" / figure.name)
 
 
 if __name__ == "__main__":

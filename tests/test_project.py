@@ -1,9 +1,7 @@
-"""The shape of the project: its imports, its docs and its package."""
+"""The shape of the project: its imports and its package."""
 
 import ast
-import inspect
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -14,8 +12,6 @@ from pathlib import Path
 import chess
 import pytest
 
-from testbed import api
-from testbed.experiment.profile import Profile
 from tests.helpers import ROOT, refusal, run, slow
 
 # A module imports only from earlier lines, or from its own package.
@@ -78,32 +74,6 @@ def test_help_and_playing_load_nothing_heavy(stockfish, arguments, unwanted):
     )
     loaded = {line.rpartition("|")[2].strip() for line in made.stderr.splitlines()}
     assert "typer" in loaded and not loaded & unwanted
-
-
-def test_the_python_examples_of_the_docs_run(stockfish):
-    names = {}
-    for block in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL):
-        exec(block, names)
-    assert names["layer"].shape == (len(names["positions"]), 128) and names["result"]["rows"][0]["games"] == 10
-
-
-def test_the_docs_name_every_setting_and_function_and_their_links_lead_somewhere():
-    tables = [field.annotation for field in Profile.model_fields.values() if hasattr(field.annotation, "model_fields")]
-    settings = {name for model in (Profile, *tables) for name in model.model_fields} - {"name"}
-    assert not [name for name in settings if not re.search(rf"`\[?{name}\]?`", (ROOT / "docs/profiles.md").read_text())]
-    assert not [name for name in api.__all__ if f"`{name}" not in (ROOT / "docs/python.md").read_text()]
-    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), ROOT / "nets/README.md"]:
-        assert not [
-            link for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()) if not (page.parent / link).exists()
-        ]
-
-
-def test_the_documented_arguments_have_those_names():
-    table = (ROOT / "docs/python.md").read_text().partition("| Function |")[2]
-    calls = re.findall(r"`(\w+)\((.*?)\)`", table)
-    assert len(calls) == len(api.__all__) - 1
-    for function, arguments in calls:
-        assert set(re.findall(r"\w+", arguments)) <= inspect.signature(getattr(api, function)).parameters.keys()
 
 
 @slow

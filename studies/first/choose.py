@@ -28,7 +28,7 @@ def family(heading: str) -> list[str]:
 
 
 def evenly_spaced(names: list[str], shares: dict[str, float], places: int) -> list[str]:
-    """By rank of frequency, from the rarest that is eligible to the commonest."""
+    """Returns names at even ranks of frequency, from the rarest that is eligible to the commonest."""
     eligible = sorted((name for name in names if RAREST <= shares[name] <= COMMONEST), key=shares.__getitem__)
     return [eligible[round(rank)] for rank in np.linspace(0, len(eligible) - 1, places)]
 

@@ -111,7 +111,7 @@ def explain_named(
 
 
 def _games_in(path: Path, baseline: str | None) -> tuple[ExplainedGames, Path]:
-    """Also returns where their explanations go by default."""
+    """Returns the games, and where their explanations go by default."""
     if path.is_file():
         games = ExplainedGames.of_pgn(path, baseline)
         title = folder_title(path.name.partition(".")[0])

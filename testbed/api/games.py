@@ -82,7 +82,10 @@ def _play(
 
 
 def _kept_settings(out: Path | None, named: Mapping[str, object]) -> dict[str, object]:
-    """The settings of the match that is in `out` already. A new length or stopping rule replaces the old rule."""
+    """Returns the settings of the match that is in `out` already.
+
+    A new length or stopping rule replaces the old rule.
+    """
     folder = RunFolder(out).match() if out and out.is_dir() else None
     if not folder or not folder.has_games or not (terms := MatchTerms.read_if_sound(folder.terms_file)):
         return {}

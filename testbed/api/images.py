@@ -22,7 +22,7 @@ from testbed.runtime.docker.recipes import DEFAULT_BASE, KINDS, ImageRecipe, Kin
 
 
 class ImageReport(Record):
-    """By kind of image."""
+    """What `images` did, by kind of image."""
 
     images: dict[str, str]  # the ids
     tags: dict[str, str]

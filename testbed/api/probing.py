@@ -23,7 +23,7 @@ QuestionLike = ConceptLike | Target | NDArray[Any] | Mapping[str, NDArray[Any]]
 
 
 def _questions(given: object, positions: int) -> list[Concept | Target | OwnLabels]:
-    """The concepts, targets and own labels that an argument stands for."""
+    """Returns the concepts, targets and own labels that an argument stands for."""
     if isinstance(given, Target):
         return [given]
     if isinstance(given, str):

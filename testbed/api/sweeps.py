@@ -31,12 +31,12 @@ TAPS: tuple[Tap, ...] = get_args(Tap)
 
 
 def _in_natural_order(path: Path) -> list[str | int]:
-    """A key that puts epoch2 before epoch10."""
+    """Returns a key that puts epoch2 before epoch10."""
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", path.name))]
 
 
 def _nets_in(folder: Path) -> dict[Path, Snapshot | None]:
-    """The snapshots that its index lists, or else all its nets."""
+    """Returns the snapshots that its index lists, or else all its nets."""
     if snapshots := listed_snapshots(folder):
         return dict(snapshots)
     nets = [path for path in folder.iterdir() if path.suffix.lower() in (".nnue", ".npz")]
@@ -46,7 +46,7 @@ def _nets_in(folder: Path) -> dict[Path, Snapshot | None]:
 
 
 def find_subjects(nets: Sequence[object], seed: int, runtime: Runtime) -> list[Subject]:
-    """The nets behind these names, each once. All are read, so that a bad one fails before any work is done."""
+    """Returns the nets behind these names, each once. All are read, so that a bad one fails before any work is done."""
     if not nets:
         raise UserError("name a net to probe")
     load = functools.lru_cache(1)(load_net)  # a lone net is read only once
@@ -81,7 +81,7 @@ def _as_sequence(given: object) -> Sequence[object]:
 
 
 def _chosen_taps(given: object) -> list[Tap]:
-    """The taps for one name, several, or `all`."""
+    """Returns the taps for one name, several, or `all`."""
     names = [name for part in _as_sequence(given) for name in str(part).lower().replace(",", " ").split()]
     for name in set(names or [""]) - {*TAPS, "all"}:
         raise UserError(f"{quoted(name)} is not a tap. {suggestion(name, [*TAPS, 'all'])}")

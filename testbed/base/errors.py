@@ -7,7 +7,7 @@ CLOSE = 0.7  # the least likeness, from 0 to 1, at which a known word is offered
 
 
 class UserError(Exception):
-    """Printed as one message, without a traceback."""
+    """A failure that is printed as one message, without a traceback."""
 
 
 class BadFile(UserError):
@@ -37,7 +37,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 
 def quoted(text: str | bytes, limit: int = 60) -> str:
-    """Users' text made safe and short enough for a one-line message."""
+    """Returns users' text made safe and short enough for a one-line message."""
     if isinstance(text, bytes):
         text = text[: 4 * limit].decode(errors="replace")
     return repr(text if len(text) <= limit else text[:limit] + "...")

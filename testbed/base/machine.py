@@ -16,18 +16,18 @@ MOVING_THE_CACHE = "set TESTBED_CACHE to a folder that you may write to"
 
 
 def checkout() -> Path | None:
-    """The repository's root, unless the package was installed from a wheel."""
+    """Returns the repository's root, unless the package was installed from a wheel."""
     root = PACKAGE.parent
     return root if (root / "engines").is_dir() and (root / "Makefile").is_file() else None
 
 
 def is_in_image() -> bool:
-    """Whether this process runs in one of the testbed's container images."""
+    """Says whether this process runs in one of the testbed's container images."""
     return bool(os.environ.get("TESTBED_IN_IMAGE"))
 
 
 def cache_folder() -> Path:
-    """The folder of work that can be reused: TESTBED_CACHE, or the checkout's `.cache`, or the user's cache."""
+    """Returns the folder of work that can be reused: TESTBED_CACHE, or the checkout's `.cache`, or the user's cache."""
     if chosen := os.environ.get("TESTBED_CACHE"):
         return Path(chosen).absolute()
     if root := checkout():
@@ -39,7 +39,7 @@ def cache_folder() -> Path:
 
 
 def is_on_way_to_cache(path: Path) -> bool:
-    """Whether the path is in the cache, or is one of the folders that have to be made for it."""
+    """Says whether the path is in the cache, or is one of the folders that have to be made for it."""
     try:
         cache = cache_folder()
     except UserError:
@@ -48,19 +48,19 @@ def is_on_way_to_cache(path: Path) -> bool:
 
 
 def engines_folder() -> Path:
-    """The folder in which Stockfish is installed."""
+    """Returns the folder in which Stockfish is installed."""
     parent = checkout() or cache_folder()
     return parent / "engines"
 
 
 def nets_folder() -> Path:
-    """The folder of the shipped nets. A wheel has it inside the package."""
+    """Returns the folder of the shipped nets. A wheel has it inside the package."""
     parent = checkout() or PACKAGE
     return parent / "nets"
 
 
 def _words(path: Path) -> list[str]:
-    """The words of a file, or none if it cannot be read."""
+    """Returns the words of a file, or none if it cannot be read."""
     try:
         return path.read_text().split()
     except OSError:
@@ -68,7 +68,7 @@ def _words(path: Path) -> list[str]:
 
 
 def _memory_cgroups() -> Iterator[Path]:
-    """The folders of our control group and its ancestors, any of which may limit our memory."""
+    """Yields the folders of our control group and its ancestors, any of which may limit our memory."""
     for line in _words(MEMBERSHIP):
         _, _, controllers_and_group = line.partition(":")
         controllers, _, group = controllers_and_group.partition(":")
@@ -84,14 +84,14 @@ def _memory_cgroups() -> Iterator[Path]:
 
 
 def cores() -> int:
-    """The number of cores that this process may use, given its affinity and its container's quota."""
+    """Returns the number of cores that this process may use, given its affinity and its container's quota."""
     import joblib  # here, because it imports numpy, which `testbed --help` must not wait for
 
     return int(joblib.cpu_count())
 
 
 def memory_mb() -> int:
-    """The memory that this process may use: the machine's, or less if a control group says so."""
+    """Returns the memory that this process may use: the machine's, or less if a control group says so."""
     limit = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     for group in _memory_cgroups():
         for word in _words(group / "memory.max") + _words(group / "memory.limit_in_bytes"):
@@ -101,7 +101,7 @@ def memory_mb() -> int:
 
 
 def workers(asked: int | None, each_mb: int = 1) -> int:
-    """The number of workers: as asked, or else one for each core, as far as four fifths of the memory go."""
+    """Returns the number of workers: as asked, or else one for each core, as far as four fifths of the memory go."""
     if asked:
         return asked
     usable_mb = memory_mb() * 4 // 5
@@ -110,7 +110,7 @@ def workers(asked: int | None, each_mb: int = 1) -> int:
 
 
 def cpu_field(name: str) -> str:
-    """The value of a field of /proc/cpuinfo, or nothing where there is no such file."""
+    """Returns the value of a field of /proc/cpuinfo, or nothing where there is no such file."""
     info = Path("/proc/cpuinfo")
     if not info.exists():
         return ""
@@ -122,6 +122,6 @@ def cpu_field(name: str) -> str:
 
 
 def description() -> str:
-    """The processor, cores and memory in one line."""
+    """Returns the processor, cores and memory in one line."""
     processor = cpu_field("model name") or platform.machine()
     return f"{processor}, {cores()} cores, {memory_mb() / 1024:.0f} GB"

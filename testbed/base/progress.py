@@ -35,7 +35,7 @@ def duration(seconds: float) -> str:
 
 
 def paragraph(text: str) -> str:
-    """The text wrapped for a terminal."""
+    """Returns the text wrapped for a terminal."""
     return textwrap.fill(text, LINE_WIDTH, break_long_words=False, break_on_hyphens=False)
 
 
@@ -197,7 +197,7 @@ def warn(text: str) -> None:
 
 @contextmanager
 def task(label: str, total: int, unit: str, done: int = 0, *, brief: bool = False) -> Iterator[Task]:
-    """A step of `total` units (0 if unknown). A brief one says nothing unless it turns out long."""
+    """Yields a step of `total` units (0 if unknown). A brief one says nothing unless it turns out long."""
     current = Task(label, total, unit, done)
 
     def break_silence() -> None:

@@ -22,12 +22,12 @@ class Record(BaseModel):
         return self.model_dump(mode="json")
 
     def given(self, of: type["Record"] | None = None) -> Plain:
-        """The fields that were given, or those among them that `of` has, as arguments for another record."""
+        """Returns the fields that were given, or those among them that `of` has, as arguments for another record."""
         return {name: getattr(self, name) for name in (of or type(self)).model_fields if name in self.model_fields_set}
 
 
 def first_fault(error: ValidationError) -> str:
-    """A failed check in words, such as `rows[0].elo must be a valid number`."""
+    """Returns a failed check in words, such as `rows[0].elo must be a valid number`."""
     fault = error.errors()[0]
     field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"]).lstrip(".")
     causes = {"missing": "is missing", "extra_forbidden": "does not belong there"}
@@ -45,7 +45,10 @@ def only_in(stored: object, right: object) -> object:
 
 
 def first_difference(stored: object, right: object, source: str, place: str = "") -> str | None:
-    """Where two plain values differ, as `rows[0].elo is 3, but SOURCE 4`. The last digits of floats do not count."""
+    """Says where two plain values differ, as `rows[0].elo is 3, but SOURCE 4`.
+
+    The last digits of floats do not count.
+    """
     if isinstance(stored, dict) and isinstance(right, dict):
         parts = [(stored.get(key), right.get(key), f"{place}.{key}") for key in {**stored, **right}]
     elif isinstance(stored, list) and isinstance(right, list) and len(stored) == len(right):

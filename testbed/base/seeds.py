@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 
 def derive(seed: int, *purpose: object) -> int:
-    """The 64-bit seed for this purpose."""
+    """Returns the 64-bit seed for this purpose."""
     text = "/".join(map(str, (seed, *purpose)))
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), "little")
 
@@ -24,5 +24,5 @@ def scramble(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
 
 
 def lottery(keys: NDArray[np.uint64], seed: int, *purpose: object) -> NDArray[np.float64]:
-    """A uniform number in [0, 1) for each key, which does not depend on the other keys."""
+    """Returns a uniform number in [0, 1) for each key, which does not depend on the other keys."""
     return (scramble(keys + np.uint64(derive(seed, *purpose))) >> np.uint64(11)) * 2.0**-53

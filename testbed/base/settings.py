@@ -57,7 +57,7 @@ class Settings(BaseModel):
         return f"is not a setting there; put it {' or '.join(places)}"
 
     def changed(self, **changes: Any) -> Self:
-        """A checked copy. None stands for an option that the user left out."""
+        """Returns a checked copy. None stands for an option that the user left out."""
         given = {name: value for name, value in changes.items() if value is not None}
         return self.checked(self.model_dump() | given)
 
@@ -66,7 +66,7 @@ class Settings(BaseModel):
 
 
 def differences(stored: BaseModel, wanted: BaseModel) -> list[str]:
-    """A sentence for each value that differs."""
+    """Returns a sentence for each value that differs."""
     return _differences(stored.model_dump(mode="json"), wanted.model_dump(mode="json"), "")
 
 

@@ -13,7 +13,7 @@ SOURCE_SUFFIXES = (".py", ".c", ".h", ".toml", ".html", ".json", ".typed")
 
 
 def package_files() -> list[Path]:
-    """This package's code and data, which are the same in a checkout and in a wheel of it."""
+    """Returns this package's code and data, which are the same in a checkout and in a wheel of it."""
     files = (path for path in PACKAGE.rglob("*") if path.suffix in SOURCE_SUFFIXES)
     return sorted(path for path in files if path.parent != PACKAGE / "nets")
 
@@ -28,7 +28,7 @@ def source_hash() -> str:
 
 @functools.cache
 def software() -> dict[str, str]:
-    """The version of Python and of each package that can change a result."""
+    """Returns the version of Python and of each package that can change a result."""
     from importlib import metadata
 
     versions = {"python": platform.python_version(), "source": source_hash()}

@@ -72,7 +72,7 @@ def stream_map(function: Callable[[Item], Result], items: Iterable[Item], jobs: 
 
 
 def in_background(items: Generator[Item, None, None], ahead: int) -> Generator[Item, None, None]:
-    """The same items, of which another thread makes up to `ahead` before the reader asks for them."""
+    """Yields the same items, of which another thread makes up to `ahead` before the reader asks for them."""
     cancelled = threading.Event()
     pool = cancellable_pool(1, cancelled)
 
@@ -96,7 +96,7 @@ def run_all(
     jobs: int,
     on_cancel: Callable[[], None] = lambda: None,
 ) -> list[Result]:
-    """The results of `function` for all items, in order, from up to `jobs` threads.
+    """Returns the results of `function` for all items, in order, from up to `jobs` threads.
 
     Ctrl-C or the first failure cancels the other jobs, and this waits while they save their work. `on_cancel` can
     wake jobs that are blocked. joblib.Parallel is not used: it does not wait, and runs a lone job in this thread.

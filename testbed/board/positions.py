@@ -84,13 +84,13 @@ def uci(move: int) -> str:
 
 
 def piece_counts(positions: Positions) -> NDArray[np.uint8]:
-    """The number of pieces in each position, kings included."""
+    """Returns the number of pieces in each position, kings included."""
     counts: NDArray[np.uint8] = np.bitwise_count(positions["white"] | positions["black"])
     return counts
 
 
 def buckets(positions: Positions) -> NDArray[np.uint8]:
-    """Which of the net's eight stacks evaluates each position."""
+    """Returns which of the net's eight stacks evaluates each position."""
     return (piece_counts(positions) - np.uint8(1)) // np.uint8(4)
 
 
@@ -109,7 +109,7 @@ def _mirror_files(squares: Bitboards) -> Bitboards:
 
 
 def net_view_keys(positions: Positions) -> NDArray[np.uint64]:
-    """A hash of each position as a net sees it: swapped colours and mirrored files make no difference."""
+    """Returns a hash of each position as a net sees it: swapped colours and mirrored files make no difference."""
     black_to_move = positions["turn"] == 1
 
     def from_movers_side(squares: Bitboards) -> Bitboards:

@@ -16,7 +16,7 @@ BOARD_COLUMNS = 25
 
 
 def _diagram(number: int, fen: str, owner: str | None) -> list[str]:
-    """The lines of one board, from White's side, with White's men in capitals."""
+    """Returns the lines of one board, from White's side, with White's men in capitals."""
     import chess
 
     board = chess.Board(fen)

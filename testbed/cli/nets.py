@@ -17,7 +17,7 @@ NetName = Annotated[str, Argument(metavar="NET", help="A path, `official`, or a 
 
 
 def _in_pawns(net: "Net", positions: "Positions", values: list[int]) -> list[str]:
-    """The values as the net's engine prints them. Each release has its own pawn, and we know two of them."""
+    """Returns the values as the net's engine prints them. Each release has its own pawn, and we know two of them."""
     from testbed.nnue.architecture import INTERNAL_PAWN
     from testbed.nnue.later_nets import is_of_17, pawn_of_17
 

@@ -41,7 +41,7 @@ def listed(text: str | None) -> list[str] | None:
 
 
 def given(**options: object) -> dict[str, object]:
-    """The options that the user did not leave out."""
+    """Returns the options that the user did not leave out."""
     return {name: value for name, value in options.items() if value is not None}
 
 

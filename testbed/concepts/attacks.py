@@ -22,35 +22,35 @@ def _ask_core(name: str, positions: Positions, squares: Bitboards) -> Bitboards:
 
 
 def attacks(positions: Positions, men: Bitboards) -> Bitboards:
-    """The squares that these men attack, whatever stands there."""
+    """Returns the squares that these men attack, whatever stands there."""
     return _ask_core("squares_attacked", positions, men)
 
 
 def double_attacks(positions: Positions, men: Bitboards) -> Bitboards:
-    """The squares that two or more of these men attack."""
+    """Returns the squares that two or more of these men attack."""
     return _ask_core("squares_attacked_twice", positions, men)
 
 
 def attackers(positions: Positions, squares: Bitboards) -> Bitboards:
-    """The men that attack one of these squares, which is empty or holds an enemy of theirs."""
+    """Returns the men that attack one of these squares, which is empty or holds an enemy of theirs."""
     return _ask_core("men_attacking", positions, squares)
 
 
 def defenders(positions: Positions, men: Bitboards) -> Bitboards:
-    """The men that guard one of these men of their own side."""
+    """Returns the men that guard one of these men of their own side."""
     return _ask_core("men_defending", positions, men)
 
 
 def forkers(positions: Positions, men: Bitboards) -> Bitboards:
-    """The enemies that attack two or more of these men at once."""
+    """Returns the enemies that attack two or more of these men at once."""
     return _ask_core("men_forking", positions, men)
 
 
 def pinned_to(positions: Positions, men: Bitboards) -> Bitboards:
-    """The men that alone shield one of these men of their own side from an enemy bishop, rook or queen."""
+    """Returns the men that alone shield one of these men of their own side from an enemy bishop, rook or queen."""
     return _ask_core("men_pinned_to", positions, men)
 
 
 def mobility(positions: Positions, men: Bitboards) -> Numbers:
-    """How many moves these men have on their turn, ignoring checks, castling and en passant."""
+    """Returns how many moves these men have on their turn, ignoring checks, castling and en passant."""
     return _ask_core("count_mobility", positions, men).view(np.int64)

@@ -40,7 +40,7 @@ class ConceptText(NamedTuple):
     definition: str
 
     def parsed(self) -> "Concept":
-        """The concept, without the warnings that its author has already had."""
+        """Returns the concept, without the warnings that its author has already had."""
         if functions.is_stand_in(self.definition):
             return _of_a_function(self.name, self.definition)
         return Concept(self.name, read_definition(self.name, self.definition, {}))
@@ -91,13 +91,15 @@ class Concept:
         return bool(self.white_has_it) or self.held_by_white(from_fens([START_FEN])) is not None
 
     def held_by_white(self, positions: Positions) -> Mask | None:
-        """For positions where the concept holds, whether White has it. None if no side owns the concept."""
+        """Returns, for positions where the concept holds, whether White has it. None if no side owns the concept."""
         if self.white_has_it:
             return _checked_truths(f"white_has_it of {self.name}", self.white_has_it, positions)
         return self.rule.held_by_white(positions) if isinstance(self.rule, Definition) else None
 
     def classes(self, positions: Positions) -> NDArray[np.int64]:
-        """Each position's class: NEITHER, OURS or THEIRS for the side to move; 0 or 1 if no side owns the concept."""
+        """Returns each position's class: NEITHER, OURS or THEIRS for the side to move; 0 or 1 if no side
+        owns the concept.
+        """
         holds = self(positions)
         whites = self.held_by_white(positions)
         if whites is None:
@@ -171,7 +173,7 @@ def define(name: str, definition: str, meaning: str = "", using: Iterable[Concep
 
 @functools.cache
 def _built_in() -> tuple[dict[str, Concept], dict[str, Known]]:
-    """The catalogue's concepts, and the same as definitions see them. Each may use those above it."""
+    """Returns the catalogue's concepts, and the same as definitions see them. Each may use those above it."""
     entries = tomllib.loads(resources.files("testbed.concepts").joinpath("catalogue.toml").read_text())
     concepts: dict[str, Concept] = {}
     known: dict[str, Known] = {}
@@ -208,7 +210,7 @@ def parse_definitions(assignments: Iterable[str], flag: str = "--define") -> dic
 
 
 def _others_used(name: str, texts: Mapping[str, str]) -> set[str]:
-    """Which of these definitions the one with this name uses. A word of the language never stands for one."""
+    """Returns which of these definitions the one with this name uses. A word of the language never stands for one."""
     with in_definition_of(name):
         tree = Source(texts[name]).tree
     alone = trees.names_in(tree) - OPPONENTS.keys()
@@ -219,7 +221,7 @@ def _others_used(name: str, texts: Mapping[str, str]) -> set[str]:
 
 
 def _in_order_of_use(texts: Mapping[str, str]) -> list[str]:
-    """The names, each after those that it uses."""
+    """Returns the names, each after those that it uses."""
     try:
         return list(TopologicalSorter({name: sorted(_others_used(name, texts)) for name in texts}).static_order())
     except CycleError as error:
@@ -228,7 +230,7 @@ def _in_order_of_use(texts: Mapping[str, str]) -> list[str]:
 
 
 def _read_own(texts: Mapping[str, str]) -> tuple[dict[str, Definition], dict[str, Known]]:
-    """The user's definitions, and all concepts as a further definition would see them."""
+    """Returns the user's definitions, and all concepts as a further definition would see them."""
     known = dict(_built_in()[1])
     definitions = {}
     for name in _in_order_of_use(texts):
@@ -238,12 +240,12 @@ def _read_own(texts: Mapping[str, str]) -> tuple[dict[str, Definition], dict[str
 
 
 def known_concepts(definitions: Mapping[str, str] | None = None) -> dict[str, Known]:
-    """The built-in concepts and the user's, for a further definition to use."""
+    """Returns the built-in concepts and the user's, for a further definition to use."""
     return _read_own({spelling(name): text for name, text in (definitions or {}).items()})[1]
 
 
 def catalogue(definitions: Mapping[str, str] | None = None) -> dict[str, Concept]:
-    """The built-in concepts and the user's. The user's win, so a new built-in name breaks nothing."""
+    """Returns the built-in concepts and the user's. The user's win, so a new built-in name breaks nothing."""
     texts = {spelling(name): text for name, text in (definitions or {}).items()}
     for name in texts.keys() & {*PAPER_CONCEPTS, *AUTOENCODER_CONCEPTS}:
         raise UserError(f"{name} is one of the paper's concepts; give yours another name")
@@ -258,7 +260,7 @@ def catalogue(definitions: Mapping[str, str] | None = None) -> dict[str, Concept
 
 
 def find_concepts(names: Iterable[str], definitions: Mapping[str, str] | None = None) -> list[Concept]:
-    """The concepts with these names, each once. A name may be a comma-separated list, or `all`."""
+    """Returns the concepts with these names, each once. A name may be a comma-separated list, or `all`."""
     known = catalogue(definitions)
     found: dict[str, Concept] = {}
     for given in (part for name in names for part in name.split(",") if part.strip()):

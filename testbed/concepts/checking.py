@@ -27,7 +27,7 @@ class Term:
     is_named: bool = False  # whether it was typed as the name of a concept
 
     def as_statement(self) -> "Term":
-        """The same truth, in a form that is never taken for a count."""
+        """Returns the same truth, in a form that is never taken for a count."""
         match self.kind:
             case Kind.SQUARES:
                 return Term(trees.call("any", self.tree), Kind.STATEMENT)
@@ -64,7 +64,7 @@ class Checker:
         return term
 
     def about_own(self, node: ast.expr) -> Term:
-        """The argument of a quantifier, in which `own` and `enemy` have a meaning."""
+        """Returns the argument of a quantifier, in which `own` and `enemy` have a meaning."""
         was_in_quantifier = self._is_in_quantifier
         self._is_in_quantifier = True
         term = self._truth(node)
@@ -244,7 +244,7 @@ class Checker:
         self._source.refuse(node, f"{need}, but this is {term.kind.value}{self._meant_word(node)}")
 
     def _meant_word(self, node: ast.expr) -> str:
-        """A hint for a concept whose name is nearly a word of the language, as `queen` is nearly `queens`."""
+        """Returns a hint for a concept whose name is nearly a word of the language, as `queen` is nearly `queens`."""
         side, _, name = ast.unparse(node).rpartition(".")
         if name not in self._known:
             return ""
@@ -263,7 +263,7 @@ def _nearest(word: str, names: Sequence[str]) -> str:
 
 
 def number_as_truth(source: Source, node: ast.expr) -> str:
-    """The warning for a number that stands where a statement is needed."""
+    """Returns the warning for a number that stands where a statement is needed."""
     typed = source.text_of(node)
     remark = f"this is a number, so it counts as true unless it is 0. Write `{typed} != 0`, or the comparison you mean"
     return source.pointing_at(node, remark)

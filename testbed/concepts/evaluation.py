@@ -22,7 +22,7 @@ _COLOURS = ("white", "black")
 
 
 def truths(tree: ast.expr, positions: Positions) -> Mask:
-    """For each position, whether the expression holds, is not empty or is not zero."""
+    """Returns, for each position, whether the expression holds, is not empty or is not zero."""
     found = np.empty(len(positions), np.bool_)
     for start in range(0, len(positions), BLOCK):
         found[start : start + BLOCK] = _Evaluation(positions[start : start + BLOCK]).truth(tree, None)
@@ -30,7 +30,7 @@ def truths(tree: ast.expr, positions: Positions) -> Mask:
 
 
 def squares(tree: ast.expr, positions: Positions) -> Bitboards:
-    """For each position, the expression's set of squares."""
+    """Returns, for each position, the expression's set of squares."""
     found = np.empty(len(positions), np.uint64)
     for start in range(0, len(positions), BLOCK):
         found[start : start + BLOCK] = _Evaluation(positions[start : start + BLOCK]).value(tree, None)
@@ -38,7 +38,7 @@ def squares(tree: ast.expr, positions: Positions) -> Bitboards:
 
 
 def numbers(tree: ast.expr, positions: Positions) -> Numbers:
-    """For each position, the expression's value. A set of squares counts as its size."""
+    """Returns, for each position, the expression's value. A set of squares counts as its size."""
     found = np.empty(len(positions), np.int64)
     for start in range(0, len(positions), BLOCK):
         block = positions[start : start + BLOCK]
@@ -133,7 +133,7 @@ def _exactly(operation: Callable[[Values, Values], Values], left: Numbers, right
 
 
 def _resolved(side: str, own: str | None) -> str:
-    """The side's name, with a colour in place of `own` and `enemy`."""
+    """Returns the side's name, with a colour in place of `own` and `enemy`."""
     if side not in ("own", "enemy"):
         return side
     return "white" if (own == "white") == (side == "own") else "black"

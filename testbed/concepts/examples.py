@@ -12,7 +12,7 @@ from testbed.concepts.catalogue import Concept
 
 @dataclass(frozen=True)
 class Examples:
-    """FENs. A list is shorter than was asked if the sample has too few such positions."""
+    """Boards with and without a concept, as FENs. A list is shorter than was asked if the sample has too few."""
 
     having: list[str]
     lacking: list[str]
@@ -23,7 +23,7 @@ class Examples:
 
 
 def _drawn(positions: Positions, count: int, seed: int) -> Positions:
-    """A random choice that takes no second position of a game while another game is left."""
+    """Returns a random choice that takes no second position of a game while another game is left."""
     shuffled = positions.take(np.argsort(seeds.lottery(net_view_keys(positions), seed, "examples"), kind="stable"))
     is_repeat = np.ones(len(shuffled), np.bool_)
     _, first_of_each_game = np.unique(shuffled["game"], return_index=True)
@@ -32,7 +32,7 @@ def _drawn(positions: Positions, count: int, seed: int) -> Positions:
 
 
 def find_examples(concept: Concept, positions: Positions, count: int, seed: int = 1) -> Examples:
-    """Up to `count` of these positions with the concept, and as many without."""
+    """Returns up to `count` of these positions with the concept, and as many without."""
     holds = concept(positions)
     having = _drawn(positions.compress(holds), count, seed)
     lacking = _drawn(positions.compress(~holds), count, seed)

@@ -28,7 +28,7 @@ class Frequency(Record):
 
 
 def _share_with_error(holds: Mask, games: NDArray[np.int64]) -> tuple[float | None, float | None]:
-    """The share of positions in which the concept holds, and its 95% half-width.
+    """Returns the share of positions in which the concept holds, and its 95% half-width.
 
     The error is clustered by game, because the positions of a game resemble each other.
     """
@@ -39,7 +39,7 @@ def _share_with_error(holds: Mask, games: NDArray[np.int64]) -> tuple[float | No
 
 
 def _reversible_share(holds: Mask, games: NDArray[np.int64], plies: NDArray[np.uint16]) -> float | None:
-    """The share of games in which the concept is false again later, among those in which it arises."""
+    """Returns the share of games in which the concept is false again later, among those in which it arises."""
     first_true, last_false = np.full(games.max() + 1, np.inf), np.full(games.max() + 1, -1.0)
     np.minimum.at(first_true, games[holds], plies[holds])
     np.maximum.at(last_false, games[~holds], plies[~holds])
@@ -76,6 +76,6 @@ def unfit_sentence(name: str, objections: Sequence[str]) -> str:
 
 
 def overlap(first: Concept, second: Concept, positions: Positions) -> float | None:
-    """The share of the second concept's positions that go when the first is removed."""
+    """Returns the share of the second concept's positions that go when the first is removed."""
     having = positions.compress(second(positions))
     return float(first(having).mean()) if len(having) else None

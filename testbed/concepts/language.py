@@ -37,15 +37,15 @@ class Definition:
         return evaluation.truths(self._term.tree, positions)
 
     def numbers(self, positions: Positions) -> Numbers:
-        """Its value in each position. A set of squares counts as its size."""
+        """Returns its value in each position. A set of squares counts as its size."""
         return evaluation.numbers(self._term.tree, positions)
 
     def squares(self, positions: Positions) -> Bitboards:
-        """Its value in each position, if it is a set of squares."""
+        """Returns its value in each position, if it is a set of squares."""
         return evaluation.squares(self._term.tree, positions)
 
     def held_by_white(self, positions: Positions) -> Mask | None:
-        """For positions where the concept holds, whether White has it. None if no side owns the concept."""
+        """Returns, for positions where the concept holds, whether White has it. None if no side owns the concept."""
         return evaluation.truths(self._about_white, positions) if self._about_white else None
 
     @cached_property
@@ -61,7 +61,7 @@ class Definition:
         return bool(trees.names_in(self._term.tree) & {"white", "black", "white_to_move"})
 
     def warnings_as_statement(self) -> tuple[str, ...]:
-        """What to warn of when it is used as a concept, which must be true or false."""
+        """Returns what to warn of when it is used as a concept, which must be true or false."""
         if self.kind == Kind.NUMBER:
             return (*self.warnings, number_as_truth(self._source, self._source.tree))
         return self.warnings
@@ -73,7 +73,9 @@ class Definition:
         Checker(self._source, {}).check_countable(self._source.tree, self._term.tree)
 
     def as_known(self, *, is_statement: bool = False) -> Known:
-        """This definition as others use it: as the set, number or statement that it is, or else as a statement."""
+        """Returns this definition as others use it: as the set, number or statement that it is, or else as
+        a statement.
+        """
         whole = self._term.as_statement() if is_statement else self._term
         return Known(whole, self._of_own(), self.warnings)
 

@@ -32,7 +32,7 @@ class Removal:
     frequency_by_bucket: tuple[float, ...] = ()
 
     def matched_to(self, sample: Positions) -> "Removal":
-        """A copy that knows the concept's frequency in each bucket of this sample.
+        """Returns a copy that knows the concept's frequency in each bucket of this sample.
 
         A control needs that to remove as much from each phase of the game as the concept does.
         """

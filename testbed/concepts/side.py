@@ -20,7 +20,7 @@ PawnRule = Callable[[Bitboards, Bitboards], Bitboards]
 
 @dataclass(frozen=True)
 class Boards:
-    """Many positions. They remember each colour's attacks, which several words need."""
+    """Many positions, with each colour's attacks, which several words need."""
 
     positions: Positions
 
@@ -45,7 +45,10 @@ class Side:
         return self.boards.positions
 
     def turned(self, squares: Bitboards) -> Bitboards:
-        """The squares on a board that is turned so that this side's pawns move up. Turning twice changes nothing."""
+        """Returns the squares on a board that is turned so that this side's pawns move up.
+
+        Turning twice changes nothing.
+        """
         if not self.is_black.any():
             return squares
         return np.where(self.is_black, squares.byteswap(), squares)
@@ -80,7 +83,7 @@ class Side:
         return attacks.pinned_to(self.positions, self.men("kings"))
 
     def undefended(self) -> Bitboards:
-        """Its men that none of its others guards. A king needs no guard, so it is never among them."""
+        """Returns the men that none of the side's others guards. A king needs no guard, so it is never among them."""
         return self.pieces & ~self.men("kings") & ~self.attacks()
 
     def hanging(self) -> Bitboards:
@@ -94,7 +97,7 @@ class Side:
         return king | around(king)
 
     def king_attackers(self) -> Bitboards:
-        """The enemy's men that attack this side's king zone, also where one of their own stands."""
+        """Returns the enemy's men that attack this side's king zone, also where one of their own stands."""
         zone = self.king_zone()
         aiming = attacks.attackers(self.positions, zone) | attacks.defenders(self.positions, zone & self.enemy.pieces)
         return aiming & self.enemy.pieces
@@ -103,6 +106,6 @@ class Side:
         return np.asarray(attacks.attackers(self.positions, self.men("kings")) != 0)
 
     def may_castle(self, wings: int) -> Mask:
-        """Whether it still has the right on one of these wings, though the way may be blocked for now."""
+        """Says whether it still has the right on one of these wings, though the way may be blocked for now."""
         rights = self.positions["castling"] >> 2 * self.is_black
         return np.asarray(rights & wings != 0)

@@ -54,7 +54,7 @@ class Source:
         return self.text[node.col_offset : node.end_col_offset]
 
     def pointing_at(self, node: ast.expr, remark: str) -> str:
-        """The remark, and below it the text with carets under this part."""
+        """Returns the remark, and below it the text with carets under this part."""
         return self._marked(node.col_offset, node.end_col_offset or 0, remark)
 
     def _marked(self, start: int, end: int, remark: str) -> str:

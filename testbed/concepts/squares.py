@@ -48,7 +48,7 @@ def toward_h(squares: Bitboards) -> Bitboards:
 
 
 def ahead(squares: Bitboards) -> Bitboards:
-    """Everything in front of these squares, on their files."""
+    """Returns everything in front of these squares, on their files."""
     span = forward(squares)
     for bits in (8, 16, 32):
         span = span | span << np.uint64(bits)
@@ -64,7 +64,7 @@ def beside(squares: Bitboards) -> Bitboards:
 
 
 def around(squares: Bitboards) -> Bitboards:
-    """The squares that a king reaches in one step from any of these."""
+    """Returns the squares that a king reaches in one step from any of these."""
     neighbours = beside(squares)
     row = squares | neighbours
     return neighbours | forward(row) | backward(row)
@@ -75,7 +75,7 @@ def files(squares: Bitboards) -> Bitboards:
 
 
 def distance(first: Bitboards, second: Bitboards) -> Numbers:
-    """The fewest king's steps from a square of one set to a square of the other, on an empty board."""
+    """Returns the fewest king's steps from a square of one set to a square of the other, on an empty board."""
     steps = np.zeros(max(len(first), len(second)), np.int64)
     reached = first
     for _ in range(NO_DISTANCE):

@@ -63,7 +63,7 @@ def target(name: str, expression: str, using: Iterable[Concept] = ()) -> Target:
 
 
 def find_targets(given: Iterable[str], definitions: Mapping[str, str] | None = None) -> list[Target]:
-    """The targets of --target: each is NAME=EXPRESSION, or a list of names that are built in or defined."""
+    """Returns the targets of --target: each is NAME=EXPRESSION, or a list of names that are built in or defined."""
     named = {**BUILT_IN_TARGETS, **(definitions or {})}
     assignments = []
     for text in given:

@@ -25,7 +25,7 @@ def call(function: str, *arguments: ast.expr) -> ast.expr:
 
 
 def is_region(node: ast.expr) -> bool:
-    """Whether the expression is a fixed set of squares, whose count says nothing about a position."""
+    """Says whether the expression is a fixed set of squares, whose count says nothing about a position."""
     match node:
         case ast.Name(id=word) | ast.Attribute(attr=word):
             return word in REGIONS or word == "half"
@@ -35,7 +35,7 @@ def is_region(node: ast.expr) -> bool:
 
 
 def is_whole_files(node: ast.expr) -> bool:
-    """Whether the expression is made of whole files, so that counting it gives eight for each file."""
+    """Says whether the expression is made of whole files, so that counting it gives eight for each file."""
     match node:
         case ast.Name(id=word) | ast.Attribute(attr=word):
             return word.endswith(("open_files", "queenside", "kingside")) or word.startswith("file_")
@@ -47,7 +47,7 @@ def is_whole_files(node: ast.expr) -> bool:
 
 
 def free_sides(node: ast.AST) -> Iterator[ast.Name]:
-    """Each `own` and `enemy` in the expression that no quantifier within it has taken."""
+    """Returns each `own` and `enemy` in the expression that no quantifier within it has taken."""
     match node:
         case ast.Name(id="own" | "enemy"):
             yield node
@@ -59,7 +59,7 @@ def free_sides(node: ast.AST) -> Iterator[ast.Name]:
 
 
 def said_of(side: str, statement: ast.expr) -> ast.expr:
-    """A statement about `own` and `enemy`, as one about this side and its opponent."""
+    """Returns a statement about `own` and `enemy`, as one about this side and its opponent."""
     with syntax_tree_lock:
         copy = ast.parse(ast.unparse(statement), mode="eval").body
     for name in list(free_sides(copy)):
@@ -68,7 +68,7 @@ def said_of(side: str, statement: ast.expr) -> ast.expr:
 
 
 def owners_statement(tree: ast.expr) -> ast.expr | None:
-    """What `one_side(...)` says of `own`. None for any other definition."""
+    """Returns what `one_side(...)` says of `own`. None for any other definition."""
     match tree:
         case ast.Call(func=ast.Name(id="one_side"), args=[statement]):
             return statement
@@ -76,7 +76,7 @@ def owners_statement(tree: ast.expr) -> ast.expr | None:
 
 
 def whites_half(tree: ast.expr) -> ast.expr | None:
-    """The part about White, if the definition has the form `(about White) != (the same about Black)`."""
+    """Returns the part about White, if the definition has the form `(about White) != (the same about Black)`."""
     match tree:
         case (
             ast.Compare(left=first, ops=[ast.NotEq()], comparators=[second])
@@ -93,12 +93,12 @@ def _with_colours_swapped(node: ast.expr) -> str:
 
 
 def names_in(tree: ast.expr) -> set[str]:
-    """The names that stand alone or before a dot, which leaves out those of functions."""
+    """Returns the names that stand alone or before a dot, which leaves out those of functions."""
     functions = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
     return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and node not in functions}
 
 
 def side_words_in(tree: ast.expr) -> set[str]:
-    """The names that follow a dot, but for those of functions."""
+    """Returns the names that follow a dot, but for those of functions."""
     functions = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
     return {node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute) and node not in functions}

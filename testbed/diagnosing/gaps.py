@@ -27,7 +27,7 @@ def for_white(positions: Positions, values: NDArray[np.integer]) -> Floats:
 
 
 def steepness(pawns: Floats) -> Floats:
-    """How much a small error in each value changes the expected score. In a won position it changes nothing."""
+    """Returns how much a small error in each value changes the expected score. In a won position it changes nothing."""
     score = expected_score(pawns)
     slope: Floats = score * (1 - score) / np.float32(PAWNS_PER_LOGIT)
     return slope

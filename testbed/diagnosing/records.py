@@ -49,6 +49,6 @@ class Diagnosis(Record):
 
 
 class StoredDiagnosis(Diagnosis, StoredRecord):
-    """diagnosis.json."""
+    """The content of diagnosis.json."""
 
     inputs: str  # a hash of the nets, the positions and the definitions

@@ -102,7 +102,7 @@ def _said_of(text: str, own: str, enemy: str) -> str:
 
 @dataclass(frozen=True)
 class Trait:
-    """Such as a knight on the rim, with queens on the board."""
+    """A kind of piece under some conditions, such as a knight on the rim with queens on the board."""
 
     piece: Term
     conditions: tuple[Term, ...] = ()

@@ -38,7 +38,7 @@ class Stockfish:
 
 
 def identify(path: Path, manifest: Manifest | None = None) -> Stockfish:
-    """The Stockfish at this path, after checking its name and the node count of its bench.
+    """Returns the Stockfish at this path, after checking its name and the node count of its bench.
 
     The bench takes seconds, so a pass is remembered by the binary's hash.
     """
@@ -70,7 +70,7 @@ def _checked(path: Path, sha256: str, name: str, bench_nodes: int) -> Stockfish:
 
 
 def installed(manifest: Manifest | None = None) -> Stockfish | None:
-    """The engine that is already on this machine, or None.
+    """Returns the engine that is already on this machine, or None.
 
     One named by STOCKFISH must pass the checks. Otherwise the first on PATH or in engines/ that passes is taken.
     """
@@ -108,7 +108,7 @@ def get_engine(manifest: Manifest | None = None) -> Stockfish:
 
 
 def official_net(stockfish: Stockfish | None = None) -> Path:
-    """The path of the net embedded in the engine, which is exported to the cache on first use."""
+    """Returns the path of the net embedded in the engine, which is exported to the cache on first use."""
     path = cache_folder() / "official.nnue"
     expected = load_manifest().net_sha256
     if path.exists() and remembered_sha256(path) == expected:

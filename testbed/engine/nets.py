@@ -17,7 +17,7 @@ _SUFFIXES = (".nnue", ".npz", ".gz", ".zst", ".xz", ".bz2", ".zip")
 
 
 def find_net(given: str | Path, official: Callable[[], Path] = official_net) -> Path | None:
-    """The file of a net given as a path, as `official` or as a name in nets/; None for `classical`."""
+    """Returns the file of a net given as a path, as `official` or as a name in nets/; None for `classical`."""
     if not str(given).strip():
         raise UserError("the name of a net is empty; give a path, or `official`")
     word = given.lower() if isinstance(given, str) and not Path(given).is_file() else given
@@ -48,12 +48,12 @@ def load_net(name: str | Path) -> Net:
 
 
 def load_playable_net(name: str | Path) -> Net:
-    """A net that Stockfish 15.1 can play."""
+    """Returns a net that Stockfish 15.1 can play."""
     return read_net(weights_file(name))
 
 
 def player_names(given: Sequence[str | Path]) -> list[str]:
-    """A distinct player name for each net: its file's stem, with a number if that is already taken."""
+    """Returns a distinct player name for each net: its file's stem, with a number if that is already taken."""
     names: list[str] = []
     for path in map(Path, given):
         while path.suffix.lower() in _SUFFIXES:

@@ -65,14 +65,14 @@ def _last_lines(output: str) -> str:
 
 
 def _mirrors(folder: Path) -> list[str]:
-    """The archives that this system's apt is set up with. Those that look like Debian's own come first."""
+    """Returns the archives that this system's apt is set up with. Those that look like Debian's own come first."""
     listing = _run(["apt-get", "indextargets", "--no-release-info", "--format", "mirror $(REPO_URI)"], folder)
     mirrors = dict.fromkeys(re.findall(r"^mirror (\S+)$", listing, re.MULTILINE))
     return sorted(mirrors, key=lambda mirror: not mirror.endswith(("/debian/", "/debian.list/")))
 
 
 def _download_by_hash(package: DebianPackage, folder: Path) -> Path:
-    """The package's file from the first of the system's mirrors that has it with the right hash."""
+    """Returns the package's file from the first of the system's mirrors that has it with the right hash."""
     mirrors = _mirrors(folder)
     architecture = _run(["dpkg", "--print-architecture"], folder).strip()
     if architecture not in package.sha256:
@@ -94,7 +94,7 @@ def _download_by_hash(package: DebianPackage, folder: Path) -> Path:
 
 
 def _download_by_name(package: DebianPackage, folder: Path) -> Path:
-    """The package's file, if the system's release lists it. Apt checks the signature of that list."""
+    """Returns the package's file, if the system's release lists it. Apt checks the signature of that list."""
     download = ["download", package.package]
     try:
         _run(["apt-get", *download], folder)
@@ -127,7 +127,10 @@ def unpack_debian(manifest: Manifest, target: Path) -> None:
 
 
 def best_arch(system: str) -> str:
-    """Stockfish's name for the fastest build that this CPU can run under that system. An image is Linux on any host."""
+    """Returns Stockfish's name for the fastest build that this CPU can run under that system.
+
+    An image is Linux on any host.
+    """
     cpu = platform.machine().lower()
     if cpu in ("arm64", "aarch64"):
         return "apple-silicon" if system == "Darwin" else "armv8"
@@ -140,7 +143,7 @@ def best_arch(system: str) -> str:
 
 
 def _compiler() -> str:
-    """Stockfish's name for the compiler to use. On macOS, g++ is clang under another name."""
+    """Returns Stockfish's name for the compiler to use. On macOS, g++ is clang under another name."""
     if shutil.which("g++") and platform.system() != "Darwin":
         return "gcc"
     if shutil.which("clang++"):

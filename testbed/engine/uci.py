@@ -87,7 +87,7 @@ class Engine:
         return self.heard
 
     def fault(self, failure: str, when: str) -> EngineFault:
-        """The error to raise for a failure, quoting the last lines of the engine's output."""
+        """Returns the error to raise for a failure, quoting the last lines of the engine's output."""
         if failure == "stopped":
             with suppress(subprocess.TimeoutExpired):
                 status = self._process.wait(1)

@@ -24,7 +24,7 @@ class _Trial(NamedTuple):
 
 
 def level_positions(net: Net, positions: Positions) -> Positions:
-    """Those that the net rates within a pawn of level."""
+    """Returns the positions that the net rates within a pawn of level."""
     positions = positions.compress(~in_check(positions))
     return positions.compress(np.abs(Evaluator(net).values(positions)) <= INTERNAL_PAWN)
 
@@ -38,7 +38,7 @@ def _shift_on(level: Positions, original: Net) -> Callable[[Net], float | None]:
 
 
 def level_shifts(original: Net, changed: Sequence[Net], positions: Positions) -> list[float | None]:
-    """The root mean square change of the evaluation in pawns, where the original is within a pawn of level."""
+    """Returns the root mean square change of the evaluation in pawns, where the original is within a pawn of level."""
     shift_of = _shift_on(level_positions(original, positions), original)
     return [shift_of(net) for net in changed]
 
@@ -74,7 +74,9 @@ def matched_control(net: Net, moments: Moments, like: Erasure, positions: Positi
 
 
 def _output_pattern(moments: Moments, erasure: Erasure) -> Matrix:
-    """The matrix that turns uncorrelated unit noise into changes of the neurons with the erasure's covariance."""
+    """Returns the matrix that turns uncorrelated unit noise into changes of the neurons with the erasure's
+    covariance.
+    """
     variances, directions = np.linalg.eigh(erasure.change @ moments.covariance @ erasure.change.T)
     largest = slice(-max(erasure.rank, 1), None)
     return np.asarray(directions[:, largest] * np.sqrt(variances[largest].clip(0)))

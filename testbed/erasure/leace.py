@@ -33,7 +33,7 @@ class Moments:
     rows: int
 
     def disturbance(self, change: Matrix) -> float:
-        """The root mean square by which this change of weights moves a neuron, where 1.0 is its range."""
+        """Returns the root mean square by which this change of weights moves a neuron, where 1.0 is its range."""
         return float(np.sqrt(np.mean(np.sum(change @ self.covariance * change, axis=1)))) / (
             ACTIVATION_SCALE * WEIGHT_SCALE
         )
@@ -60,7 +60,7 @@ def measure(net: Net, positions: Positions, labels: Indices, jobs: int) -> Momen
 
 
 def leace(moments: Moments, cross_covariance: Matrix) -> Matrix:
-    """The matrix that LEACE takes from the identity, so that nothing covaries with the labels any more."""
+    """Returns the matrix that LEACE takes from the identity, so that nothing covaries with the labels any more."""
     fitter = LeaceFitter(
         *cross_covariance.shape,
         dtype=torch.float64,
@@ -77,7 +77,8 @@ def leace(moments: Moments, cross_covariance: Matrix) -> Matrix:
 
 
 def _rounded(weights: Matrix, gaps: Matrix, variances: Matrix) -> Matrix:
-    """The weights rounded to int8, then moved in steps of one to bring their products with `gaps` nearest to zero.
+    """Returns the weights rounded to int8, then moved in steps of one to bring their products with `gaps`
+    nearest to zero.
 
     Plain rounding brings most of an erased concept back, because a probe can amplify the least gap.
     """
@@ -115,7 +116,9 @@ def layer_weights(net: Net) -> Matrix:
 
 
 def as_written(net: Net, moments: Moments, change: Matrix, rounded: Matrix) -> Erasure:
-    """The erasure whose net has these rounded weights, and biases that keep every neuron's mean where it was."""
+    """Returns the erasure whose net has these rounded weights, and biases that keep every neuron's mean
+    where it was.
+    """
     rounded_change = rounded - layer_weights(net)
     bias = net.a_bias - np.rint(rounded_change @ moments.mean).astype(np.int32).reshape(net.a_bias.shape)
     weights = rounded.astype(np.int8).reshape(net.a_weights.shape)

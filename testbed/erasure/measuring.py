@@ -49,7 +49,7 @@ class ErasureSplit:
         return rows[balanced(self.positions.take(rows), self.labels[rows], groups, self.seed, most)]
 
     def transferred(self, net: Net, jobs: int) -> float:
-        """On unseen games, the accuracy of a ridge probe that was trained on the fitting games."""
+        """Returns the accuracy on unseen games of a ridge probe that was trained on the fitting games."""
         tapped, labels, tenths = Tapped(net), self.labels[self.fitting], self.tenths[self.fitting]
         features = tapped(self.positions.take(self.fitting), jobs)
         by_fold = {
@@ -60,7 +60,7 @@ class ErasureSplit:
         return float(np.mean(probe.predict(tapped(self.positions.take(self.unseen), jobs)) == self.labels[self.unseen]))
 
     def afresh(self, net: Net, probe: Probe, jobs: int) -> float | None:
-        """The accuracy of a probe that is cross-validated within the unseen games."""
+        """Returns the accuracy of a probe that is cross-validated within the unseen games."""
         rows = self._balanced(~self.is_fitting, MOST_AFRESH_PER_CLASS, self.tenths)
         if np.bincount(self.tenths[rows], minlength=10)[FITTING_TENTHS:].min() < FEWEST_PER_FOLD * self.classes:
             return None
@@ -71,7 +71,7 @@ class ErasureSplit:
 def erase_concept(
     net: Net, concept: Concept, positions: Positions, seed: int, jobs: int
 ) -> tuple[Net, Net, ErasureFindings]:
-    """The erased net, its random control, and what probes read in each."""
+    """Returns the erased net, its random control, and what probes read in each."""
     split = ErasureSplit(concept, positions, seed)
     fitting = positions.compress(split.is_fitting)
     moments = leace.measure(net, fitting, split.labels[split.is_fitting], jobs)

@@ -54,7 +54,7 @@ class Findings(Record):
 def analyse(
     trials: Sequence[Trial], method: Method, published: TrainingNoise | None, search: SearchAll | None
 ) -> tuple[Findings, list[Judgement]]:
-    """Also returns what the games say about each concept. That takes the referee, and so is empty without `search`."""
+    """Returns the findings, and what the games say about each concept. The second is empty without `search`."""
     games = arm_games([(trial.arms, trial.matches, trial.shared) for trial in trials])
     judged = judge([trial.question for trial in trials], search) if search else []
     # Nets that are all made from one baseline are not trained, so the noise of training says nothing about them.

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from testbed.base.errors import BadFile, UserError
 from testbed.experiment.design import RUNS
-from testbed.experiment.inputs import draw_sample
+from testbed.experiment.inputs import drawn_by
 from testbed.experiment.profile import Profile
 from testbed.experiment.records import AutoencoderProvenance
 from testbed.experiment.results import AutoencoderResults
 from testbed.experiment.run_folder import RunFolder
 from testbed.files.hashes import key_of
 from testbed.jobs.probing import TrainAutoencoder
+from testbed.jobs.sampling import autoencoders_sample
 from testbed.runtime.local import Runtime
 
 
@@ -22,7 +23,7 @@ def run_autoencoder(
     settings = profile.autoencoder
     if out:
         _check_folder(RunFolder(out), report_files)
-    positions, sample = draw_sample(runtime, profile.positions_file, settings.sample, settings.seed)
+    positions, sample = drawn_by(runtime, autoencoders_sample(profile.positions_file, settings.sample, settings.seed))
     folder = RunFolder(out or RUNS / f"autoencoder-{key_of(settings.plain(), sample.plain())[:8]}")
     run = runtime.run_one(TrainAutoencoder(positions=positions, settings=settings)).output
     if run.message:

@@ -1,4 +1,4 @@
-"""What each step of an experiment is expected to cost. The rates are those of docs/benchmarks.md, so they are rough."""
+"""What each step of an experiment is expected to cost. The rates are those of benchmarks/, so they are rough."""
 
 from testbed.base.records import Record
 from testbed.generation.settings import Generation
@@ -44,7 +44,7 @@ def generating(settings: Generation) -> Step:
 
 
 def training_seconds(recipe: Recipe, *, on_gpu: bool, on_real_games: bool) -> float:
-    """On one core or card. Skipping makes real games slower to load than generated ones."""
+    """Returns the time on one core or card. Skipping makes real games slower to load than generated ones."""
     of_steps = 1 / SAMPLES_PER_SECOND_ON_A_GPU if on_gpu else (0.5 + 0.0115 * recipe.width) * 1e-6
     loaded_per_second = 1_300_000 if recipe.light_skipping else 700_000 / (recipe.random_skipping + 1)
     of_loading = 1 / loaded_per_second if on_real_games and not on_gpu else 0
@@ -52,11 +52,11 @@ def training_seconds(recipe: Recipe, *, on_gpu: bool, on_real_games: bool) -> fl
 
 
 def net_mb(width: int) -> float:
-    """In the cache and in the run. Narrow nets are compressed."""
+    """Returns the room that a net takes in the cache and in the run. Narrow nets are compressed."""
     return 2 * width * (0.014 if width <= 512 else 0.045)
 
 
 def probing_seconds(settings: ProbeSettings) -> float:
-    """For one net and concept. About a tenth of a sample is of a concept's rarer class."""
+    """Returns the time for one net and concept. About a tenth of a sample is of a concept's rarer class."""
     rows = 2 * min(settings.sample // 10, settings.most_per_class, settings.most_per_class_nonlinear)
     return 0.5 + rows * 0.0004 * len(set(settings.probes) - {"ridge"})

@@ -64,13 +64,13 @@ class Design:
 
     @property
     def nets(self) -> list[NetSpec]:
-        """For each seed, the baseline and then the arms."""
+        """The nets of each seed in turn: the baseline and then the arms."""
         return [net for seed in self.profile.all_seeds for net in players_of(self.method, seed, self.arms).values()]
 
     @property
     def has_autoencoder(self) -> bool:
-        """A study leaves out one that is too small to test the paper's finding. A smoke run tries everything."""
-        is_worth_it = self.profile.smoke or self.profile.autoencoder.is_large_enough
+        """Only a full-size study can afford one in passing. A smoke run tries everything."""
+        is_worth_it = self.profile.smoke or self.profile.autoencoder.is_full_size
         return self.kind == "study" and self.method.is_the_papers and is_worth_it
 
     @cached_property
@@ -79,7 +79,7 @@ class Design:
 
     @property
     def default_folder(self) -> Path:
-        """Named after the concepts and the deciding settings, so more seeds, depths or games keep the folder."""
+        """The folder is named after the concepts and the deciding settings, so more seeds, depths or games keep it."""
         names = sorted(concept.name for concept in self.concepts)
         title = "+".join(names) if len(names) < 3 else f"{len(names)}_concepts"
         profile = folder_title(self.profile.name, 40)

@@ -40,11 +40,11 @@ class AskedAbout(StoredRecord):
 
 
 class StoredExplanation(Explanation, AskedAbout):
-    """explanation.json."""
+    """The content of explanation.json."""
 
 
 class StoredRanking(StoredRecord):
-    """ranking.json."""
+    """The content of ranking.json."""
 
     baseline: str
     games: int

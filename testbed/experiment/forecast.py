@@ -13,7 +13,7 @@ from testbed.experiment.nets import Nets, kept_nets
 from testbed.experiment.run_folder import RunFolder
 from testbed.experiment.status import standing_of
 from testbed.jobs.probing import TrainAutoencoder
-from testbed.jobs.sampling import SAMPLE_FILE, SamplePositions
+from testbed.jobs.sampling import SAMPLE_FILE, SamplePositions, autoencoders_sample
 from testbed.matches.pairs import engine_pair_mb
 from testbed.runtime.cache import cached
 from testbed.runtime.local import Runtime
@@ -92,7 +92,7 @@ def _probing(design: Design, files: Mapping[NetSpec, Path], positions: Path | No
 def _autoencoder(design: Design) -> Iterator[Step]:
     if design.has_autoencoder:
         settings = design.profile.autoencoder
-        sample = cached(SamplePositions.of(design.profile.positions_file, settings.sample, settings.seed))
+        sample = cached(autoencoders_sample(design.profile.positions_file, settings.sample, settings.seed))
         job = TrainAutoencoder(positions=sample.folder / SAMPLE_FILE if sample else Path(), settings=settings)
         seconds = settings.epochs * (0.0002 * settings.sample + 0.004 * settings.most_per_class)
         yield step(job.label, seconds, 0, job.memory_mb).unless_cached(bool(sample and cached(job)))

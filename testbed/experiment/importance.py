@@ -50,7 +50,7 @@ class ArmGames:
 
     @property
     def rows(self) -> list[ChallengerRow]:
-        """Each match's own rating of it."""
+        """Each match's own rating of the arm."""
         name = self.arm.name
         return [match.challengers[name].row(name, match.rated_openings()[name]) for match in self.by_seed]
 

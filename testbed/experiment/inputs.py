@@ -51,9 +51,13 @@ def gather_inputs(profile: Profile, concepts: Sequence[Concept], runtime: Runtim
 
 
 def draw_sample(runtime: Runtime, source: Path | None, count: int, seed: int) -> tuple[Path, Sample]:
-    """The file of positions to probe on, and what the results record of it."""
-    drawn = runtime.run_one(SamplePositions.of(source, count, seed))
-    if drawn.output.positions < count // 10:
-        progress.warn(f"{source} has only {drawn.output.positions:,} of the {count:,} positions to probe on")
-    file = drawn.folder / SAMPLE_FILE
-    return file, Sample(**drawn.output.given(), name=source.name if source else None, sha256=remembered_sha256(file))
+    return drawn_by(runtime, SamplePositions.of(source, count, seed))
+
+
+def drawn_by(runtime: Runtime, job: SamplePositions) -> tuple[Path, Sample]:
+    """Returns the file of positions to probe on, and what the results record of it."""
+    drawn = runtime.run_one(job)
+    if drawn.output.positions < job.count // 10:
+        progress.warn(f"{job.file} has only {drawn.output.positions:,} of the {job.count:,} positions to probe on")
+    file, name = drawn.folder / SAMPLE_FILE, job.file.name if job.file else None
+    return file, Sample(**drawn.output.given(), name=name, sha256=remembered_sha256(file))

@@ -32,7 +32,7 @@ class Link(Record):
 
     @staticmethod
     def between(predictor: Mapping[str, float | None], drops: Mapping[str, float | None]) -> "Link":
-        """Over the concepts that have both numbers."""
+        """Returns the link over the concepts that have both numbers."""
         points = {name: (x, y) for name, x in predictor.items() if x is not None and (y := drops.get(name)) is not None}
         fit = associate([x for x, _ in points.values()], [y for _, y in points.values()])
         return Link(**asdict(fit), by_concept=points)
@@ -48,7 +48,7 @@ class ErasureLink(Link):
 
 
 def probe_links(scores: Sequence[NetScore], drops: Drops) -> list[ProbeLink]:
-    """One for each probe and predictor. With several probes, their mean counts as one more."""
+    """Returns one for each probe and predictor. With several probes, their mean counts as one more."""
     probes: list[ProbeOrMean] = list(dict.fromkeys(score.probe for score in scores))
     if len(probes) > 1:
         probes.append(MEAN_PROBE)
@@ -61,7 +61,7 @@ def probe_links(scores: Sequence[NetScore], drops: Drops) -> list[ProbeLink]:
 
 
 def terms_of(scores: Sequence[NetScore], concept: str, probe: ProbeOrMean, predictor: str) -> list[list[NetScore]]:
-    """For each net that the predictor names, the scores whose mean it takes."""
+    """Returns, for each net that the predictor names, the scores whose mean it takes."""
     ours = [score for score in scores if score.concept == concept and probe in (score.probe, MEAN_PROBE)]
     return [[score for score in ours if score.net == net] for net in predictor.split(" - ")]
 

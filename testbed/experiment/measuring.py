@@ -25,7 +25,7 @@ from testbed.experiment.results import Observed
 from testbed.experiment.run_folder import RunFolder
 from testbed.jobs.measuring import MeasureQuality, SurveyConcept
 from testbed.jobs.probing import ProbeNet, TrainAutoencoder
-from testbed.jobs.sampling import SAMPLE_FILE, SamplePositions
+from testbed.jobs.sampling import SAMPLE_FILE, autoencoders_sample
 from testbed.probing.records import AutoencoderRun, ProbeScore
 from testbed.runtime.local import Runtime
 
@@ -59,7 +59,7 @@ def _probe_nets(design: Design, runtime: Runtime, nets: Nets, positions: Path) -
 
 
 def probing_jobs(design: Design, nets: Nets, concept: Concept, positions: Path) -> dict[Role, list[ProbeNet]]:
-    """The nets that played, of every seed; the untrained net and the probes' baselines once."""
+    """Returns the nets that played, of every seed; the untrained net and the probes' baselines once."""
     settings, regular = design.profile.probing, nets.named(design.method.baseline)
     untrained = ProbeNet(
         label=f"probes of {concept.name}",
@@ -95,7 +95,7 @@ def _mean_over_seeds(role: Role, scores: Sequence[ProbeScore]) -> NetScore:
 
 
 def _compared_concepts(design: Design) -> list[ConceptText]:
-    """The paper's concepts and the design's, on whose positions the nets are compared."""
+    """Returns the paper's concepts and the design's, on whose positions the nets are compared."""
     concepts = {name: built_in()[name] for name in PAPER_CONCEPTS} | {each.name: each for each in design.concepts}
     return [concept.text for concept in concepts.values()]
 
@@ -114,7 +114,7 @@ def _survey_concepts(design: Design, runtime: Runtime, positions: Path) -> list[
 
 
 def _measure_quality(design: Design, inputs: Inputs, nets: Nets, positions: Path) -> list[NamedQuality]:
-    """Of every net, and of the official one for comparison."""
+    """Measures every net, and the official one for comparison."""
     files = {(net.name, net.seed): made.file for net, made in nets.made.items()}
     files.setdefault((OFFICIAL, design.profile.seed), inputs.official)
     concepts = _compared_concepts(design)
@@ -134,7 +134,7 @@ def _measure_quality(design: Design, inputs: Inputs, nets: Nets, positions: Path
 
 def _autoencoder(profile: Profile, runtime: Runtime) -> AutoencoderRun:
     settings = profile.autoencoder
-    sample = runtime.run_one(SamplePositions.of(profile.positions_file, settings.sample, settings.seed))
+    sample = runtime.run_one(autoencoders_sample(profile.positions_file, settings.sample, settings.seed))
     return runtime.run_one(TrainAutoencoder(positions=sample.folder / SAMPLE_FILE, settings=settings)).output
 
 

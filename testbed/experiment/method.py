@@ -114,41 +114,41 @@ class Method(ABC):
 
     @abstractmethod
     def net_settings(self, settings: StudySettings, inputs: InputHashes) -> NetSettings:
-        """What decides its nets, apart from the seed. A run refuses a change of these."""
+        """Returns what decides its nets, apart from the seed. A run refuses a change of these."""
 
     @abstractmethod
     def make_nets(self, inputs: Inputs, wanted: Sequence[NetSpec]) -> list[MadeNet]:
-        """One for each of `wanted`, in order. Nets that the run already has are not asked for."""
+        """Returns one for each of `wanted`, in order. Nets that the run already has are not asked for."""
 
     @abstractmethod
     def description(self, measured: Measurements) -> str:
-        """How the nets were made, for the report."""
+        """Returns how the nets were made, for the report."""
 
     def check(self, profile: Profile, wanted: Sequence[NetSpec]) -> None:  # noqa: B027
         """Refuses what it cannot make, before any job starts."""
 
     def planned_nets(self, profile: Profile, concepts: Mapping[str, Concept], wanted: Sequence[NetSpec]) -> PlannedNets:
-        """What `make_nets` would do, for a dry run. By default each net is listed without a cost."""
+        """Returns what `make_nets` would do, for a dry run. By default each net is listed without a cost."""
         return PlannedNets({}, [step(profile.label(net.name, net.seed), 0, 0, 0) for net in wanted])
 
     def has_ready(self, profile: Profile, concepts: Mapping[str, Concept], wanted: Sequence[NetSpec]) -> bool:
-        """Whether all these nets come with the testbed."""
+        """Says whether all these nets come with the testbed."""
         return False
 
     def origins(self, inputs: Inputs, nets: Sequence[MadeNet]) -> Origins:
-        """What the results record of all the nets."""
+        """Returns what the results record of all the nets."""
         return Origins()
 
     def data_files(self, inputs: Inputs, nets: Sequence[MadeNet]) -> list[DataFile]:
-        """The training data that the nets came from."""
+        """Returns the training data that the nets came from."""
         return []
 
     def unseen_positions(self, inputs: Inputs) -> Finished[SampleSize] | None:
-        """The part of the sample to probe on, for a method that fits its nets to the rest."""
+        """Returns the part of the sample to probe on, for a method that fits its nets to the rest."""
         return None
 
     def untrained_net(self, profile: Profile) -> Untrained:
-        """The net that is probed to show what can be read without any training."""
+        """Returns the net that is probed to show what can be read without any training."""
         return Untrained(Recipe().width, profile.seed)
 
     def caveats(self, measured: Measurements) -> list[str]:

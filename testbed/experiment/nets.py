@@ -22,7 +22,7 @@ class Nets:
         return {net: made.file for net, made in self.made.items()}
 
     def named(self, name: str) -> list[Path]:
-        """The file of each seed."""
+        """Returns the file of each seed."""
         return [made.file for net, made in self.made.items() if net.name == name]
 
 
@@ -64,7 +64,7 @@ def _refuse_unlike_trainings(nets: Iterable[MadeNet], folder: RunFolder) -> None
 
 
 def _played(design: Design, net: NetSpec, folder: RunFolder) -> tuple[Path, str] | None:
-    """The file and hash of the net that has played under this name, if the run still has it intact."""
+    """Returns the file and hash of the net that has played under this name, if the run still has it intact."""
     match = folder.match(design.profile.all_seeds.index(net.seed))
     sha256 = match.terms().nets.get(net.name) if match.has_games else None
     return (match.net_file(sha256), sha256) if sha256 and match.has_net(sha256) else None

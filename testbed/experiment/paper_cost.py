@@ -46,7 +46,7 @@ def paper_cost(runtime: Runtime, concepts: int, device: Device, official: Path) 
 
 
 def training_seconds(samples: int, nets: int, speed: TrainingSpeed, cores: int, cards: int) -> float:
-    """The time for all nets. With cards the cores only load; without, they load and train."""
+    """Returns the time for all nets. With cards the cores only load; without, they load and train."""
     steps, loading = speed.samples_per_second, speed.loader_samples_per_second
     at_once = min(nets, cards or cores)
     if cards:

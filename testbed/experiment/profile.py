@@ -109,7 +109,7 @@ class StudySettings(Settings):
         return self.changed(seeds=1, match=self.match.changed(games=self.match.games * self.seeds))
 
     def label(self, net: str, seed: int) -> str:
-        """What messages call a net."""
+        """Returns what messages call a net."""
         return f"{net}, seed {seed}" if self.seeds > 1 else net
 
     @property

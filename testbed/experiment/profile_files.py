@@ -21,7 +21,7 @@ Written = Mapping[str, object]
 
 
 def load_profile(given: str | Path = PROFILE, **changes: object) -> Profile:
-    """A shipped profile or a file, with changes such as `match={"games": 100}`."""
+    """Returns a shipped profile or a file, with changes such as `match={"games": 100}`."""
     source = read_profile(given)
     return source.applied_to(source.defaults(), changes)
 
@@ -84,7 +84,7 @@ def _shipped_values(name: str | None) -> Written:
 
 
 def _parent_and_values(path: Path) -> tuple[str | None, Written]:
-    """The shipped profile that a file extends, and its other settings. Its paths count from its own folder."""
+    """Returns the shipped profile that a file extends, and its other settings. Its paths count from its own folder."""
     values = read_toml(path)
     parent = str(values.pop("extends", "")).lower()
     if parent and parent not in shipped_profiles():

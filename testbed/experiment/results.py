@@ -50,7 +50,7 @@ class Results(Findings, Observed):
 
 
 class AutoencoderResults(StoredRecord):
-    """results.json of the autoencoder's own command."""
+    """The results.json of the autoencoder's own command."""
 
     FORMAT = "results"
 

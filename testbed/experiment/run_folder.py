@@ -65,7 +65,7 @@ class RunFolder:
         return [self.match(part) for part in range(seeds)]
 
     def name_of(self, path: Path) -> str:
-        """A path as the manifest has it."""
+        """Returns a path as the manifest has it."""
         return path.relative_to(self.path).as_posix()
 
     def file_named(self, name: str) -> Path:
@@ -144,7 +144,10 @@ class RunFolder:
         return KnownNets.read_if_sound(self.net_records_file) or KnownNets(nets=[], made_with={})
 
     def report_files(self, possible: Collection[str]) -> set[str]:
-        """The names of the report's files that are the testbed's. `possible` has all that a report can consist of."""
+        """Returns the names of the report's files that are the testbed's.
+
+        `possible` has all that a report can consist of.
+        """
         if record := ReportFiles.read_if_sound(self.report_record_file):
             return set(record.files)
         # The record is lost, but the run began by making sure that none of these names was the user's.

@@ -33,7 +33,7 @@ class Commands(Record):
 
 
 class StoredPlan(DecidingSettings, StoredRecord):
-    """plan.json."""
+    """The content of plan.json."""
 
     FORMAT = "plan"
 
@@ -53,7 +53,7 @@ class KnownNet(Record):
 
 
 class KnownNets(StoredRecord):
-    """net_records.json: how each of the run's nets was made, so that it never has to be made again."""
+    """The content of net_records.json, which says how each net was made so that none is made again."""
 
     FORMAT = "net records"
 
@@ -62,7 +62,7 @@ class KnownNets(StoredRecord):
 
 
 class ReportFiles(StoredRecord):
-    """report.json. It is apart from the manifest, because a report can be drawn again."""
+    """The content of report.json, which is apart from the manifest because a report can be drawn again."""
 
     FORMAT = "report"
 

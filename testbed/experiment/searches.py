@@ -20,7 +20,7 @@ FEWEST_DEEP_SEARCHES = 20  # a job has room for so many, however long they take
 
 
 class StoredSearches(StoredRecord):
-    """searches.json."""
+    """The content of searches.json."""
 
     searches: dict[str, dict[str, Search]]  # by searcher, and then by FEN
 
@@ -80,7 +80,7 @@ class RecordedSearches:
         return [known[fen] for fen in fens]
 
     def or_from_the_engine(self, searcher: Searcher, fens: Sequence[str]) -> list[Search]:
-        """Also answers what no run has asked. Pooled runs can have enough games where each had too few."""
+        """Answers also what no run has asked. Pooled runs can have enough games where each had too few."""
         known = self._found.setdefault(searcher.name, {})
         if missing := [fen for fen in dict.fromkeys(fens) if fen not in known]:
             known.update(zip(missing, search_with_engine(searcher, missing), strict=True))

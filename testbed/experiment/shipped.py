@@ -37,7 +37,7 @@ class StudiedNets(Record):
 
 
 class Catalogue(StoredRecord):
-    """nets/manifest.json."""
+    """The content of nets/manifest.json."""
 
     FORMAT = "shipped nets"
 
@@ -55,12 +55,12 @@ class ShippedNets:
         self._catalogue = Catalogue.read(self._path) if self._path.exists() else None
 
     def data_hashes(self, generation: Generation) -> list[str]:
-        """The hash of the data that these settings generate, if it is known without generating it."""
+        """Returns the hash of the data that these settings generate, if it is known without generating it."""
         catalogue = self._catalogue
         return [catalogue.data.sha256] if catalogue and catalogue.data.spec == DataSpec.of(generation) else []
 
     def find(self, identity: TrainingIdentity, device: Device) -> tuple[Path, TrainingRecord] | None:
-        """The net's file, and the trainer's record of it."""
+        """Returns the net's file, and the trainer's record of it."""
         for name, record in self._catalogue.nets.items() if self._catalogue else ():
             if (record.identity, record.device) == (identity, device):
                 path = self._path.with_name(f"{name}.npz")
@@ -70,14 +70,16 @@ class ShippedNets:
         return None
 
     def with_hash(self, nnue_sha256: str) -> Path | None:
-        """The file of the net whose .nnue form has this hash."""
+        """Returns the file of the net whose .nnue form has this hash."""
         records = self._catalogue.nets.values() if self._catalogue else ()
         record = next((each for each in records if each.nnue_sha256 == nnue_sha256), None)
         found = self.find(record.identity, record.device) if record else None
         return found[0] if found else None
 
     def control_of_like_dose(self, control: TrainingIdentity) -> TrainingIdentity | None:
-        """The shipped control of that seed whose dose is nearest to that of the concept's shipped restricted net."""
+        """Returns the shipped control of that seed whose dose is nearest to that of the concept's shipped
+        restricted net.
+        """
         if not self._catalogue or not control.without or not control.without.control:
             return None
         nets = self._catalogue.nets.values()

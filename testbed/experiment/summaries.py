@@ -27,12 +27,12 @@ def _mean(values: Sequence[float | None]) -> float | None:
 
 
 def piece_values(results: Results) -> dict[str, list[PieceValue]]:
-    """Each net's values, as means over the seeds. The pawn is their unit, and is left out."""
+    """Returns each net's values, as means over the seeds. The pawn is their unit, and is left out."""
     return _over_seeds([(quality.net, quality.piece_values) for quality in results.appraisals])
 
 
 def piece_changes(results: Results) -> dict[str, list[PieceValue]]:
-    """Each arm's values minus the baseline's."""
+    """Returns each arm's values minus the baseline's."""
     changes = _over_seeds([(quality.net, quality.piece_changes) for quality in results.appraisals])
     return {arm.name: changes[arm.name] for arm in results.arms}
 
@@ -59,7 +59,7 @@ def _over_seeds(nets: Sequence[tuple[str, list[PieceValue]]]) -> dict[str, list[
 
 
 def extra_loss(results: Results, net: str, concept: str) -> float | None:
-    """How much higher a net's loss is than the baseline's, on the positions with a concept, over all seeds."""
+    """Returns how much higher a net's loss is than the baseline's, on the positions with a concept, over all seeds."""
     own, baseline = (
         _mean([quality.loss_by_concept.get(concept) for quality in results.appraisals if quality.net == name])
         for name in (net, results.baseline)
@@ -87,7 +87,7 @@ def baseline_accuracy(results: Results, concept: str, probe: ProbeOrMean) -> flo
 
 
 def probe_loss(results: Results, concept: str, probe: ProbeOrMean) -> ProbeLoss | None:
-    """None if the concept was too rare to probe."""
+    """Returns the accuracy that the restricted net loses, or None if the concept was too rare to probe."""
     regular, restricted, control = (
         _by_fold(terms_of(results.probes, concept, probe, role)[0]) for role in ("regular", "restricted", "control")
     )
@@ -107,7 +107,7 @@ def probe_loss(results: Results, concept: str, probe: ProbeOrMean) -> ProbeLoss 
 
 
 def _by_fold(scores: Sequence[NetScore]) -> NDArray[np.float64] | None:
-    """The mean accuracy in each fold, over these scores and their seeds."""
+    """Returns the mean accuracy in each fold, over these scores and their seeds."""
     if not scores or not all(score.folds for score in scores):
         return None
     return np.asarray(np.reshape([score.folds for score in scores], (-1, FOLDS)).mean(axis=0))
@@ -119,21 +119,21 @@ def standing_out(p_values: Mapping[str, float]) -> list[str]:
 
 
 def predictor_sd(results: Results, link: ProbeLink, concept: str) -> float:
-    """The standard deviation of a link's predictor over the folds, which all nets share."""
+    """Returns the standard deviation of a link's predictor over the folds, which all nets share."""
     terms = terms_of(results.probes, concept, link.probe, link.predictor)
     first, *others = (by_fold for term in terms if (by_fold := _by_fold(term)) is not None)
     return float(np.std(first - sum(others), ddof=1))
 
 
 def drops_are_alike(results: Results) -> bool:
-    """Whether the concepts' drops differ no more than the luck of the games explains."""
+    """Says whether the concepts' drops differ no more than the luck of the games explains."""
     rows = main_arms(results.rows).values()
     measured = [(row.elo, row.error_of_games / Z95) for row in rows if row.elo is not None and row.error_of_games]
     return len(measured) > 1 and not differ([elo for elo, _ in measured], [error for _, error in measured])
 
 
 def is_comparable(results: Results, row: ArmRow) -> bool:
-    """Whether a published drop of that name is of the same thing: a net retrained without all of the concept."""
+    """Says whether a published drop of that name is of the same thing: a net retrained without all of the concept."""
     definition = next(concept.definition for concept in results.concepts if concept.name == row.concept)
     is_retrained_without_it = results.method.is_the_papers and not row.is_control and row.share == 1
     return is_built_in(row.concept, definition) and is_retrained_without_it

@@ -64,7 +64,10 @@ def _typical_first(figures: Pawns, games: NDArray[np.uint64]) -> Places:
 
 
 def _valuations(concept: Concept, positions: Positions, nets: NetPair) -> list[Example]:
-    """Level positions with the concept. Half of those in which the nets differ the usual way show a larger gap."""
+    """Returns level positions with the concept.
+
+    Half of those in which the nets differ the usual way show a larger gap.
+    """
     having = positions.compress(concept(positions) & ~in_check(positions))
     baselines, challengers = nets.pawns(having)
     gaps = _owner_signs(concept, having) * (challengers - baselines)
@@ -135,7 +138,7 @@ def _gains(concept: Concept, outcomes: _Outcomes) -> NDArray[np.int64]:
 
 
 def _is_direct(positions: Positions, outcomes: _Outcomes) -> Mask:
-    """Which outcomes a reader can foresee: those of a capture, and those of a move that no capture follows."""
+    """Returns which outcomes a reader can foresee: those of a capture, and those of a move that no capture follows."""
     targets = outcomes.settled["move"] >> 2 & 63
     is_capture = (positions["white"] | positions["black"])[outcomes.parents] >> targets.astype(np.uint64) & np.uint64(
         1

@@ -16,7 +16,7 @@ def first_held(stories: Sequence[Story]) -> FirstHeld:
 
 
 def lead_in_first_spells(story: Story) -> int:
-    """1 if the challenger has the first spell, -1 if the baseline has it, and else 0."""
+    """Returns 1 if the challenger has the first spell, -1 if the baseline has it, and else 0."""
     return {"challenger": 1, "baseline": -1, None: 0}[story.first_holder]
 
 

@@ -110,7 +110,7 @@ def _own_games(match: MatchFolder) -> Iterator[tuple[GameFacts, Positions]]:
 
 
 def game_texts(match: Match, numbers: Collection[int]) -> dict[int, str]:
-    """The PGN of the games at these places."""
+    """Returns the PGN of the games at these places."""
     texts = {}
     with open_source(match.pgn_file) as source:
         for block in game_blocks(source):

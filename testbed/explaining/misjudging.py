@@ -58,7 +58,10 @@ class StaticValues:
 
 
 def misjudgement(by_seed: Sequence[StaticValues], held: Concept | None) -> Misjudgement | None:
-    """`held` is the concept that one side has in all these positions, if there is one. None with too few positions."""
+    """Returns the nets' errors, or None with too few positions.
+
+    `held` is a concept that one side has in all of them.
+    """
     if not by_seed or min(len(seed.challenger) for seed in by_seed) < FEWEST_POSITIONS:
         return None
     errors = [np.abs(seed.challenger - seed.sample.pawns) for seed in by_seed]

@@ -40,13 +40,13 @@ SearchAll = Callable[[Searcher, Sequence[str]], list[Search]]
 
 
 def typical_nodes(limit: str) -> float:
-    """Roughly what the official net searches in a middlegame. It compares limits of either kind."""
+    """Returns roughly what the official net searches in a middlegame. It compares limits of either kind."""
     kind, amount = limit.split()
     return float(amount) if kind == "nodes" else 600 * 1.9 ** (int(amount) - 6)
 
 
 def referee_for(limit: str) -> Searcher:
-    """The referee of games at this limit, which searches at least as far as their players.
+    """Returns the referee of games at this limit, which searches at least as far as their players.
 
     A shallower one sees a loss only when the material goes, and so counts earlier mistakes as at stake.
     """
@@ -58,7 +58,7 @@ def referee_for(limit: str) -> Searcher:
 def referee_values(
     search: SearchAll, fens: Sequence[str], turns: Sequence[int], referee: Searcher = REFEREE
 ) -> NDArray[np.float64]:
-    """Each position's value in pawns, for the side that `turns` names: 0 for White, and 1 for Black."""
+    """Returns each position's value in pawns, for the side that `turns` names: 0 for White, and 1 for Black."""
     pawns = np.array([found.centipawns / 100 for found in search(referee, fens)])
     is_to_move = [fen.split()[1] == "wb"[turn] for fen, turn in zip(fens, turns, strict=True)]
     return np.where(is_to_move, pawns, -pawns)

@@ -20,14 +20,14 @@ class Span(NamedTuple):
 
 
 def find_spells(holds: Mask) -> list[Span]:
-    """The runs of positions with the concept that are long enough, or that last to the game's end."""
+    """Returns the runs of positions with the concept that are long enough, or that last to the game's end."""
     edges = np.flatnonzero(np.diff(holds, prepend=False, append=False)).tolist()
     runs = map(Span, edges[::2], edges[1::2])
     return [run for run in runs if run.stop - run.start >= SHORTEST_SPELL or run.stop == len(holds)]
 
 
 def find_stretches(spells: Sequence[Span], plies: int) -> list[Span]:
-    """The positions whose moves are at stake, in a game of so many plies. Stretches that touch are one."""
+    """Returns the positions whose moves are at stake, in a game of so many plies. Stretches that touch are one."""
     stretches: list[Span] = []
     for spell in spells:
         start = max(spell.start - LEAD_IN, 0)
@@ -38,5 +38,5 @@ def find_stretches(spells: Sequence[Span], plies: int) -> list[Span]:
 
 
 def deciding_plies(spells: Sequence[Span]) -> list[int]:
-    """The positions whose moves lead into a spell."""
+    """Returns the positions whose moves lead into a spell."""
     return sorted({ply for spell in spells for ply in range(max(spell.start - LEAD_IN, 0), spell.start)})

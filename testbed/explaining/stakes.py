@@ -76,7 +76,7 @@ def measure_stakes(stories: Sequence[Story], search: SearchAll, fewest_games: in
 
 
 def _challengers_leads(fens: Sequence[str], games: Sequence[GameFacts], search: SearchAll) -> Floats:
-    """In pawns. Each position is valued by the referee of its own game."""
+    """Returns the challenger's lead in pawns. Each position is valued by the referee of its own game."""
     pawns = np.zeros(len(fens))
     for limit in dict.fromkeys(game.limit for game in games):
         places = [place for place, game in enumerate(games) if game.limit == limit]

@@ -66,7 +66,7 @@ def story_of(game: GameFacts, positions: Positions, concept: Concept) -> Story:
 
 
 def _holder(game: GameFacts, positions: Positions, concept: Concept, spell: Span) -> Player | None:
-    """The side that has the concept. One that no side owns counts for the side whose move brought it about."""
+    """Returns the side that has the concept. One that no side owns counts for the side whose move brought it about."""
     whites = concept.held_by_white(positions[spell.start : spell.start + 1])
     if whites is not None:
         turn = 0 if whites[0] else 1
@@ -83,7 +83,7 @@ def _stretch(positions: Positions, span: Span) -> Stretch:
 
 
 def _quiet(positions: Positions) -> Mask:
-    """Not in check, and with no capture just before or just after. Elsewhere a static value means little."""
+    """Marks the positions without a check, or a capture just before or after. Elsewhere a static value means little."""
     no_capture = np.diff(piece_counts(positions)) == 0
     return np.asarray(np.append(no_capture, False) & np.append(True, no_capture) & ~in_check(positions))
 

@@ -72,7 +72,7 @@ def _array(archive: NpzFile, name: str) -> NDArray[Any]:
 
 
 def _is_npz(path: Path) -> bool:
-    """Whether the file is a zip archive of NumPy arrays, in whatever order they were saved."""
+    """Says whether the file is a zip archive of NumPy arrays, in whatever order they were saved."""
     try:
         with zipfile.ZipFile(path) as archive:
             return any(member.filename.endswith(".npy") and not member.header_offset for member in archive.infolist())
@@ -81,7 +81,7 @@ def _is_npz(path: Path) -> bool:
 
 
 def holds_arrays(path: Path) -> bool:
-    """Whether the file is an .npz, as it is or compressed once more."""
+    """Says whether the file is an .npz, as it is or compressed once more."""
     if _is_npz(path):
         return True
     with open_source(path) as source:
@@ -94,7 +94,7 @@ def _refuse_size(path: Path, kind: str, size: int, limit_mb: int | None) -> None
 
 
 def _unpacked(path: Path, kind: str, limit_mb: int | None) -> Path | io.BytesIO:
-    """The .npz itself, or the one that this file holds in compressed form."""
+    """Returns the .npz itself, or the one that this file holds in compressed form."""
     if _is_npz(path):
         return path
     with open_source(path) as source:
@@ -107,7 +107,7 @@ def _unpacked(path: Path, kind: str, limit_mb: int | None) -> Path | io.BytesIO:
 
 @contextmanager
 def _opened(path: Path, kind: str, limit_mb: int | None) -> Iterator[tuple[Plain, NpzFile]]:
-    """The archive and its header, once its kind and version are checked."""
+    """Yields the archive and its header, once its kind and version are checked."""
     try:
         with np.load(_unpacked(path, kind, limit_mb), allow_pickle=False) as archive:
             _refuse_size(path, kind, sum(member.file_size for member in archive.zip.infolist()), limit_mb)

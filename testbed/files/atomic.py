@@ -14,7 +14,7 @@ from testbed.files.aside import set_aside
 
 
 def _draft_prefix(path: Path) -> str:
-    """A hash, because the name itself may be too long to add to."""
+    """Returns a hash, because the name itself may be too long to add to."""
     return hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16]
 
 

@@ -16,7 +16,7 @@ HEAD_MB = 1024
 
 
 def key_of(*inputs: object) -> str:
-    """A short name for whatever is made from these plain values."""
+    """Returns a short name for whatever is made from these plain values."""
     return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:16]
 
 
@@ -36,13 +36,13 @@ def sha256_of(path: Path, most_mb: int | None = None) -> str:
 
 
 def _stamp(path: Path) -> str:
-    """A key that changes whenever the file is touched."""
+    """Returns a key that changes whenever the file is touched."""
     status = path.stat()
     return key_of(str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def quick_identity(path: Path) -> str:
-    """The file's hash. A huge file, of which only the start is ever read, goes by that start and its size."""
+    """Returns the file's hash. A huge file, of which only the start is ever read, goes by that start and its size."""
     size = path.stat().st_size
     if size <= HEAD_MB << 20:
         return remembered_sha256(path)

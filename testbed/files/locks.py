@@ -17,7 +17,7 @@ WITHOUT_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 def _should_give_up() -> bool:
-    """The check that filelock makes between attempts. Only cancelling ends the wait, and that raises."""
+    """Returns the check that filelock makes between attempts. Only cancelling ends the wait, and that raises."""
     stop_if_cancelled()
     return False
 

@@ -25,6 +25,7 @@ _UNWRITTEN: Plain = {
     "labels": "presence",
     "grouped_kings": False,
     "player": "official",
+    "hurried": False,
     "hypotheses": None,
     "shams": {},
     "larger_probes": None,

@@ -8,7 +8,10 @@ from testbed.files.mounts import check_lasting
 
 
 def with_home(name: str | Path) -> Path:
-    """The path with the home folder in place of a leading ~ or ~user. A name such as ~old.pgn stays as it is."""
+    """Returns the path with the home folder in place of a leading ~ or ~user.
+
+    A name such as ~old.pgn stays as it is.
+    """
     return Path(os.path.expanduser(name))  # noqa: PTH111, because Path.expanduser fails if there is no such user
 
 

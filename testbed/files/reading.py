@@ -45,7 +45,7 @@ _DOS_END_OF_FILE = b"\x1a"
 
 
 def _open_zstd(packed: IO[bytes]) -> BufferedIOBase:
-    """A reader of zstd that also accepts the 2 GB window of `zstd --long=31`."""
+    """Returns a reader of zstd that also accepts the 2 GB window of `zstd --long=31`."""
     return zstd.ZstdFile(packed, options={zstd.DecompressionParameter.window_log_max: 31})
 
 
@@ -58,7 +58,7 @@ _OPENERS: dict[str, Callable[[IO[bytes]], BufferedIOBase]] = {
 
 
 def _compression(head: bytes) -> str:
-    """The suffix of the compression that a file's first bytes show, or nothing."""
+    """Returns the suffix of the compression that a file's first bytes show, or nothing."""
     is_skippable_frame = head[1:4] == b"\x2a\x4d\x18" and head[0] >> 4 == 5
     if is_skippable_frame:
         return ".zst"
@@ -71,7 +71,7 @@ def _compression(head: bytes) -> str:
 
 
 def _only_member(path: Path, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
-    """The one file to read in an archive. Hidden files do not count, nor do others beside a chess file."""
+    """Returns the one file to read in an archive. Hidden files do not count, nor do others beside a chess file."""
     members = [
         member
         for member in archive.infolist()
@@ -87,7 +87,7 @@ def _only_member(path: Path, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
 
 
 def first_bytes(path: Path, size: int = 512) -> bytes:
-    """The start of a file as it is on disk. Refuses anything but a readable file with content."""
+    """Returns the start of a file as it is on disk. Refuses anything but a readable file with content."""
     if path.is_dir():
         raise BadFile(path, "is a folder, not a file")
     if path.exists() and not path.is_file():
@@ -103,7 +103,7 @@ def first_bytes(path: Path, size: int = 512) -> bytes:
 
 
 def is_compressed(path: Path) -> bool:
-    """Whether the content must be unpacked, as that of an archive must too."""
+    """Says whether the content must be unpacked, as that of an archive must too."""
     head = first_bytes(path)
     return bool(_compression(head)) or tars.is_tar(head)
 
@@ -166,7 +166,7 @@ def open_source(path: Path) -> Iterator[Source]:
 
 
 def _peeked(stream: Any) -> bytes:
-    """The first bytes of a stream, which stays at its start."""
+    """Returns the first bytes of a stream, which stays at its start."""
     head: bytes = stream.read(tars.HEADER_BYTES)
     stream.seek(0)
     return head
@@ -178,7 +178,7 @@ def _unpacked_member(member: Any) -> Any:
 
 
 def unpacks_to_more_than(path: Path, limit: int) -> bool:
-    """Whether a file's content is larger than `limit` bytes. This takes seconds at most, however large it is.
+    """Says whether a file's content is larger than `limit` bytes. This takes seconds at most, however large it is.
 
     Unpacking a gigabyte can take a minute. So a file is also too large once the part that has been unpacked shows
     that the whole, packed as tightly, would be.
@@ -196,7 +196,7 @@ def unpacks_to_more_than(path: Path, limit: int) -> bool:
 
 
 def disguise(head: bytes) -> str:
-    """A complaint if a file's first bytes show that its download went wrong, or else nothing."""
+    """Returns a complaint if a file's first bytes show that its download went wrong, or else nothing."""
     start = head.removeprefix(codecs.BOM_UTF8).lstrip().lower()
     if start.startswith((b"<!doctype", b"<html", b"<?xml", b"<head")):
         return "looks like a saved web page; download the raw file instead"
@@ -206,7 +206,7 @@ def disguise(head: bytes) -> str:
 
 
 def _wide_encoding(block: bytes) -> str | None:
-    """The kind of UTF-16 or UTF-32 that a file's first block is in, if any."""
+    """Returns the kind of UTF-16 or UTF-32 that a file's first block is in, if any."""
     # These encodings give every ASCII character a zero byte. Without one, a guess could only be wrong.
     if b"\0" not in block[:64]:
         return None
@@ -220,14 +220,14 @@ def _wide_encoding(block: bytes) -> str | None:
 
 
 def _end_of_whole_lines(text: bytes) -> int:
-    """The offset after the last line end. A CR at the very end does not count, as it may be half of a CRLF."""
+    """Returns the offset after the last line end. A CR at the very end does not count, as it may be half of a CRLF."""
     last_lf = text.rfind(b"\n")
     last_cr = text.rfind(b"\r", 0, -1)
     return max(last_lf, last_cr) + 1
 
 
 def _tidied(text: bytes) -> bytes:
-    """The text with LF for every line end, with plain spaces, and without byte-order marks."""
+    """Returns the text with LF for every line end, with plain spaces, and without byte-order marks."""
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n")
         text = text.replace(b"\r", b"\n")
@@ -238,7 +238,7 @@ def _tidied(text: bytes) -> bytes:
 
 
 def text_blocks(source: Source) -> Iterator[bytes]:
-    """A file's text in blocks of whole lines that end in LF. UTF-16 and UTF-32 become UTF-8.
+    """Yields a file's text in blocks of whole lines that end in LF. UTF-16 and UTF-32 become UTF-8.
 
     Other text keeps its bytes, because moves and FENs are ASCII. `decode` reads the parts that are not.
     """
@@ -274,13 +274,13 @@ def text_blocks(source: Source) -> Iterator[bytes]:
 
 
 def text_lines(source: Source) -> Iterator[bytes]:
-    """The lines of `text_blocks`, each with its LF."""
+    """Yields the lines of `text_blocks`, each with its LF."""
     for text in text_blocks(source):
         yield from text.splitlines(keepends=True)
 
 
 def decode(text: bytes) -> str:
-    """A piece of `text_blocks` as a string: UTF-8, or else cp1252, which has all of the PGN standard's Latin-1.
+    """Returns a piece of `text_blocks` as a string: UTF-8, or else cp1252, which has all of the PGN standard's Latin-1.
 
     Each piece is read on its own, because PGN files are often joined from files in both encodings.
     charset-normalizer is not asked: on a name, or on a file with few accents, it can pick a wrong encoding.
@@ -293,7 +293,7 @@ def decode(text: bytes) -> str:
 
 
 def read_toml(path: Path) -> dict[str, object]:
-    """The settings in a TOML file, without the format version, which this checks."""
+    """Returns the settings in a TOML file, without the format version, which this checks."""
     text = b""
     with open_source(path) as source:
         for block in text_blocks(source):

@@ -33,7 +33,10 @@ class StoredRecord(Record):
 
     @classmethod
     def read_if_sound(cls, path: Path) -> Self | None:
-        """None if the file is missing, damaged or of another kind. A file from a later release is still refused."""
+        """Returns None if the file is missing, damaged or of another kind.
+
+        A file from a later release is still refused.
+        """
         try:
             return cls.read(path)
         except NewerFormat:
@@ -42,7 +45,7 @@ class StoredRecord(Record):
             return None
 
     def as_bytes(self) -> bytes:
-        """The content of its file."""
+        """Returns the content of its file."""
         content = {"version": migrations.newest_version(self.FORMAT), **self.plain()}
         return json.dumps(content, indent=1, allow_nan=False).encode() + b"\n"
 
@@ -52,7 +55,7 @@ class StoredRecord(Record):
 
 
 def _read_json(path: Path, newest: int) -> tuple[int, Plain]:
-    """A JSON file's format version and the rest of its content, unchecked."""
+    """Returns a JSON file's format version and the rest of its content, unchecked."""
     if path.parent.is_file():
         raise BadFile(path.parent, "is a file, but a run's folder is needed")
     try:
@@ -74,7 +77,7 @@ def check_version(path: Path, found: object, newest: int = 1) -> int:
 
 
 def checked(kind: type[Kind], content: object, path: Path) -> Kind:
-    """The content of the file at `path` as a record, or an error that names the field that is wrong."""
+    """Returns the content of the file at `path` as a record, or an error that names the field that is wrong."""
     try:
         return kind.model_validate(content)
     except ValidationError as error:

@@ -15,7 +15,7 @@ RECORD_BYTES = 40
 
 
 def read(source: Source, tracker: GameTracker) -> Iterator[Positions]:
-    """The positions of a .bin file, in blocks, each labelled with its game."""
+    """Yields the positions of a .bin file, in blocks, each labelled with its game."""
     offset = 0
     fault = Fault()
     while records := source.read(RECORD_BYTES << 16):

@@ -37,7 +37,7 @@ class Chunk:
 
 
 def _whole(chunk: Chunk, payload: bytes) -> bytes:
-    """The payload, after checking that all of it is there."""
+    """Returns the payload, after checking that all of it is there."""
     if len(payload) < chunk.size:
         raise _cut_off(chunk, len(payload))
     return payload
@@ -49,7 +49,7 @@ def _cut_off(chunk: Chunk, present: int) -> BadFile:
 
 
 def _chunk_at(path: Path, offset: int, header: bytes) -> Chunk:
-    """The chunk that the header at `offset` announces."""
+    """Returns the chunk that the header at `offset` announces."""
     if len(header) < HEADER.size and header[:4] == MAGIC[: len(header)]:
         raise BadFile(path, "is cut off inside a chunk's header", f"byte {offset}")
     if not header.startswith(MAGIC):
@@ -62,7 +62,7 @@ def _chunk_at(path: Path, offset: int, header: bytes) -> Chunk:
 
 
 def list_chunks(path: Path) -> list[Chunk]:
-    """The chunks of an uncompressed file. Reading only their headers is enough to notice a cut-off file."""
+    """Returns the chunks of an uncompressed file. Reading only their headers is enough to notice a cut-off file."""
     first_bytes(path)  # refuses a file that is missing or empty
     chunks = []
     offset = 0
@@ -79,7 +79,7 @@ def list_chunks(path: Path) -> list[Chunk]:
 
 
 def decode(chunk: Chunk, payload: bytes, tracker: GameTracker, rules: SkipRules | None = None) -> Iterator[Positions]:
-    """The positions of one chunk, in blocks, without those that `rules` skip."""
+    """Yields the positions of one chunk, in blocks, without those that `rules` skip."""
     offset = ctypes.c_int64(0)
     fault = Fault()
     while offset.value < len(payload):
@@ -100,7 +100,7 @@ def decode(chunk: Chunk, payload: bytes, tracker: GameTracker, rules: SkipRules 
 
 
 def read(source: Source, tracker: GameTracker) -> Iterator[Positions]:
-    """The positions of a .binpack file, in blocks, each labelled with its game."""
+    """Yields the positions of a .binpack file, in blocks, each labelled with its game."""
     offset = 0
     while header := source.read(HEADER.size):
         chunk = _chunk_at(source.path, offset, header)

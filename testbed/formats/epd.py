@@ -46,7 +46,7 @@ class LineBlock:
 
 
 def _fen(line: bytes) -> bytes:
-    """The six-field FEN of an EPD or FEN line. A line that is neither comes back as it is."""
+    """Returns the six-field FEN of an EPD or FEN line. A line that is neither comes back as it is."""
     match = _LINE.match(line)
     if not match:
         return line
@@ -59,7 +59,7 @@ def _fen(line: bytes) -> bytes:
 
 
 def block_of(lines: Sequence[Line | Refusal]) -> LineBlock:
-    """The positions of these EPD or FEN texts. Each is a game of its own until a sample groups them."""
+    """Returns the positions of these EPD or FEN texts. Each is a game of its own until a sample groups them."""
     positions = empty(len(lines))
     first = address(positions)
     refused = []
@@ -84,7 +84,7 @@ def blocks_of(lines: Iterator[Line | Refusal]) -> Iterator[LineBlock]:
 
 
 def content_lines(source: Source) -> Iterator[Line]:
-    """The lines of a text file, stripped, without blank lines and comments."""
+    """Yields the lines of a text file, stripped, without blank lines and comments."""
     for number, line in enumerate(text_lines(source), 1):
         line = line.strip()
         if line and not line.startswith(COMMENT_MARKS):
@@ -92,10 +92,10 @@ def content_lines(source: Source) -> Iterator[Line]:
 
 
 def _unquoted(line: Line) -> Line:
-    """The line without the quotes that a spreadsheet puts round it."""
+    """Returns the line without the quotes that a spreadsheet puts round it."""
     return Line(line.number, line.text[1:].removesuffix(b'"')) if line.text.startswith(b'"') else line
 
 
 def line_blocks(source: Source) -> Iterator[LineBlock]:
-    """The positions of an EPD or FEN file, in blocks."""
+    """Yields the positions of an EPD or FEN file, in blocks."""
     return blocks_of(map(_unquoted, content_lines(source)))

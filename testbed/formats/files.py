@@ -61,7 +61,7 @@ class PositionFile:
             raise BadFile(self.path, "; ".join(["has no usable positions", *self.skip_summary()]))
 
     def skip_summary(self) -> list[str]:
-        """A line for each reason for skipping, with its count and its first place."""
+        """Returns a line for each reason for skipping, with its count and its first place."""
         return [f"{count:,} skipped, first at {self.first_skipped[why]}" for why, count in self.skipped.items()]
 
     def _read_entries(self, source: Source) -> Iterator[Positions]:
@@ -93,7 +93,7 @@ class PositionFile:
 
 
 def training_file(path: Path) -> PositionFile:
-    """The file at `path`, which must be in a format that has scores."""
+    """Returns the file at `path`, which must be in a format that has scores."""
     file = PositionFile(path)
     if file.format in (".epd", ".csv") and scored_text.is_scored_text(path):
         file.format = SCORED_TEXT

@@ -24,5 +24,5 @@ def _position_in(line: Line) -> Line | Refusal:
 
 
 def line_blocks(source: Source) -> Iterator[LineBlock]:
-    """The positions of a JSON Lines file, in blocks."""
+    """Yields the positions of a JSON Lines file, in blocks."""
     return blocks_of(map(_position_in, content_lines(source)))

@@ -29,7 +29,7 @@ class Opening:
 
 
 def position_keys(positions: Positions) -> list[int]:
-    """A hash of each position, which is equal for transpositions, whatever the move counters say."""
+    """Returns a hash of each position, which is equal for transpositions, whatever the move counters say."""
     keys = np.zeros(len(positions), np.uint64)
     for field in (*BITBOARDS, "turn", "castling", "en_passant"):
         keys = seeds.scramble(keys + positions[field].astype(np.uint64))
@@ -37,7 +37,7 @@ def position_keys(positions: Positions) -> list[int]:
 
 
 def _unplayable(history: int, last: int) -> str:
-    """The reason why no game can start from position `last` of the line at address `history`, or nothing."""
+    """Returns the reason why no game can start from position `last` of the line at address `history`, or nothing."""
     for ply in range(last + 1):
         if ending := core.game_ending(history, ply):
             return f"the game is already over ({ending.decode()})"
@@ -47,7 +47,7 @@ def _unplayable(history: int, last: int) -> str:
 
 
 def _lines_of_positions(source: Source, kind: str) -> Iterator[tuple[int, Positions]]:
-    """Each opening of an EPD book or a table: its key, and its one position."""
+    """Yields each opening of an EPD book or a table: its key, and its one position."""
     for block in LINE_FORMATS[kind](source):
         first = address(block.positions)
         refused = [(refusal.line, refusal.cause) for refusal in block.refused]
@@ -61,7 +61,7 @@ def _lines_of_positions(source: Source, kind: str) -> Iterator[tuple[int, Positi
 
 
 def _lines_of_pgn(source: Source) -> Iterator[tuple[int, Positions]]:
-    """Each opening of a PGN book: the key of its last position, and all of its positions."""
+    """Yields each opening of a PGN book: the key of its last position, and all of its positions."""
     for block in pgn.game_blocks(source):
         positions = block.replay()
         start = 0
@@ -76,7 +76,7 @@ def _lines_of_pgn(source: Source) -> Iterator[tuple[int, Positions]]:
 
 
 def book_format(path: Path) -> str:
-    """A book's format. Quickly refuses a file that is no book, or too large for one."""
+    """Returns a book's format. Quickly refuses a file that is no book, or too large for one."""
     kind = format_of(path)
     if kind in TRAINING_FORMATS:
         raise BadFile(path, f"is {kind} training data; a book is EPD, FEN, PGN or a table of FENs")
@@ -86,7 +86,9 @@ def book_format(path: Path) -> str:
 
 
 def read_book(path: Path, wanted: int, start: int = 0) -> tuple[list[Opening], int]:
-    """Up to `wanted` distinct openings of a book, in its order from number `start` on, and how many it has in all."""
+    """Returns up to `wanted` distinct openings of a book, in its order from number `start` on, and how many
+    it has in all.
+    """
     kind = book_format(path)
     openings: list[Opening] = []
     seen: set[int] = set()
@@ -111,7 +113,7 @@ def read_book(path: Path, wanted: int, start: int = 0) -> tuple[list[Opening], i
 
 
 def _part_start(part: int, available: int) -> int:
-    """The number of a part's first opening.
+    """Returns the number of a part's first opening.
 
     Parts start at 0, 1/2, 1/4, 3/4, 1/8 and so on of the book, so that more parts or more games move none.
     """
@@ -142,7 +144,7 @@ def _check_length(path: Path, available: int, games: int, parts: int) -> None:
 
 
 def openings_for(path: Path, games: int, part: int = 0) -> list[Opening]:
-    """The openings for that many games, two games to each. Different parts of a book share no opening."""
+    """Returns the openings for that many games, two games to each. Different parts of a book share no opening."""
     start = _part_start(part, _count_openings(path)) if part else 0
     openings, available = read_book(path, games // 2, start)
     _check_length(path, available, games, part + 1)

@@ -39,7 +39,7 @@ class Verdict(IntEnum):
 
 
 def tag_value(text: bytes) -> str:
-    """What stands between a tag's quotes, as a string without its escapes."""
+    """Returns what stands between a tag's quotes, as a string without its escapes."""
     return re.sub(r'\\([\\"])', r"\1", decode(text))
 
 
@@ -53,7 +53,7 @@ class GameBlock:
     lines_before: int
 
     def tags(self, index: int) -> dict[str, str]:
-        """A game's tags, with their names in lower case."""
+        """Returns a game's tags, with their names in lower case."""
         span = self.spans[index]
         found = _TAG.findall(self.text, span["tags"], span["moves"])
         return {decode(name).strip().lower(): tag_value(value) for name, value in found}
@@ -62,13 +62,13 @@ class GameBlock:
         return self.text[self.spans[index]["moves"] : self.spans[index]["end"]]
 
     def place(self, index: int) -> str:
-        """The number of a game and the line of its fault, or else of its start, for a message."""
+        """Returns the number of a game and the line of its fault, or else of its start, for a message."""
         offset = max(self.spans[index]["culprit"], self.spans[index]["tags"])
         line = self.lines_before + self.text.count(b"\n", 0, offset) + 1
         return f"game {self.games_before + index + 1}, line {line}"
 
     def complaint(self, index: int) -> str:
-        """Why a game cannot be used, with the text that is at fault."""
+        """Returns why a game cannot be used, with the text that is at fault."""
         span = self.spans[index]
         excerpt = self.text[span["culprit"] : span["culprit"] + 100]
         culprit = excerpt.partition(b"\n")[0]
@@ -80,7 +80,7 @@ class GameBlock:
         return f"{reason}: {quoted(culprit, 90)}"
 
     def replay(self) -> Positions:
-        """Every position of the usable games. Fills in each span's verdict and number of positions."""
+        """Returns every position of the usable games. Fills in each span's verdict and number of positions."""
         parts = []
         done = 0
         while done < len(self.spans):
@@ -94,7 +94,7 @@ class GameBlock:
 
 
 def game_blocks(source: Source) -> Iterator[GameBlock]:
-    """The games of a PGN file, in blocks of whole games."""
+    """Yields the games of a PGN file, in blocks of whole games."""
     text = b""
     games = 0
     lines = 0

@@ -57,7 +57,7 @@ class Ending(IntEnum):
 
 
 def outlines_of(block: GameBlock) -> Outlines:
-    """An outline of each game. No move is replayed, so games of any variant have one."""
+    """Returns an outline of each game. No move is replayed, so games of any variant have one."""
     outlines = np.empty(len(block.spans), OUTLINE)
     core.pgn_outline(block.text, address(block.spans), len(block.spans), address(outlines))
     return outlines

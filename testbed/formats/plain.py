@@ -16,7 +16,7 @@ LONGEST_ENTRY = 192
 
 
 def read(source: Source, tracker: GameTracker) -> Iterator[Positions]:
-    """The positions of a .plain file, in blocks, each labelled with its game."""
+    """Yields the positions of a .plain file, in blocks, each labelled with its game."""
     rest = b""  # an entry that goes on in the next block
     lines = 0
     used = ctypes.c_int64()

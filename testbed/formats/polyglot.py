@@ -8,7 +8,7 @@ TOO_MANY_FOR_CHANCE = 10  # sorted keys
 
 
 def is_book(head: bytes) -> bool:
-    """Whether a file's first bytes are Polyglot entries, which are sorted by the hash of their position."""
+    """Says whether a file's first bytes are Polyglot entries, which are sorted by the hash of their position."""
     if len(head) % ENTRY.size or b"\0" not in head:  # text has no zero bytes
         return False
     entries = [entry for entry in ENTRY.iter_unpack(head) if entry[0]]  # a header's entries have key 0

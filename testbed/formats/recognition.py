@@ -28,12 +28,12 @@ _NAMES = {".pgn": "PGN", ".epd": "EPD", ".csv": "a table", ".jsonl": "JSON Lines
 
 
 def format_name(kind: str) -> str:
-    """What a message calls a format."""
+    """Returns what a message calls a format."""
     return _NAMES.get(kind, f"{kind} training data")
 
 
 def _text_format(text: bytes, suffix: str) -> str | None:
-    """The format of a text file, from its first block and its name's suffix."""
+    """Returns the format of a text file, from its first block and its name's suffix."""
     first = _FIRST_LINE.search(text)
     line = first[1] if first else b""
     by_suffix = _BY_SUFFIX.get(suffix)
@@ -60,7 +60,7 @@ def _text_format(text: bytes, suffix: str) -> str | None:
 
 
 def format_of(path: Path) -> str:
-    """A file's format: .binpack, .bin, .plain, .pgn, .epd, .jsonl, or .csv for a table with any separator."""
+    """Returns a file's format: .binpack, .bin, .plain, .pgn, .epd, .jsonl, or .csv for a table with any separator."""
     with open_source(path) as source:
         head = source.read(4096)
     if head.startswith(binpack.MAGIC):

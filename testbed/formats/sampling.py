@@ -16,7 +16,7 @@ LARGEST_OVERSAMPLE = 2_000_000
 
 
 def _distinct(positions: Positions) -> Positions:
-    """The positions without any that a net cannot tell from an earlier one, so that none is in two folds."""
+    """Returns the positions without any that a net cannot tell from an earlier one, so that none is in two folds."""
     steps = range(0, len(positions), 1 << 16)
     parts = [net_view_keys(positions[i : i + (1 << 16)]) for i in steps]
     keys = np.concatenate(parts) if parts else np.zeros(0, np.uint64)
@@ -26,7 +26,10 @@ def _distinct(positions: Positions) -> Positions:
 
 
 def sample_positions(blocks: Iterable[Positions], count: int, seed: int, oversampling: int = OVERSAMPLING) -> Positions:
-    """Up to `count` distinct positions from the start of a stream. Reading stops once there are enough to draw from."""
+    """Returns up to `count` distinct positions from the start of a stream.
+
+    Reading stops once there are enough to draw from.
+    """
     enough = max(count, min(oversampling * count, LARGEST_OVERSAMPLE))
     parts = [empty(0)]
     found = 0  # distinct positions
@@ -52,7 +55,10 @@ def sample_positions(blocks: Iterable[Positions], count: int, seed: int, oversam
 
 
 def at_most(positions: Positions, count: int, seed: int, purpose: str) -> Positions:
-    """A seeded choice of up to `count` positions, in their order. Unlike `sample_positions` it keeps repeats."""
+    """Returns a seeded choice of up to `count` positions, in their order.
+
+    Unlike `sample_positions` it keeps repeats.
+    """
     shuffled = seeds.stream(seed, purpose).permutation(len(positions))
     chosen = shuffled[:count]
     return positions.take(np.sort(chosen))

@@ -49,7 +49,7 @@ def _entries(path: Path, lines: list[epd.Line]) -> Positions:
 
 
 def read(source: Source, tracker: GameTracker) -> Iterator[Positions]:
-    """The entries, in blocks. They have no moves. A title or a header above them is passed over."""
+    """Yields the entries, in blocks. They have no moves. A title or a header above them is passed over."""
     lines = itertools.dropwhile(lambda line: line.text.count(b"/") < 7, epd.content_lines(source))
     while some := list(itertools.islice(lines, epd.LINES_PER_BLOCK)):
         block = _entries(source.path, some)

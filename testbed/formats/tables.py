@@ -35,7 +35,10 @@ def _is_heading(cell: str) -> bool:
 
 
 def _first_lines(lines: Iterator[bytes]) -> list[str]:
-    """The lines up to the first that shows a position, if that comes soon. A comment's position does not count."""
+    """Returns the lines up to the first that shows a position, if that comes soon.
+
+    A comment's position does not count.
+    """
     first_lines = []
     for line in itertools.islice(lines, LINES_SEARCHED):
         first_lines.append(decode(line))
@@ -45,7 +48,10 @@ def _first_lines(lines: Iterator[bytes]) -> list[str]:
 
 
 def _headers(first_lines: Sequence[str]) -> Iterator[_Layout]:
-    """Each cell that may be the heading of the FENs. The lowest comes first, as a title may mention FENs too."""
+    """Returns each cell that may be the heading of the FENs.
+
+    The lowest comes first, as a title may mention FENs too.
+    """
     for lines_above, line in reversed(list(enumerate(first_lines, 1))):
         for separator in SEPARATORS if "fen" in line.lower() else "":
             for column, cell in enumerate(_cells(line, separator)):
@@ -54,12 +60,12 @@ def _headers(first_lines: Sequence[str]) -> Iterator[_Layout]:
 
 
 def has_header(text: bytes) -> bool:
-    """Whether a text starts as a table with a column called FEN."""
+    """Says whether a text starts as a table with a column called FEN."""
     return any(_headers(_first_lines(iter(text.split(b"\n", LINES_SEARCHED)))))
 
 
 def _unnamed_columns(first_lines: Sequence[str]) -> Iterator[_Layout]:
-    """Each cell of the first row of positions that holds a FEN."""
+    """Returns each cell of the first row of positions that holds a FEN."""
     for separator in SEPARATORS:
         for column, cell in enumerate(_cells(first_lines[-1], separator)):
             if _FEN.fullmatch(cell):
@@ -67,7 +73,7 @@ def _unnamed_columns(first_lines: Sequence[str]) -> Iterator[_Layout]:
 
 
 def _layout(path: Path, first_lines: Sequence[str]) -> _Layout:
-    """Where the FENs are: under the heading FEN, or else in the only column that has any."""
+    """Returns where the FENs are: under the heading FEN, or else in the only column that has any."""
     headers = list(_headers(first_lines))
     candidates = headers or list(_unnamed_columns(first_lines))
     if not candidates:
@@ -85,7 +91,7 @@ def _layout(path: Path, first_lines: Sequence[str]) -> _Layout:
 
 
 def _position_in(row: Sequence[str], column: int, line: int) -> Line | Refusal | None:
-    """None for a row that is not meant to have one: a blank one, a comment, or the header again."""
+    """Returns None for a row that is not meant to have a position: a blank one, a comment, or the header again."""
     cell = row[column].strip() if column < len(row) else ""
     if _PLACEMENT.match(cell):
         return Line(line, cell.encode())
@@ -117,5 +123,5 @@ def _positions(source: Source) -> Iterator[Line | Refusal]:
 
 
 def line_blocks(source: Source) -> Iterator[LineBlock]:
-    """The positions of a table, in blocks."""
+    """Yields the positions of a table, in blocks."""
     return blocks_of(_positions(source))

@@ -22,7 +22,7 @@ MANY_OPENINGS = 50_000  # generating these takes seconds, so it is announced
 
 
 def random_openings(evaluator: Evaluator, seed: int, *purpose: object, level: int = LEVEL) -> Iterator[Opening]:
-    """An endless stream of distinct level openings. A longer book therefore starts with a shorter one."""
+    """Yields an endless stream of distinct level openings. A longer book therefore starts with a shorter one."""
     start = from_fens([START_FEN])
     seen = set()
     state = seeds.derive(seed, "openings", *purpose)
@@ -42,7 +42,7 @@ def random_openings(evaluator: Evaluator, seed: int, *purpose: object, level: in
 
 
 def generated_openings(count: int, part: int = 0, seed: int = BOOK_SEED) -> list[Opening]:
-    """The first `count` openings of the default book, which a match uses if it is given none."""
+    """Returns the first `count` openings of the default book, which a match uses if it is given none."""
     official = Evaluator(read_net(official_net()))
     openings = []
     with progress.task("Generating openings", count, "openings", brief=count < MANY_OPENINGS) as task:

@@ -17,7 +17,7 @@ PATIENCE = 2000  # games in a row without a new opening
 
 
 def at_stake(game: Positions, concept: Concept, evaluator: Evaluator) -> Positions:
-    """The position of this game, if any, that can serve as an opening for the concept.
+    """Returns the position of this game, if any, that can serve as an opening for the concept.
 
     It is the earliest level one within a few plies before the concept arises, or else a level one that has it. A
     game gives at most one, so that openings are independent.
@@ -36,7 +36,7 @@ def at_stake(game: Positions, concept: Concept, evaluator: Evaluator) -> Positio
 
 
 def targeted_openings(found_by_game: Iterable[Positions], concept: Concept, wanted: int) -> list[Opening]:
-    """The first `wanted` distinct positions as openings, so that a longer book starts with a shorter one."""
+    """Returns the first `wanted` distinct positions as openings, so that a longer book starts with a shorter one."""
     openings: dict[int, Opening] = {}
     games_without_new = 0
     for found in found_by_game:

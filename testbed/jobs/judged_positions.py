@@ -12,12 +12,11 @@ from testbed.generation.data import NARROW_PLAYER
 from testbed.generation.playouts import play_outs
 from testbed.generation.settings import GENERATOR_VERSION
 from testbed.generation.walks import labelled_near
-from testbed.jobs.sampling import SAMPLE_FILE, SampleSize, count_games
+from testbed.jobs.sampling import CANDIDATES, SAMPLE_FILE, SampleSize, count_games
 from testbed.nnue.inference import Evaluator
 from testbed.nnue.netfile import read_net
 from testbed.runtime.job import Job, Workplace
 
-CANDIDATES = 12
 ROOTS_APART = 3  # plies; odd, so that both sides are to move
 STEPS = 3  # of a random walk, which parts features that always go together in games
 

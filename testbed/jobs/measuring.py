@@ -26,7 +26,7 @@ MOST_EVALUATED = 300_000
 
 
 def _evaluable(positions: Positions, most: int, purpose: str) -> Positions:
-    """Some of the positions that are not in check. The engine evaluates no others."""
+    """Returns some of the positions that are not in check. The engine evaluates no others."""
     return at_most(positions.compress(~in_check(positions)), most, 0, purpose)
 
 

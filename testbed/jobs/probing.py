@@ -55,7 +55,7 @@ class ProbeNet(Job[ProbeScores]):
 @dataclass(frozen=True, kw_only=True)
 class TrainAutoencoder(Job[AutoencoderRun]):
     CACHE_NAME = "autoencoded"
-    VERSION = 2
+    VERSION = 3
     IMAGE = "trainer"
 
     label: str = "the autoencoder"

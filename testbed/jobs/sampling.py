@@ -5,13 +5,15 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from testbed.base import progress
+from testbed.base import progress, seeds
 from testbed.base.records import Plain, Record
 from testbed.board.games import inferred_games
 from testbed.board.positions import Positions, join
 from testbed.engine.install import get_engine, official_net
 from testbed.formats.files import PositionFile
 from testbed.formats.sampling import sample_positions, write_sample
+from testbed.generation.data import NARROW_PLAYER
+from testbed.generation.playouts import play_outs
 from testbed.generation.selfplay import self_play
 from testbed.generation.settings import GENERATOR_VERSION
 from testbed.nnue.inference import Evaluator
@@ -20,6 +22,8 @@ from testbed.runtime.job import Job, Workplace
 
 SAMPLE_FILE = "positions.npz"
 SAMPLE_DEPTH = 3
+CANDIDATES = 12  # moves that a playout chooses among
+PLIES_APART = 5  # odd, so that both sides are to move
 READER_VERSION = 4  # raise it when the same file comes to give other positions or games, also in board/games.py
 FEWEST_PER_KNOWN_GAME = 3  # with fewer positions to a game on average, the file does not really tell its games
 
@@ -83,7 +87,7 @@ class SamplePositions(Job[SampleSize]):
             return sample_positions(blocks, self.count, self.seed, oversampling=1)
 
     def _games(self, cores: int) -> Generator[Positions, None, None]:
-        """Self-play from openings of its own, so no net has trained on these games."""
+        """Yields self-play games from openings of their own, so no net has trained on them."""
         stockfish = get_engine()
         official = Evaluator(read_net(official_net(stockfish)))
         played = self_play(stockfish, official, "probing", self.seed, 10**9, SAMPLE_DEPTH, lambda game: game, cores)
@@ -92,3 +96,29 @@ class SamplePositions(Job[SampleSize]):
                 block = join(games)
                 task.advance(min(len(block), self.count - task.done))
                 yield block
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleManyGames(SamplePositions):
+    """Takes a few positions from each of many quick games. An autoencoder would learn fewer games by heart."""
+
+    def cache_settings(self) -> Plain:
+        return super().cache_settings() | {"plies_apart": PLIES_APART}
+
+    def _games(self, cores: int) -> Generator[Positions, None, None]:
+        def thinned(game: Positions) -> Positions:
+            return game[len(game) % PLIES_APART :: PLIES_APART].copy()
+
+        player = Evaluator(read_net(NARROW_PLAYER))
+        played = play_outs(player, seeds.derive(self.seed, "many games"), 10**9, CANDIDATES, thinned, cores)
+        with closing(played), progress.task("Generating games", self.count, "positions") as task:
+            for games in played:
+                block = join(games)
+                task.advance(min(len(block), self.count - task.done))
+                yield block
+
+
+def autoencoders_sample(file: Path | None, count: int, seed: int) -> SamplePositions:
+    if file:
+        return SamplePositions.of(file, count, seed)
+    return SampleManyGames(label="the generated positions", file=None, count=count, seed=seed)

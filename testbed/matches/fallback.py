@@ -17,7 +17,7 @@ _FINAL = re.compile(r"^Final evaluation\s+([-+]?[\d.]+)", re.MULTILINE)
 
 
 def ignores_net(stockfish: Stockfish, positions: Positions) -> Mask:
-    """For each position, whether the engine ignores its net there.
+    """Returns, for each position, whether the engine ignores its net there.
 
     The engine is given a net of zeros, so any other value must be hand-written. A position in check has no value.
     """

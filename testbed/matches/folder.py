@@ -23,7 +23,7 @@ from testbed.nnue.netfile import nnue_sha256, read_net, write_net
 
 
 class MatchTerms(StoredRecord):
-    """match.json: all that decides a game, apart from its opening and search limit."""
+    """The content of match.json, which is all that decides a game but its opening and search limit."""
 
     engine: EngineBuild
     baseline: str
@@ -38,7 +38,7 @@ def _fen_and_moves(line: object) -> object:
 
 
 class StoredOpenings(StoredRecord):
-    """openings.json. Each line is a FEN followed by the book's moves."""
+    """The content of openings.json. Each line is a FEN followed by the book's moves."""
 
     openings: list[Annotated[tuple[str, tuple[int, ...]], BeforeValidator(_fen_and_moves)]]
 
@@ -67,7 +67,10 @@ class MatchFolder:
         return [Opening(fen, moves) for fen, moves in StoredOpenings.read(self.openings_file).openings]
 
     def foreign_file(self) -> Path | None:
-        """A file that a match would replace, though no match wrote it. A match writes its terms before all else."""
+        """Returns a file that a match would replace, though no match wrote it.
+
+        A match writes its terms before all else.
+        """
         if MatchTerms.read_if_sound(self.terms_file):
             return None
         files = [self.terms_file, self.journal_file, self.ratings_file, self.pgn_file]
@@ -76,7 +79,7 @@ class MatchFolder:
         return next(filter(Path.exists, files), None)
 
     def result_files(self) -> list[Path]:
-        """The files that a manifest vouches for."""
+        """Returns the files that a manifest vouches for."""
         nets = [self.net_file(sha256) for sha256 in self.terms().nets.values() if self._needs_keeping(sha256)]
         return [self.terms_file, self.openings_file, self.ratings_file, self.pgn_file, *nets]
 
@@ -89,7 +92,7 @@ class MatchFolder:
         return sha256 not in (CLASSICAL, load_manifest().net_sha256)
 
     def has_net(self, sha256: str) -> bool:
-        """Whether that net is kept here, undamaged."""
+        """Says whether that net is kept here, undamaged."""
         try:
             return nnue_sha256(read_net(self.net_file(sha256))) == sha256
         except BadFile:

@@ -46,7 +46,7 @@ def _some_of(phrases: Iterable[str]) -> str:
 
 
 def _find_anchor(path: Path, games: Games, name: str | None) -> int:
-    """The number of the player with that name, or else of the one who played most."""
+    """Returns the number of the player with that name, or else of the one who played most."""
     appearances = np.bincount(np.concatenate([games.white, games.black]))
     by_appearances = np.argsort(-appearances, kind="stable")[: np.count_nonzero(appearances)]
     numbers = {games.names[player]: player for player in by_appearances.tolist()}
@@ -59,7 +59,7 @@ def _find_anchor(path: Path, games: Games, name: str | None) -> int:
 
 
 def _without_idle_players(games: Games) -> Games:
-    """The games, with numbers only for those who played one of them."""
+    """Returns the games, with numbers only for those who played one of them."""
     players, numbers = np.unique(np.concatenate([games.white, games.black]), return_inverse=True)
     white, black = np.split(numbers, 2)
     return replace(games, names=[games.names[player] for player in players.tolist()], white=white, black=black)

@@ -60,7 +60,7 @@ class Games:
 
 
 def hashes_of(*columns: NDArray[np.integer[Any]]) -> Hashes:
-    """A hash of each row of these columns."""
+    """Returns a hash of each row of these columns."""
     hashes = np.zeros(len(columns[0]), np.uint64)
     for column in columns:
         hashes = seeds.scramble(hashes + column.astype(np.uint64))
@@ -84,7 +84,7 @@ class _Reader:
         return self.numbers_by_name.setdefault(name, len(self.numbers_by_name))
 
     def _players(self, block: pgn.GameBlock, outlines: Outlines) -> Numbers:
-        """A row with White's and Black's number for each game. Only a name that is new is decoded."""
+        """Returns a row with White's and Black's number for each game. Only a name that is new is decoded."""
         names = np.stack([outlines["white"], outlines["black"]], axis=1).ravel()
         hashes, firsts, spellings = np.unique(names["hash"], return_index=True, return_inverse=True)
         for name_hash, start, end in names[np.sort(firsts)].tolist():
@@ -111,7 +111,7 @@ class _Reader:
             self.first_left_out[cause] = block.place(first) + (f" ({quoted(tags[shown])})" if shown in tags else "")
 
     def rateable(self, block: pgn.GameBlock) -> tuple[Numbers, Outlines, Numbers]:
-        """The players, outlines and numbers of the block's games that can be rated."""
+        """Returns the players, outlines and numbers of the block's games that can be rated."""
         outlines = outlines_of(block)
         players = self._players(block, outlines)
         is_unnamed = (players == _UNNAMED).any(axis=1)
@@ -133,7 +133,7 @@ class _Reader:
 
 
 def _results(outlines: Outlines) -> Numbers:
-    """Each game's result: the one in its tag, or else the one after its moves."""
+    """Returns each game's result: the one in its tag, or else the one after its moves."""
     in_tag = outlines["tag_result"]
     return np.where(in_tag <= Result.WHITE_WINS, in_tag, outlines["closing_result"]).astype(np.int64)
 
@@ -148,7 +148,7 @@ class LeftOut:
 
 
 def read_games(path: Path) -> tuple[Games, list[LeftOut]]:
-    """The games that can be rated, and the others. A file without any is refused, with the causes."""
+    """Returns the games that can be rated, and the others. A file without any is refused, with the causes."""
     check_is_pgn(path)
     reader = _Reader(path)
     player_blocks = [np.empty((0, 2), np.int64)]

@@ -22,7 +22,7 @@ def _row(name: str, results: OpeningResults, distinct_games: int, scale: Scale) 
 
 
 def _performances(games: Games, grouping: Grouping, scale: Scale) -> dict[int, PgnRow]:
-    """Each player's results in all of its games, rated as if against one opponent."""
+    """Returns each player's results in all of its games, rated as if against one opponent."""
     players = np.concatenate([games.white, games.black])
     earned = np.concatenate([games.white_half_points, 2 - games.white_half_points])
     # Each encounter has two sides, one for each player.
@@ -45,7 +45,10 @@ def _performances(games: Games, grouping: Grouping, scale: Scale) -> dict[int, P
 
 
 def rows_against_anchor(games: Games, grouping: Grouping, anchor: int, scale: Scale) -> list[PgnRow]:
-    """A row for each opponent of the anchor, in the order of the file. The anchor must have played every game."""
+    """Returns a row for each opponent of the anchor, in the order of the file.
+
+    The anchor must have played every game.
+    """
     return [row for player, row in _performances(games, grouping, scale).items() if player != anchor]
 
 
@@ -67,7 +70,7 @@ def _encounters(games: Games, grouping: Grouping) -> Encounters:
 
 
 def _with_strength(row: PgnRow, strength: Strength | None, scale: Scale) -> PgnRow:
-    """The row with its joint rating. Normalised Elo describes a match of two, so it has none."""
+    """Returns the row with its joint rating. Normalised Elo describes a match of two, so it has none."""
     unrated = row.model_copy(update=dict.fromkeys(["elo", "elo_low", "elo_high", "los", "nelo", "nelo_error"]))
     if strength is None:
         return unrated
@@ -78,12 +81,12 @@ def _with_strength(row: PgnRow, strength: Strength | None, scale: Scale) -> PgnR
 
 
 def _rank(row: PgnRow) -> float:
-    """The Elo, or for a player without one, an endless value on the side of its score."""
+    """Returns the Elo, or for a player without one, an endless value on the side of its score."""
     return math.copysign(math.inf, row.wins - row.losses) if row.elo is None else row.elo
 
 
 def joint_rows(games: Games, grouping: Grouping, anchor: int, scale: Scale) -> list[PgnRow]:
-    """A row for every player but the anchor, strongest first. Its counts and score are of all of its games."""
+    """Returns a row for every player but the anchor, strongest first. Its counts and score are of all of its games."""
     strengths = joint_strengths(_encounters(games, grouping), len(games.names), anchor)
     without_anchor = (games.white != anchor) & (games.black != anchor)
     met_others = np.zeros(len(games.names), np.bool_)

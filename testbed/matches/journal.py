@@ -52,7 +52,7 @@ class Journal:
         self._synced = time.monotonic()
 
     def scan(self) -> Iterator[tuple[int, Pairing, Pair]]:
-        """Each pair with its offset. Must be read to the end before the first `append`."""
+        """Yields each pair with its offset. It must be read to the end before the first `append`."""
         self._file.seek(0)
         self._end = 0
         self.damaged_lines = []

@@ -45,7 +45,7 @@ ALONE = Stage()
 
 
 class MatchStopped(UserError):
-    """Ctrl-C, a repeated fault or a full disk. `result` rates what there is."""
+    """A match ended early, by Ctrl-C, a repeated fault or a full disk. `result` rates what there is."""
 
     def __init__(self, message: str, result: MatchResult, was_interrupted: bool) -> None:
         super().__init__(message)
@@ -54,7 +54,7 @@ class MatchStopped(UserError):
 
 
 def _stride(settings: MatchSettings, jobs: int) -> int:
-    """Enough openings for each worker to play some seconds before it changes nets."""
+    """Returns enough openings for each worker to play some seconds before it changes nets."""
     seconds = sum(0.04 * 2.0 ** (depth - 3) for depth in settings.depths) + sum(settings.nodes) / 2000
     return jobs * max(1, min(500, int(40 / seconds)))
 

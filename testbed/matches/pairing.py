@@ -40,12 +40,12 @@ class Grouping:
 
 
 def _numbered(keys: Hashes | Numbers) -> Numbers:
-    """The keys as numbers from 0 without gaps."""
+    """Returns the keys as numbers from 0 without gaps."""
     return np.unique(keys, return_inverse=True)[1]
 
 
 def _sum_of_group(groups: Numbers, values: Numbers | Mask) -> NDArray[np.float64]:
-    """For each member of a numbered group, the sum of the values of that whole group."""
+    """Returns, for each member of a numbered group, the sum of the values of that whole group."""
     return np.bincount(groups, values).astype(np.float64)[groups]
 
 
@@ -54,13 +54,16 @@ def _size_of_group(groups: Numbers) -> Numbers:
 
 
 def _first_of_group(keys: Hashes | Numbers) -> Numbers:
-    """For each key, the place of the first that equals it."""
+    """Returns, for each key, the place of the first that equals it."""
     _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
     return firsts[groups]
 
 
 def _originals(games: Games) -> Numbers:
-    """For each game, the first with the same players, colours, limit, moves and result. That is mostly itself."""
+    """Returns, for each game, the first with the same players, colours, limit, moves and result.
+
+    That is mostly itself.
+    """
     outlines = games.outlines
     lines = _numbered(hashes_of(outlines["start"], outlines["moves"]))
     # Moves that lead to several results are only the start of their games, as in a file that keeps just the openings.
@@ -71,12 +74,12 @@ def _originals(games: Games) -> Numbers:
 
 
 def _colour_signs(games: Games) -> Numbers:
-    """1 or -1 for each game, so that games in which two players had White equally often add up to 0."""
+    """Returns 1 or -1 for each game, so that games in which two players had White equally often add up to 0."""
     return np.where(games.white < games.black, 1, -1)
 
 
 def _stated_openings(games: Games) -> tuple[Mask, Hashes]:
-    """The games that state their opening with book moves or a start position, and a hash of each game's."""
+    """Returns the games that state their opening with book moves or a start position, and a hash of each game's."""
     outlines = games.outlines
     is_stated = (outlines["book"] != 0) | (outlines["start"] != 0)
     openings = hashes_of(outlines["start"], outlines["book"])
@@ -87,7 +90,7 @@ def _stated_openings(games: Games) -> tuple[Mask, Hashes]:
 
 
 def _rounds(games: Games) -> tuple[Mask, Hashes]:
-    """The games that share a round with just the return game, and a hash of each game's players and round."""
+    """Returns the games that share a round with just the return game, and a hash of each game's players and round."""
     keys = hashes_of(games.matchups, games.outlines["round"])
     rounds = _numbered(keys)
     is_pair = (_size_of_group(rounds) == 2) & (_sum_of_group(rounds, _colour_signs(games)) == 0)
@@ -97,7 +100,9 @@ def _rounds(games: Games) -> tuple[Mask, Hashes]:
 
 
 def _sorted_by_moves(games: Games) -> tuple[Numbers, Numbers]:
-    """The order of the games by players and moves, and how many plies each then shares with the one before it."""
+    """Returns the order of the games by players and moves, and how many plies each then shares with the one
+    before it.
+    """
     settings = hashes_of(games.matchups, games.outlines["start"])
     moves = np.ascontiguousarray(games.outlines["first_moves"])
     rows = np.hstack([settings[:, None].view(np.uint16), moves])
@@ -110,12 +115,12 @@ def _sorted_by_moves(games: Games) -> tuple[Numbers, Numbers]:
 
 
 def _lines_at(shared: Numbers, plies: int) -> Numbers:
-    """A number for each sorted game that is equal for those with that many first plies in common."""
+    """Returns a number for each sorted game that is equal for those with that many first plies in common."""
     return np.cumsum(shared < plies) - 1
 
 
 def _book_lengths(shared: Numbers, signs: Numbers, largest_line: NDArray[np.float64]) -> Numbers:
-    """For each sorted game, the length of the longest line that it shares with as many games of either colour.
+    """Returns, for each sorted game, the length of the longest line that it shares with as many games of either colour.
 
     It is 0 if there is no such line. Games that are matched in a longer line do not count towards a shorter one.
     """
@@ -130,7 +135,7 @@ def _book_lengths(shared: Numbers, signs: Numbers, largest_line: NDArray[np.floa
 
 
 def _shared_first_moves(games: Games) -> tuple[Mask, Numbers]:
-    """The games whose first moves were also played with the other colours, and a number for each game's line.
+    """Returns the games whose first moves were also played with the other colours, and a number for each game's line.
 
     None counts unless nearly all do. Pairing games that only happen to start alike would narrow the interval wrongly.
     """
@@ -151,7 +156,7 @@ def _shared_first_moves(games: Games) -> tuple[Mask, Numbers]:
 
 
 def _openings_of_distinct(games: Games) -> tuple[Hashes, Numbers]:
-    """A key for each game's opening, and the way in which that was found."""
+    """Returns a key for each game's opening, and the way in which that was found."""
     is_stated, stated = _stated_openings(games)
     keys = np.where(is_stated, stated, hashes_of(np.arange(len(games))))
     stated_ways = np.where(games.outlines["book"] != 0, _Way.BOOK_MOVES, _Way.START_POSITION)
@@ -169,7 +174,7 @@ def _openings_of_distinct(games: Games) -> tuple[Hashes, Numbers]:
 
 
 def _partners_of_repeats(games: Games, is_repeat: Mask) -> tuple[Numbers, Numbers]:
-    """The games that are new though the other game of their round is a repeat, and those repeats."""
+    """Returns the games that are new though the other game of their round is a repeat, and those repeats."""
     is_pair, rounds = _rounds(games)
     by_round = np.flatnonzero(is_pair)[np.lexsort((is_repeat[is_pair], rounds[is_pair]))]
     new, repeated = by_round.reshape(-1, 2).T

@@ -34,7 +34,7 @@ _TABLE_ROW = re.compile(r"^\|\s+\d\s+\|([^|]+)\|([^|]+)\|", re.MULTILINE)
 
 
 def eval_tables(net: Net, fens: tuple[str, ...] = CHECK_FENS) -> list[list[str]]:
-    """What `eval` must print for each position: material and positional value in all eight stacks."""
+    """Returns what `eval` must print for each position: material and positional value in all eight stacks."""
     trace = Evaluator(net).trace(from_fens(fens))
 
     def printed(value: int) -> str:
@@ -63,7 +63,10 @@ class Player:
 
 
 def make_player(net: Net | None, folder: Path) -> Player:
-    """A player with its own copy of the net in `folder`. A net of None stands for the hand-written evaluation."""
+    """Returns a player with its own copy of the net in `folder`.
+
+    A net of None stands for the hand-written evaluation.
+    """
     if net is None:
         return Player(CLASSICAL)
     header, weights = nnue_parts(net)

@@ -114,7 +114,7 @@ class Comparison(Record):
 
 
 class Ratings(StoredRecord):
-    """ratings.json: all that follows from a match's games."""
+    """The content of ratings.json, which is all that follows from a match's games."""
 
     FORMAT = "ratings"
 

@@ -75,7 +75,7 @@ class Challenger:
         return None
 
     def _opening_results(self, limits: Sequence[str], openings: int) -> OpeningResults:
-        """How many of the first `openings` had each sequence of results at these limits."""
+        """Returns how many of the first `openings` had each sequence of results at these limits."""
         codes = Counter(zip(*(self.results[limit][:openings] for limit in limits), strict=True))
         return {tuple(earned for code in run for earned in divmod(code, 3)): count for run, count in codes.items()}
 
@@ -166,7 +166,9 @@ class Standings:
         return all(challenger.is_finished for challenger in self.challengers.values())
 
     def rated_openings(self) -> dict[str, int]:
-        """How many openings count for each challenger: the same for all but those that a stopping rule finished."""
+        """Returns how many openings count for each challenger: the same for all but those that a stopping
+        rule finished.
+        """
         open_ended = [challenger.counted for challenger in self.challengers.values() if not challenger.verdict]
         return {
             name: challenger.counted if challenger.verdict else min(open_ended)

@@ -56,7 +56,7 @@ class Net:
         return {name: getattr(self, name) for name in layout(self.width)}
 
     def resized(self, width: int) -> "Net":
-        """This net at another width: each half is filled up with zeros, or loses its last columns."""
+        """Returns this net at another width: each half is filled up with zeros, or loses its last columns."""
         if width == self.width:
             return self
         return replace(
@@ -67,7 +67,7 @@ class Net:
         )
 
     def narrowed(self) -> "Net":
-        """This net without its trailing columns of zeros, which affect only speed and size."""
+        """Returns this net without its trailing columns of zeros, which affect only speed and size."""
         last = FULL_WIDTH // 2 - 1
         if self.width == FULL_WIDTH and self.a_weights[..., last].any():
             return self
@@ -76,7 +76,7 @@ class Net:
 
 
 def resize_halves(array: NDArray[Any], width: int) -> NDArray[Any]:
-    """The array with its last axis cut or zero-filled to `width`.
+    """Returns the array with its last axis cut or zero-filled to `width`.
 
     The engine multiplies column j by column j + width / 2, so each half is resized on its own.
     """
@@ -87,7 +87,7 @@ def resize_halves(array: NDArray[Any], width: int) -> NDArray[Any]:
 
 
 def layout(width: int) -> dict[str, tuple[str, tuple[int, ...]]]:
-    """Type and shape of each array, in the file's order."""
+    """Returns type and shape of each array, in the file's order."""
     return {
         "bias": ("<i2", (width,)),
         "rows": ("<i2", (FEATURES, width)),

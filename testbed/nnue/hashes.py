@@ -35,7 +35,10 @@ def network_hash(width: int) -> int:
 
 
 def declared_width(of_network: int) -> int | None:
-    """The width of a net with this network hash. None unless it has the inputs and layers that we can compute."""
+    """Returns the width of a net with this network hash.
+
+    None unless it has the inputs and layers that we can compute.
+    """
     widths = range(_WIDTH_STEP, WIDEST + 1, _WIDTH_STEP)
     return next((width for width in widths if network_hash(width) == of_network), None)
 

@@ -34,7 +34,7 @@ class Trace:
 
 
 def _checked(positions: Positions) -> Positions:
-    """The positions as a contiguous array, checked because the C core indexes by king square and piece count.
+    """Returns the positions as a contiguous array, checked because the C core indexes by king square and piece count.
 
     Users can pass arrays of their own, which need not be sound.
     """
@@ -46,7 +46,7 @@ def _checked(positions: Positions) -> Positions:
 
 
 def _prepared(weights: NDArray[np.generic]) -> NDArray[np.generic]:
-    """A copy that starts on a cache line, with bytes widened so that their products vectorise."""
+    """Returns a copy that starts on a cache line, with bytes widened so that their products vectorise."""
     dtype = np.dtype(np.int16 if weights.dtype == np.int8 else weights.dtype)
     size = weights.size * dtype.itemsize
     buffer = np.empty(size + CACHE_LINE, np.uint8)
@@ -66,7 +66,7 @@ class Evaluator:
         self._fill_values = core.nnue_values_rounded_apart if is_of_17(net) else core.nnue_values
 
     def values(self, positions: Positions) -> NDArray[np.int32]:
-        """Raw values in internal units, from the side to move's view."""
+        """Returns raw values in internal units, from the side to move's view."""
         positions = _checked(positions)
         values = np.empty(len(positions), np.int32)
         if self._fill_values(ctypes.byref(self.weights), address(positions), len(positions), address(values)) < 0:
@@ -92,7 +92,7 @@ class Evaluator:
 def feature_indices(
     positions: Positions, order: NDArray[np.int64] | None = None, renumbered: NDArray[np.int16] | None = None
 ) -> NDArray[np.int16]:
-    """The active input features, shaped [position, side to move then the other, 32].
+    """Returns the active input features, shaped [position, side to move then the other, 32].
 
     Spare places hold 0, a feature that no real position uses. `renumbered` has another number for each feature.
     """

@@ -33,7 +33,7 @@ core.leb128_decode.argtypes = [c_char_p, c_int64, c_void_p, c_int64, c_int64]
 
 
 def stack_record(width: int) -> np.dtype[np.void]:
-    """How each of the eight stacks is stored, in the nets of all these releases and of 15.1."""
+    """Returns how each of the eight stacks is stored, in the nets of all these releases and of 15.1."""
     dense = list(layout(width).items())[3:]
     return np.dtype([("hash", "<u4"), *((name, dtype, shape[1:]) for name, (dtype, shape) in dense)])
 
@@ -46,7 +46,7 @@ def _read_exactly(source: Source, size: int, part: str) -> bytes:
 
 
 def _read_array(source: Source, start: bytes, name: str, width: int) -> NDArray[Any]:
-    """One array of the first layer, compressed or not. `start` has its first bytes, as many as COMPRESSED."""
+    """Returns one array of the first layer, compressed or not. `start` has its first bytes, as many as COMPRESSED."""
     dtype, shape = layout(width)[name]
     array = np.empty(math.prod(shape), dtype)
     if start != COMPRESSED:
@@ -76,11 +76,11 @@ def read_later_net(source: Source, start: bytes, width: int, description: bytes)
 
 
 def is_of_17(net: Net) -> bool:
-    """Whether the net has the shape of one of Stockfish 17.1's, whose rounding and pawn then apply."""
+    """Says whether the net has the shape of one of Stockfish 17.1's, whose rounding and pawn then apply."""
     return net.is_later and net.width in WIDTHS_OF_17
 
 
 def pawn_of_17(positions: Positions) -> NDArray[np.float64]:
-    """For each position, the internal units that Stockfish 17.1 prints as 1.00."""
+    """Returns, for each position, the internal units that Stockfish 17.1 prints as 1.00."""
     material = np.sum([worth * count(positions[kind]) for kind, worth in MATERIAL.items()], axis=0)
     return np.asarray(np.polyval(_PAWN_OF_17, material.clip(17, 78) / 58))

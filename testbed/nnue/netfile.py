@@ -48,7 +48,7 @@ _LATER = (
 
 
 def _read_header(source: Source) -> tuple[int, bytes]:
-    """The network hash and the description."""
+    """Returns the network hash and the description."""
     header = source.read(HEADER.size)
     version, of_network, length = HEADER.unpack(header.ljust(HEADER.size, b"\0"))
     if version >> 8 != VERSION >> 8:
@@ -80,7 +80,7 @@ def _read_nnue(path: Path, may_be_later: bool) -> Net:
 
 
 def _read_body(source: Source, start: bytes, description: bytes) -> Net:
-    """The weights of one of 15.1's nets, of which `start` has the first bytes."""
+    """Returns the weights of one of 15.1's nets, of which `start` has the first bytes."""
     content = start + source.read(_BODY.itemsize + 1 - len(start))
     if len(content) != _BODY.itemsize:
         before = HEADER.size + len(description)
@@ -132,7 +132,7 @@ def check_playable(net: Net) -> None:
 
 
 def nnue_parts(net: Net) -> tuple[bytes, memoryview]:
-    """The header and the weights of the .nnue file."""
+    """Returns the header and the weights of the .nnue file."""
     check_playable(net)
     body = np.zeros(1, _BODY)
     body["hash"], body["stacks"]["hash"] = TRANSFORMER_HASH, STACK_HASH
@@ -142,7 +142,7 @@ def nnue_parts(net: Net) -> tuple[bytes, memoryview]:
 
 
 def nnue_sha256(net: Net) -> str:
-    """The hash of the net's .nnue file, by which runs know a net whatever form it is stored in."""
+    """Returns the hash of the net's .nnue file, by which runs know a net whatever form it is stored in."""
     header, weights = nnue_parts(net)
     digest = hashlib.sha256(header)
     digest.update(weights)

@@ -9,7 +9,7 @@ BY_KING = ("rows", "psqt")
 
 
 def pack_by_king(arrays: Arrays) -> Arrays:
-    """The arrays, with those of BY_KING replaced by their median over the kings and the differences from it.
+    """Returns the arrays, with those of BY_KING replaced by their median over the kings and the differences from it.
 
     The differences are zigzag-encoded and stored one byte plane after another.
     """
@@ -25,7 +25,7 @@ def pack_by_king(arrays: Arrays) -> Arrays:
 
 
 def unpack_by_king(arrays: Arrays) -> Arrays:
-    """The inverse of `pack_by_king`. Arrays that were not packed pass through."""
+    """Returns the inverse of `pack_by_king`. Arrays that were not packed pass through."""
     plain = dict(arrays)
     for name in sorted(set(BY_KING) - arrays.keys()):
         if not {f"{name}_median", f"{name}_gaps"} <= plain.keys():

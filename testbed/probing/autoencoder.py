@@ -1,6 +1,6 @@
 """The paper's first experiment: a board autoencoder, probed after every epoch."""
 
-import itertools
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,13 +17,15 @@ from testbed.base.records import Record
 from testbed.board.positions import Positions
 from testbed.concepts.catalogue import AUTOENCODER_CONCEPTS, built_in
 from testbed.files.archives import read_arrays, read_header, write_arrays
+from testbed.formats.sampling import at_most
 from testbed.probing.records import AutoencoderEpoch, AutoencoderRun, LayerScore
 from testbed.probing.scoring import ProbeDataset
 from testbed.probing.settings import AutoencoderSettings, ProbeSettings
 from testbed.probing.splits import folds_of
 from testbed.probing.taps import raw_board
 
-SIZES = (768, 1024, 64, 32)
+BITS, WIDE, NARROW, CODE = 768, 1024, 64, 32  # the sizes of the layers
+WARM_UP = 0.005  # of the training
 MOST_VALIDATION = 20_000
 CHECKPOINT = "autoencoder checkpoint"
 
@@ -32,10 +34,27 @@ class _CheckpointHeader(Record):
     epochs: list[AutoencoderEpoch]
 
 
-def _stack(sizes: tuple[int, ...]) -> nn.Sequential:
-    """The last layer is linear: the code in one direction, and logits in the other."""
-    layers = [part for pair in itertools.pairwise(sizes) for part in (nn.Linear(*pair), nn.ReLU())]
-    return nn.Sequential(*layers[:-1])
+class _SumOfRows(nn.Module):
+    """A linear layer for boards. Only some twenty of their bits are set, so adding those rows is far quicker."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        dense = nn.Linear(inputs, outputs)
+        self.rows = nn.Parameter(dense.weight.detach().T.contiguous())
+        self.bias = dense.bias
+
+    def forward(self, boards: torch.Tensor) -> torch.Tensor:
+        board_of_bit, bits = boards.nonzero().T.contiguous()
+        first_bits = torch.searchsorted(board_of_bit, torch.arange(len(boards)))
+        return functional.embedding_bag(bits, self.rows, first_bits, mode="sum") + self.bias
+
+
+def _stack(layers: Sequence[nn.Module], sizes: Sequence[int], *, normalised: bool) -> nn.Sequential:
+    """Returns the layers with a ReLU between each two. `sizes` are the outputs of all but the last."""
+    stack = nn.Sequential()
+    for layer, size in zip(layers[:-1], sizes, strict=True):
+        stack.extend([layer, nn.BatchNorm1d(size) if normalised else nn.Identity(), nn.ReLU()])
+    return stack.append(layers[-1])
 
 
 def _boards(positions: Positions) -> torch.Tensor:
@@ -43,18 +62,35 @@ def _boards(positions: Positions) -> torch.Tensor:
 
 
 class Autoencoder:
-    def __init__(self, settings: AutoencoderSettings) -> None:
+    """The code and the output are linear. The output has the logit of each of the board's bits."""
+
+    def __init__(self, settings: AutoencoderSettings, training: Positions) -> None:
+        self._settings = settings
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seeds.derive(settings.seed, "autoencoder"))
-            self.encoder = _stack(SIZES)
-            self.whole = nn.Sequential(self.encoder, _stack(SIZES[::-1]))
-        self.optimiser = torch.optim.Adam(self.whole.parameters(), settings.learning_rate, fused=True)
+            inward = [_SumOfRows(BITS, WIDE), nn.Linear(WIDE, NARROW), nn.Linear(NARROW, CODE)]
+            outward = [nn.Linear(CODE, NARROW), nn.Linear(NARROW, WIDE), nn.Linear(WIDE, BITS)]
+        if settings.hurried:
+            mean_board = _boards(at_most(training, MOST_VALIDATION, settings.seed, "mean board")).mean(dim=0)
+            outward[-1].bias.data = torch.logit(mean_board, eps=1e-4)
+        self.encoder = _stack(inward, (WIDE, NARROW), normalised=settings.hurried)
+        self.whole = nn.Sequential(self.encoder, _stack(outward, (NARROW, WIDE), normalised=settings.hurried))
+        betas, decay = ((0.9, 0.99), 0.02) if settings.hurried else ((0.9, 0.999), 0)
+        self.optimiser = torch.optim.AdamW(
+            self.whole.parameters(), settings.learning_rate, betas, weight_decay=decay, fused=True
+        )
 
-    def step(self, positions: Positions) -> None:
+    def step(self, positions: Positions, share_done: float) -> None:
+        """Learns from a batch. `share_done` says how far the whole training has come with it."""
+        if self._settings.hurried:
+            share_of_rate = min(share_done / WARM_UP, 1 - share_done)
+            self.optimiser.param_groups[0]["lr"] = self._settings.learning_rate * share_of_rate
         boards = _boards(positions)
+        self.whole.train(len(boards) > 1)  # one board alone cannot be normalised
         self.optimiser.zero_grad()
         torch.autograd.backward(functional.binary_cross_entropy_with_logits(self.whole(boards), boards))
         self.optimiser.step()
+        self.whole.eval()
 
     @torch.no_grad()
     def code(self, positions: Positions) -> NDArray[Any]:
@@ -72,7 +108,7 @@ class Autoencoder:
         return float(loss), float(((logits > 0) == boards).double().mean())
 
     def save(self, path: Path, epochs: list[AutoencoderEpoch]) -> None:
-        arrays = {}
+        arrays = {f"buffer {name}": buffer.numpy() for name, buffer in self.whole.named_buffers()}
         for number, weights in enumerate(self.whole.parameters()):
             for name, tensor in {"weights": weights.detach(), **self.optimiser.state[weights]}.items():
                 arrays[f"{number}.{name}"] = tensor.numpy()
@@ -91,6 +127,8 @@ class Autoencoder:
             state = {n.partition(".")[2]: torch.tensor(a) for n, a in arrays.items() if n.startswith(f"{number}.")}
             weights.data = state.pop("weights")
             self.optimiser.state[weights] = state
+        for name, buffer in self.whole.named_buffers():
+            buffer.copy_(torch.tensor(arrays[f"buffer {name}"]))
         return epochs
 
     def measured(self, epoch: int, unseen: Positions, datasets: list[ProbeDataset], jobs: int) -> AutoencoderEpoch:
@@ -115,9 +153,9 @@ def run_autoencoder(positions: Positions, settings: AutoencoderSettings, checkpo
         if dataset.objection:
             return finished(epochs=[], message=f"the autoencoder's unseen positions are {dataset.objection}")
 
-    torch.set_num_threads(jobs)
+    torch.set_num_threads(1)  # so that the number of cores changes no bit
     torch.set_flush_denormal(True)  # saturated outputs would slow every step down
-    model = Autoencoder(settings)
+    model = Autoencoder(settings, training)
     epochs = model.load(checkpoint)
     total, done = settings.epochs * len(training), len(epochs) * len(training)
     with progress.task("Training the autoencoder", total, "samples", done) as task:
@@ -125,8 +163,8 @@ def run_autoencoder(positions: Positions, settings: AutoencoderSettings, checkpo
             order = seeds.stream(settings.seed, "autoencoder", epoch).permutation(len(training))
             for start in range(0, len(order), settings.batch):
                 batch = training.take(order[start : start + settings.batch])
-                model.step(batch)
                 task.advance(len(batch))
+                model.step(batch, task.done / total)
             epochs.append(model.measured(epoch, unseen, datasets, jobs))
             model.save(checkpoint, epochs)
     torch.set_flush_denormal(False)

@@ -31,10 +31,10 @@ class Dataset(ABC):
 
     @abstractmethod
     def _sample(self, most_per_class: int) -> Indices:
-        """The rows that are left under this limit."""
+        """Returns the rows that are left under this limit."""
 
     def rows_for(self, probe: AnyProbe, baseline: str | None = None) -> Indices:
-        """The rows that this probe gets, of a net or of a baseline."""
+        """Returns the rows that this probe gets, of a net or of a baseline."""
         most = self.settings.most_per_class
         if probe != "ridge":
             most = min(most, self.settings.most_per_class_nonlinear)
@@ -43,7 +43,7 @@ class Dataset(ABC):
         return self._sample(most)
 
     def without_net(self, baseline: BoardBaseline, positions: Positions) -> Features:
-        """What this baseline reads in place of a net's activations."""
+        """Returns what this baseline reads in place of a net's activations."""
         if baseline == "piece_count":
             return taps.piece_count_alone(positions)
         # The raw board does not say who is to move, so labels that do would leave it at chance.
@@ -51,7 +51,7 @@ class Dataset(ABC):
         return taps.movers_board(positions) if is_from_movers_view else taps.raw_board(positions)
 
     def by_fold(self, probe: AnyProbe, features: Features, rows: Indices, is_shuffled: bool, jobs: int) -> list[float]:
-        """The probe's score in each fold. `features` are those of these rows."""
+        """Returns the probe's score in each fold. `features` are those of these rows."""
         labels = self.labels[rows]
         folds = self.folds[rows]
         seed = self.settings.seed

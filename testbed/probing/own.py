@@ -50,7 +50,7 @@ class OwnProbe:
             raise UserError(f"a probe must be a name or have fit and predict, but is {quoted(repr(self.estimator))}")
 
     def __str__(self) -> str:
-        """With its parameters, which tell two estimators of one class apart."""
+        """Names the estimator with its parameters, which tell two of one class apart."""
         if not hasattr(self.estimator, "get_params"):
             return type(self.estimator).__name__  # its repr may be an address, which would change the seeds
         return " ".join(repr(self.estimator).split())
@@ -79,7 +79,10 @@ class FittedEstimator:
     predicts_classes: bool
 
     def __call__(self, features: NDArray[Any]) -> NDArray[Any]:
-        """Its predictions. They are checked, because those of a wrong kind would get a score all the same."""
+        """Returns the estimator's predictions.
+
+        They are checked, because those of a wrong kind would still get a score.
+        """
         predicted = np.asarray(self.estimator.predict(features.astype(np.float32, copy=False))).ravel()
         if len(predicted) != len(features) or predicted.dtype.kind not in "biuf" or not np.isfinite(predicted).all():
             raise UserError(f"the probe {self.name} must predict one finite number for each position")

@@ -24,7 +24,7 @@ FEWEST_GAMES = 5  # with a difference in that piece
 
 
 def material_differences(positions: Positions) -> NDArray[np.float64]:
-    """The side to move's surplus of material in each position, with one column for each of TERMS."""
+    """Returns the side to move's surplus of material in each position, with one column for each of TERMS."""
     columns = []
     for _, kind, first, last in TERMS:
         white, black = (
@@ -35,18 +35,21 @@ def material_differences(positions: Positions) -> NDArray[np.float64]:
 
 
 def piece_values(positions: Positions, values: NDArray[np.int32]) -> list[PieceValue]:
-    """The value of each term, with an error from leaving out groups of games."""
+    """Returns the value of each term, with an error from leaving out groups of games."""
     return _with_errors(positions, _fits(positions, values))
 
 
 def piece_changes(positions: Positions, values: NDArray[np.int32], baseline: NDArray[np.int32]) -> list[PieceValue]:
-    """One net's values minus another's. Both leave out the same games, so the error that they share cancels."""
+    """Returns one net's values minus another's. Both leave out the same games, so the error that they share cancels."""
     own, theirs = _fits(positions, values), _fits(positions, baseline)
     return _with_errors(positions, None if own is None or theirs is None else own - theirs)
 
 
 def _fits(positions: Positions, values: NDArray[np.int32]) -> NDArray[np.float64] | None:
-    """The terms in pawns: a row from all games, and then one without each group. None if a pawn is worth nothing."""
+    """Returns the terms in pawns: a row from all games, and then one without each group.
+
+    None if a pawn is worth nothing.
+    """
     rows = np.column_stack([material_differences(positions), np.ones(len(values)), values])
     groups = folds_of(positions, 0, JACKKNIFE_GROUPS)
     by_group = [rows[groups == group].T @ rows[groups == group] for group in np.unique(groups)]

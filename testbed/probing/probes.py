@@ -96,7 +96,7 @@ def _fit_mlp(features: Features, labels: Labels, seed: int) -> Predictor:
 
 
 def _fitter(probe: AnyProbe, features: Features, labels: Labels, folds: Indices, seed: int, jobs: int) -> Fitter:
-    """A function that trains this probe on all folds but one."""
+    """Returns a function that trains this probe on all folds but one."""
 
     def afresh(fit: Fit) -> Fitter:
         return lambda fold: fit(features[folds != fold], labels[folds != fold], seeds.derive(seed, probe, fold) >> 33)
@@ -117,7 +117,7 @@ def _fitter(probe: AnyProbe, features: Features, labels: Labels, folds: Indices,
 def _in_standard_units(
     fit: Fit,
 ) -> Fit:
-    """The same fit, but a regression learns its number at mean 0 and sd 1, so that the unit does not matter."""
+    """Returns the same fit, but a regression learns its number at mean 0 and sd 1, so that the unit does not matter."""
 
     def fit_standardised(features: Features, labels: Labels, seed: int) -> Predictor:
         if not _is_regression(labels):
@@ -153,7 +153,7 @@ def _ridge_fitter(features: Features, labels: Labels, folds: Indices, jobs: int)
 def fold_scores(
     probe: AnyProbe, features: Features, labels: Labels, folds: Indices, seed: int, jobs: int = 1
 ) -> list[float]:
-    """The accuracy or the r² in each fold, of a probe that was trained on the others."""
+    """Returns the accuracy or the r² in each fold, of a probe that was trained on the others."""
     with one_blas_thread():
         fit_without = _fitter(probe, features, labels, folds, seed, jobs)
 
@@ -168,5 +168,5 @@ def fold_scores(
 def fold_accuracies(
     probe: Probe, features: Features, labels: Indices, folds: Indices, seed: int, jobs: int = 1
 ) -> list[float]:
-    """The accuracy in each fold, of a classifier that was trained on the others."""
+    """Returns the accuracy in each fold, of a classifier that was trained on the others."""
     return fold_scores(probe, features, labels.astype(np.int64, copy=False), folds, seed, jobs)

@@ -52,7 +52,7 @@ class ProbeRow(Record):
 
 
 class PieceValue(Record):
-    """In pawns, with a 95% half-width. None where the games cannot tell."""
+    """A piece's value in pawns, with a 95% half-width. Both are None where the games cannot tell."""
 
     piece: str
     value: float | None

@@ -17,12 +17,12 @@ Matrix = NDArray[np.float64]
 
 
 def moments(features: NDArray[Any], labels: Indices, classes: int) -> Matrix:
-    """All sums of products of the columns [1, features, a target of +1 or -1 for each class]."""
+    """Returns all sums of products of the columns [1, features, a target of +1 or -1 for each class]."""
     return moments_with_targets(features, 2 * np.eye(classes)[labels] - 1)
 
 
 def moments_with_targets(features: NDArray[Any], targets: Matrix) -> Matrix:
-    """All sums of products of the columns [1, features, targets]."""
+    """Returns all sums of products of the columns [1, features, targets]."""
     size = 1 + features.shape[1] + targets.shape[1]
     summed = np.zeros((size, size))
     for start in range(0, len(targets), BLOCK):
@@ -33,7 +33,7 @@ def moments_with_targets(features: NDArray[Any], targets: Matrix) -> Matrix:
 
 
 def _solutions(summed: Matrix, classes: int) -> list[Matrix]:
-    """The ridge solution for each of ALPHAS, with the intercepts in the first row and the weights below.
+    """Returns the ridge solution for each of ALPHAS, with the intercepts in the first row and the weights below.
 
     The penalty is on standardised features, so a net's units do not matter.
     """
@@ -54,7 +54,7 @@ class Ridge:
     weights: Matrix
 
     def outputs(self, features: NDArray[Any]) -> Matrix:
-        """A column for each class or target."""
+        """Returns a column for each class or target."""
         return np.asarray(features @ self.weights[1:] + self.weights[0])
 
     def predict(self, features: NDArray[Any]) -> Indices:
@@ -70,7 +70,9 @@ class RidgeFitter:
         self._solve = functools.cache(lambda folds: _solutions(np.sum([by_fold[n] for n in folds], axis=0), classes))
 
     def fit(self, folds: Sequence[int]) -> Ridge:
-        """The fit on these folds, with the alpha that has the least squared error when each is left out in turn."""
+        """Returns the fit on these folds, with the alpha that has the least squared error when each is left
+        out in turn.
+        """
         errors = np.zeros(len(ALPHAS))
         for left_out in folds if len(folds) > 1 else ():
             for index, weights in enumerate(self._solve(tuple(n for n in folds if n != left_out))):

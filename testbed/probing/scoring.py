@@ -89,7 +89,7 @@ class ProbeDataset(Dataset):
         )
 
     def scores(self, read_net: Reader, jobs: int, baseline: Baseline | None = None) -> list[ProbeScore]:
-        """One score for each probe: of the net, or of a baseline."""
+        """Returns one score for each probe: of the net, or of a baseline."""
         read = read_net if baseline is None or baseline == "shuffled" else partial(self.without_net, baseline)
         subject = f"the {baseline} baseline" if baseline else "the net"
         probes = self.settings.probes

@@ -21,7 +21,7 @@ PAPER_PROBES: tuple[Probe, ...] = ("ridge", "lightgbm", "mlp")
 
 
 def probe_title(probe: Probe) -> str:
-    """The probe's name in tables and figures."""
+    """Returns the probe's name in tables and figures."""
     match probe:
         case "ridge":
             return "Ridge"
@@ -75,13 +75,21 @@ class ProbeSettings(Settings):
 
 class AutoencoderSettings(Settings):
     sample: int = Field(1_000_000, ge=1000, le=MOST_POSITIONS)
+    """Positions, of which a third stay unseen."""
     epochs: int = Field(30, ge=1, le=10_000)
+    """Passes over the others."""
     batch: int = Field(200, ge=1)
+    """Boards in one step."""
     learning_rate: float = Field(5e-4, gt=0, le=1)
+    """Adam's rate."""
+    hurried: bool = False
+    """Learn sooner than the paper: start at the mean board, normalise batches, and let weights and rate decay."""
     most_per_class: int = Field(20_000, ge=50)
+    """Positions that a probe gets of each class."""
     seed: int = Field(1, ge=0)
+    """It decides the sample and the training."""
 
     @property
-    def is_large_enough(self) -> bool:
-        """Whether it trains for long enough to have a chance of the accuracy that a verdict needs."""
-        return self.sample * self.epochs >= 10_000_000
+    def is_full_size(self) -> bool:
+        """Whether it trains about as long as the profile `paper` has it train."""
+        return self.sample * self.epochs >= 20_000_000

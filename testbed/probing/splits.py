@@ -13,14 +13,17 @@ Indices = NDArray[np.int64]
 
 
 def folds_of(positions: Positions, seed: int, folds: int = FOLDS) -> Indices:
-    """Each position's fold. It comes from the game's own hash, so other games and the order of files do not move it."""
+    """Returns each position's fold.
+
+    It comes from the game's own hash, so other games and the order of files do not move it.
+    """
     return (seeds.lottery(positions["game"], seed, "folds") * folds).astype(np.int64)
 
 
 def balanced(
     positions: Positions, labels: Indices, groups: Indices, seed: int, most: int, by_bucket: bool = False
 ) -> Indices:
-    """The indices of a sample with classes of equal size in each group, so that chance is the same in all.
+    """Returns the indices of a sample with classes of equal size in each group, so that chance is the same in all.
 
     A class keeps at most `most` rows.
     """
@@ -37,7 +40,7 @@ def balanced(
 
 
 def erasure_tenths(positions: Positions) -> Indices:
-    """The tenth of the games, from 0 to 9, that each position belongs to.
+    """Returns the tenth of the games, from 0 to 9, that each position belongs to.
 
     An erasure is fitted on the first FITTING_TENTHS. The split depends on no seed, so no erasure sees the others.
     """

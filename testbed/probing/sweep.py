@@ -51,7 +51,7 @@ class Sweep:
     jobs: int
 
     def run(self, questions: Sequence[Question], positions: Positions) -> list[ProbeRow]:
-        """One row for each question, net, layer and probe, in that order."""
+        """Returns one row for each question, net, layer and probe, in that order."""
         for question in questions:
             if isinstance(question, Concept):
                 self.settings.question_about(question)  # refuses what cannot be asked, before any probe is trained
@@ -135,7 +135,7 @@ class _Probing:
 
 
 def _in_groups(net: Layered, taps: Sequence[Tap], positions: int) -> list[list[Tap]]:
-    """The taps, in groups that can be read together."""
+    """Returns the taps, in groups that can be read together."""
 
     def megabytes(group: Sequence[Tap]) -> int:
         return sum(net.sizes[tap] for tap in group) * positions * np.float32().itemsize >> 20

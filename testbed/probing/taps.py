@@ -45,7 +45,7 @@ def _layer_of(trace: Trace, tap: Tap) -> Floats:
 
 
 def float_layers(weights: dict[str, Floats]) -> Layers:
-    """A function that computes any layer in floats, from weights in the engine's layout."""
+    """Returns a function that computes any layer in floats, from weights in the engine's layout."""
     from scipy import sparse
 
     width = len(weights["bias"])
@@ -98,7 +98,7 @@ class Layered:
         return [self._net(positions, tap) for tap in taps]
 
     def read(self, positions: Positions, taps: Sequence[Tap], jobs: int = 0) -> dict[Tap, Floats]:
-        """The activations of these layers, with one row for each position."""
+        """Returns the activations of these layers, with one row for each position."""
         activations = {tap: np.empty((len(positions), self.sizes[tap]), np.float32) for tap in taps}
 
         def fill(start: int) -> None:
@@ -123,13 +123,13 @@ class Tapped:
 
 
 def raw_board(positions: Positions) -> NDArray[np.uint8]:
-    """Each board as 768 bits: White's then Black's, from pawns to kings, from a1 to h8."""
+    """Returns each board as 768 bits: White's then Black's, from pawns to kings, from a1 to h8."""
     planes = np.stack([positions[side] & positions[piece] for side in ("white", "black") for piece in PIECES], axis=1)
     return np.unpackbits(planes.view(np.uint8), axis=1, bitorder="little")
 
 
 def movers_board(positions: Positions) -> NDArray[np.uint8]:
-    """As `raw_board`, but with Black to move the board is turned and the colours are swapped, as for a net."""
+    """Returns the bits of `raw_board` as a net sees them: with Black to move, turned and with the colours swapped."""
     bits = raw_board(positions).reshape(len(positions), 2, len(PIECES), 8, 8)
     black_to_move = positions["turn"] == 1
     bits[black_to_move] = bits[black_to_move][:, ::-1, :, ::-1]

@@ -46,7 +46,7 @@ def _is_the_papers(concept: str) -> bool:
 
 
 def _own_nets(results: Results) -> Plain:
-    """The run's own copies, seen from about/."""
+    """Returns the run's own copies, seen from about/."""
     run = RunFolder(Path(".."))
     return {
         name: [run.match(part).net_file(nets[name]).as_posix() for part, nets in enumerate(results.provenance.nets)]

@@ -19,13 +19,13 @@ WIDTH = 9.0  # inches
 
 
 def look(index: int, **changes: object) -> dict[str, Any]:
-    """Matplotlib's arguments for the index-th series of a figure."""
+    """Returns Matplotlib's arguments for the index-th series of a figure."""
     colour, marker = COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
     return {"color": colour, "marker": marker, "markersize": 4.5, "capsize": 2, **changes}
 
 
 def floats(values: Sequence[float | None]) -> NDArray[np.float64]:
-    """With NaN for None, which leaves a gap in the figure."""
+    """Returns the values with NaN for None, which leaves a gap in the figure."""
     return np.array([math.nan if value is None else value for value in values])
 
 
@@ -50,13 +50,13 @@ def with_legend(figure: Figure, columns: int = 4) -> Figure:
 
 
 def drop_bars(rows: Sequence[Performance]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The rows' drops, and how far their intervals reach down and up."""
+    """Returns the rows' drops, and how far their intervals reach down and up."""
     drops = floats([row.drop for row in rows])
     lows, highs = floats([row.drop_low for row in rows]), floats([row.drop_high for row in rows])
     return drops, np.array([drops - lows, highs - drops])
 
 
 def bars(figures: Sequence[Estimate]) -> tuple[list[float], list[list[float]]]:
-    """The values, and how far their intervals reach down and up."""
+    """Returns the values, and how far their intervals reach down and up."""
     reaches = [[each.value - each.low for each in figures], [each.high - each.value for each in figures]]
     return [each.value for each in figures], reaches

@@ -20,10 +20,11 @@ def of_experiment(results: Results) -> list[str]:
 
 
 def of_autoencoder(results: AutoencoderResults) -> list[str]:
-    sample = results.provenance.positions
+    sample, is_hurried = results.provenance.positions, results.provenance.settings.hurried
     return [
         "Layers of 768, 1024, 64, 32, 64, 1024 and 768 units were trained with Adam on two thirds of the games in a "
         f"sample of {sample.positions:,} positions ({sample.name or 'generated'}), and probed on the rest."
+        + (" Unlike in the paper, batches were normalised, and the weights and the rate decayed." if is_hurried else "")
     ]
 
 
@@ -35,7 +36,7 @@ def of_study(plan: StudyPlan) -> list[str]:
         f"{settings.seeds} seeds. Each played the regular net of its seed {settings.match.games:,} times at depth "
         f"{plan.depth} (adjudication: {settings.match.adjudicate}). The controls lost {doses} of their games at "
         "random. The total of games also counts those of erased nets and of any further depths.",
-        "design.json has every setting and definition, and findings.json every figure. docs/planned-studies.md "
+        "design.json has every setting and definition, and findings.json every figure. docs/statistics.md "
         "describes the analysis.",
     ]
 

@@ -24,7 +24,7 @@ Places = Mapping[str, float]  # on the level axis, by concept
 
 
 def among_our_doses(results: Results) -> list[Plot]:
-    """Nothing for another method than the study's, or if it is not known how much data the run's nets lost."""
+    """Returns nothing for another method than the study's, or if it is not known how much data the run's nets lost."""
     study = results.published_study
     own = {
         concept: fmean(shares)
@@ -40,7 +40,7 @@ def among_our_doses(results: Results) -> list[Plot]:
 
 
 def among_our_study(results: Results) -> list[Plot]:
-    """Nothing for another method than the study's, or if no concept of the run has both a probe and a drop."""
+    """Returns nothing for another method than the study's, or if no concept of the run has both a probe and a drop."""
     study = results.published_study
     theirs = study.probe_losses.get(results.provenance.settings.probing.labels) if study else None
     own = {

@@ -101,7 +101,7 @@ def _figure_files(plot: Plot) -> dict[str, bytes]:
 
 
 def text_files(page: Page, figures: Mapping[str, bytes]) -> dict[str, bytes]:
-    """The files of the tables and boards, and the page with these figures in it."""
+    """Returns the files of the tables and boards, and the page with these figures in it."""
     files = dict(page.attachments)
     for table in (part for part in page.parts if isinstance(part, Table)):
         records = json.dumps({"version": 1, "title": table.title, "rows": table.records}, indent=1) + "\n"

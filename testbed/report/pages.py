@@ -78,7 +78,7 @@ def study_page(plan: StudyPlan, findings: StudyFindings) -> Page:
 
 
 def study_verdict(plan: StudyPlan, findings: StudyFindings) -> Verdict:
-    """Has a paragraph for each question that can be answered."""
+    """Returns a verdict with a paragraph for each question that can be answered."""
     paragraphs = [SMOKE] if plan.settings.smoke else []
     if missing := findings.missing:
         count = "One part is" if len(missing) == 1 else f"{len(missing)} parts are"

@@ -45,7 +45,7 @@ def _probe_name(row: ProbeRow) -> str:
 
 
 def _training(row: ProbeRow) -> str:
-    """The folder of the row's snapshot, which stands for the training that it is from."""
+    """Returns the folder of the row's snapshot, which stands for the training that it is from."""
     return str(Path(row.net).parent)
 
 
@@ -54,7 +54,7 @@ def _are_snapshots(rows: Rows) -> bool:
 
 
 def sweep_tables(rows: Rows) -> list[Table]:
-    """The concepts' table and the targets', as far as there are rows for them."""
+    """Returns the concepts' table and the targets', as far as there are rows for them."""
     titles = {False: "Accuracy on unseen games ({}; chance is 0.5)", True: "r² on unseen games ({}; chance is 0)"}
     tabulated = _table_by_net if len({row.net for row in rows}) > 1 else _table_of_one_net
     return [
@@ -81,7 +81,7 @@ def _table_of_one_net(rows: Rows, title: str) -> Table:
 
 
 def _table_by_net(rows: Rows, title: str) -> Table:
-    """A line for each concept, layer and probe, with a column for each net."""
+    """Returns a line for each concept, layer and probe, with a column for each net."""
 
     def of_net(index: int) -> Callable[[Rows], str]:
         return lambda line: number(line[index].score, ".3f")
@@ -158,7 +158,7 @@ def _draw_by_layer(panel: Axes, rows: Rows) -> None:
 
 
 def _draw_panel(panel: Axes, rows: Rows) -> None:
-    """One probe of one concept."""
+    """Draws one probe of one concept."""
     first = rows[0]
     panel.set_ylabel("r²" if first.is_numeric else "Accuracy")
     if first.score is None:
@@ -181,7 +181,7 @@ def _draw_panel(panel: Axes, rows: Rows) -> None:
 
 
 def sweep_figure(rows: Rows) -> Figure:
-    """A panel for each concept and probe, with a line for each layer. Bars are the sd over the folds."""
+    """Returns a panel for each concept and probe, with a line for each layer. Bars are the sd over the folds."""
     groups = _grouped(rows, lambda row: (row.concept, row.probe))
     columns = min(len(groups), _PANELS_IN_A_ROW)
     panel_rows = math.ceil(len(groups) / columns)

@@ -36,7 +36,7 @@ def exported_counts(games: Performance) -> Exported:
 
 
 def lines_of(row: ChallengerRow) -> list[Line]:
-    """A line for each limit and then the pooled one. With one limit, that is the only line."""
+    """Returns a line for each limit and then the pooled one. With one limit, that is the only line."""
     if len(row.by_limit) == 1:
         return [Line(row.name, row.by_limit[0].limit, row)]
     return [
@@ -69,7 +69,7 @@ def _pairing_in_words(pairing: Pairings) -> str:
 
 
 def pgn_summary(ratings: PgnRatings) -> Iterator[str]:
-    """The blocks of text that the rating of a PGN file prints."""
+    """Yields the blocks of text that the rating of a PGN file prints."""
     subject = f"All players together, with {ratings.baseline} at 0" if ratings.joint else f"Against {ratings.baseline}"
     lines = [Line(row.name, "all", row) for row in ratings.rows]
     yield _table(f"{subject} ({ratings.scale} Elo)", lines).text()
@@ -77,7 +77,7 @@ def pgn_summary(ratings: PgnRatings) -> Iterator[str]:
 
 
 def match_summary(result: MatchResult) -> Iterator[str]:
-    """The blocks of text that a match prints."""
+    """Yields the blocks of text that a match prints."""
     lines = [line for row in result.rows for line in lines_of(row)]
     yield _table(f"Against {result.baseline} ({result.settings.scale} Elo)", lines).text()
     for row in result.rows:

@@ -25,8 +25,8 @@ def forecast_summary(forecast: Forecast) -> Iterator[str]:
     yield tabulate("", f"The run would go to {forecast.folder}", forecast.jobs, columns, labels=2).text()
     yield paragraph(
         f"Expect roughly {duration(forecast.seconds)} on {forecast.cores} cores, {forecast.disk_mb:,.0f} MB more on "
-        f"disk, and at most {forecast.memory_mb:,} MB of memory. These come from the rates in docs/benchmarks.md, and "
-        "not from timing this machine."
+        f"disk, and at most {forecast.memory_mb:,} MB of memory. These come from the rates in benchmarks/README.md, "
+        "and not from timing this machine."
     )
 
 

@@ -17,7 +17,7 @@ from testbed.report.about import PROFILE as RESOLVED_PROFILE
 FEWEST_SEEDS_TO_SETTLE = 3
 
 # A suggestion sets these itself, or they change no result.
-_NOT_COMPARED = ("description", "concepts", "define", "seeds", "spread", "controls", "targeted", "deep")
+_NOT_COMPARED = ("autoencoder", "description", "concepts", "define", "seeds", "spread", "controls", "targeted", "deep")
 
 
 def has_a_function(results: Results) -> bool:

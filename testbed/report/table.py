@@ -65,7 +65,7 @@ def exported(name: str, figure: Estimate | None) -> Exported:
 
 @dataclass(frozen=True)
 class Table:
-    """Made with `tabulate`."""
+    """A table in all its forms, as `tabulate` makes it."""
 
     name: str  # of its files
     title: str
@@ -118,7 +118,7 @@ def tabulate(
     note: str = "",
     labels: int = 1,
 ) -> Table:
-    """A table of these rows. One that is only printed needs no `export`."""
+    """Returns a table of these rows. One that is only printed needs no `export`."""
     cells = [[word(row) for word in columns.values()] for row in rows]
     records = [export(row) for row in rows] if export else []
     return Table(name, title, list(columns), cells, records, note, labels)

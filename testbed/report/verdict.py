@@ -227,7 +227,9 @@ def _basis(results: Results) -> str:
 
 
 def explanation_verdict(explanation: StoredExplanation) -> Verdict:
-    """For `explain`, which may be asked about any match and any concept. Its question is where a loss lies."""
+    """Returns the verdict of `explain`, which may be about any match and concept, and so says only where a
+    loss lies.
+    """
     if explanation.is_smoke:
         return Verdict(SMOKE, {}, [])
     concept = explanation.concept

@@ -69,7 +69,7 @@ def folder_of(job: Job[Output]) -> Path:
 
 
 def cached(job: Job[Output]) -> Finished[Output] | None:
-    """None unless the job has finished and its result and files are intact."""
+    """Returns the job's result, or None unless it has finished and its files are intact."""
     folder = folder_of(job)
     try:
         stored = _StoredResult.read(folder / RESULT)
@@ -89,7 +89,10 @@ def store(finished: Finished[Output]) -> None:
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """For a job that is performed and not cached. It is in the cache, which a Docker engine can be expected to see."""
+    """Yields a folder for a job that is not cached.
+
+    It is in the cache, which a Docker engine can be expected to see.
+    """
     parent = machine.cache_folder() / "scratch"
     parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=parent) as folder:

@@ -28,7 +28,7 @@ class Workplace:
 
 
 def checkpoints_in(folder: Path) -> list[Path]:
-    """The files in a job's folder from which it goes on after an interruption.
+    """Returns the files in a job's folder from which it goes on after an interruption.
 
     A job names them `NAME.checkpoint` or `checkpoint.npz` and writes each atomically. A cluster then carries them
     from a lost worker to the next.
@@ -51,7 +51,7 @@ class WithFiles:
         return found
 
     def relocated(self, new_place: Callable[[Path], Path]) -> Self:
-        """The same work with its files elsewhere, as a container or another machine sees them."""
+        """Returns the same work with its files elsewhere, as a container or another machine sees them."""
 
         def moved(value: object) -> object:
             if isinstance(value, dict):
@@ -85,7 +85,7 @@ class Job(WithFiles, ABC, Generic[Output]):
 
     @property
     def own_name(self) -> str:
-        """For a job that shares its folder with others: the file there that is its own."""
+        """The name of the file that is its own, for a job that shares its folder with others."""
         return ""
 
     @property
@@ -93,7 +93,7 @@ class Job(WithFiles, ABC, Generic[Output]):
         return self.device != "cpu"
 
     def cache_settings(self) -> Plain:
-        """All that decides the result apart from the content of the files: by default, every other field."""
+        """Returns all that decides the result apart from the content of the files: by default, every other field."""
         left_out = {"label", "device", *self.files}
         return {name: value for name, value in self.plain().items() if name not in left_out}
 

@@ -45,7 +45,7 @@ class Runtime:
         check_device(device)
 
     def run(self, jobs: Sequence[Job[Output]], title: str = "") -> list[Finished[Output]]:
-        """The jobs' results in order. With a title, the jobs are shown as one step."""
+        """Returns the jobs' results in order. With a title, the jobs are shown as one step."""
         folders = [cache.folder_of(job) for job in jobs]
         by_folder = dict(zip(folders, jobs, strict=True))  # equal jobs run once
         done = {folder: finished for folder, job in by_folder.items() if (finished := cache.cached(job))}
@@ -93,15 +93,15 @@ class Runtime:
         return match.play(folder, self.slots(engine_pair_mb(match.settings)), self.facts)
 
     def slots(self, memory_mb: int) -> int:
-        """How many pieces of work of that size can run at once."""
+        """Returns how many pieces of work of that size can run at once."""
         return machine.workers(self.jobs, memory_mb)
 
     def cards(self, device: Device) -> int:
-        """How many nets train at once on this GPU device."""
+        """Returns how many nets train at once on this GPU device."""
         return card_count(device)
 
     def share_out(self, jobs: Sequence[Job[Output]]) -> tuple[int, int]:
-        """How many of the jobs run at once, and on how many cores each."""
+        """Returns how many of the jobs run at once, and on how many cores each."""
         room = self.slots(max(job.memory_mb for job in jobs))
         cards = [self.cards(device) for device in {job.device for job in jobs if job.needs_gpu}]
         at_once = min(len(jobs), room, *cards)

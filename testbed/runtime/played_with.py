@@ -18,7 +18,7 @@ class _PlayedWith(StoredRecord):
 
 
 def played_with_any(folders: Sequence[Path]) -> list[MadeWith]:
-    """Each once. The folders must have games."""
+    """Returns all that played in these folders, each once. The folders must have games."""
     players: list[MadeWith] = []
     for folder in folders:
         stored = _PlayedWith.read_if_sound(folder / FILE)

@@ -15,7 +15,7 @@ PERMUTATIONS = 50_000  # all of them, up to eight points
 
 @dataclass(frozen=True)
 class Association:
-    """None where there are too few points, or where one of the numbers does not vary."""
+    """How well one number predicts another. Its figures are None with too few points, or if a number does not vary."""
 
     points: int
     r: float | None = None
@@ -27,7 +27,7 @@ class Association:
 
 
 def _left_out_errors(x: NDArray[np.float64], y: NDArray[np.float64]) -> tuple[float, float]:
-    """Mean absolute errors of a straight line and of the plain mean, each fitted without the point."""
+    """Returns mean absolute errors of a straight line and of the plain mean, each fitted without the point."""
     of_line, of_mean = [], []
     for left_out in range(len(x)):
         xs, ys = np.delete(x, left_out), np.delete(y, left_out)
@@ -38,7 +38,7 @@ def _left_out_errors(x: NDArray[np.float64], y: NDArray[np.float64]) -> tuple[fl
 
 
 def associate(predictor: Sequence[float], outcome: Sequence[float]) -> Association:
-    """Pearson's r with its 95% interval and a two-sided permutation test, and leave-one-out errors."""
+    """Returns Pearson's r with its 95% interval and a two-sided permutation test, and leave-one-out errors."""
     x, y = np.array(predictor, float), np.array(outcome, float)
     if len(x) < FEWEST_POINTS or min(np.ptp(x), np.ptp(y)) < 1e-12:
         return Association(len(x))
@@ -64,7 +64,7 @@ def associate(predictor: Sequence[float], outcome: Sequence[float]) -> Associati
 
 
 def rank_correlation(points: Sequence[tuple[float, float]]) -> float:
-    """Spearman's, which no single point can carry."""
+    """Returns Spearman's r, which no single point can carry."""
     from scipy import stats
 
     return float(stats.spearmanr(*zip(*points, strict=True)).statistic)

@@ -16,12 +16,15 @@ SMALLEST_STEP = 0.25
 
 
 def expected_score(pawns: ArrayLike, scale: float) -> Floats:
-    """The logistic curve on which a lead of `scale` pawns scores 73%."""
+    """Returns the logistic curve on which a lead of `scale` pawns scores 73%."""
     return np.asarray(0.5 + 0.5 * np.tanh(np.asarray(pawns, float) / (2 * scale)))
 
 
 def fit_scale(pawns: Floats, results: Floats) -> float | None:
-    """The scale under which these results are likeliest, after positions of these values. None if there is none."""
+    """Returns the scale under which these results are likeliest, after positions of these values.
+
+    None if there is none.
+    """
     from scipy.optimize import brentq
 
     def slope_of_likelihood(scale: float) -> float:
@@ -33,19 +36,19 @@ def fit_scale(pawns: Floats, results: Floats) -> float | None:
 
 
 def score_per_scale(pawns: Floats, scale: float) -> Floats:
-    """How each expected score changes with the scale."""
+    """Returns how each expected score changes with the scale."""
     expected = expected_score(pawns, scale)
     return -expected * (1 - expected) * pawns / scale**2
 
 
 def pulls_on_scale(pawns: Floats, results: Floats, scale: float) -> Floats:
-    """What each result adds to the error of the fitted scale."""
+    """Returns what each result adds to the error of the fitted scale."""
     return pawns * (results - expected_score(pawns, scale)) / float(pawns @ score_per_scale(pawns, scale))
 
 
 @dataclass(frozen=True)
 class Split:
-    """In Elo. The part at stake and the part elsewhere sum to the total."""
+    """An Elo figure in two parts. The one at stake and the one elsewhere sum to the total."""
 
     total: SampleMean
     at_stake: SampleMean
@@ -81,7 +84,7 @@ def _slope(score: float, scale: Scale) -> float:
 
 
 def split_elo(scores: Floats, gains: Floats, through_curve: Floats, scale: Scale) -> Split | None:
-    """From each opening's mean score and mean gain in the stretches. None if the Elo is unbounded.
+    """Splits the Elo by each opening's mean score and mean gain in the stretches. Returns None if it is unbounded.
 
     `through_curve` is how far each opening moves the mean gain by its pull on the fitted curve.
     """

@@ -23,7 +23,7 @@ Tally = Mapping[tuple[int, int], int]
 
 @dataclass(frozen=True)
 class Rating:
-    """From the challenger's view. None stands for a value that the games leave unbounded."""
+    """A rating from the challenger's view. None stands for a value that the games leave unbounded."""
 
     score: float | None = None
     score_low: float | None = None
@@ -41,7 +41,7 @@ class Rating:
 
 
 def tally_of(counts: Sequence[int]) -> Tally:
-    """From losses, draws and wins, or from the five counts of pairs that scored 0 to 2 points."""
+    """Returns the tally of losses, draws and wins, or of the five counts of pairs that scored 0 to 2 points."""
     return {(half_points, len(counts) // 2): openings for half_points, openings in enumerate(counts)}
 
 
@@ -50,7 +50,7 @@ def elo_of(score: float, scale: Scale = "logistic") -> float | None:
 
 
 def unseen_share(openings: int) -> float:
-    """The largest share that a kind of result can have and still be missed one time in forty."""
+    """Returns the largest share that a kind of result can have and still be missed one time in forty."""
     return float(1 - 0.025 ** (1 / openings))
 
 
@@ -62,7 +62,7 @@ def _wilson(score: float, openings: int) -> tuple[float, float]:
 
 
 def superiority(lead: float, reach: float) -> float:
-    """The likelihood of superiority, from a lead and the reach of its 95% interval towards no lead.
+    """Returns the likelihood of superiority, from a lead and the reach of its 95% interval towards no lead.
 
     It therefore passes 97.5% exactly when that interval leaves zero behind.
     """
@@ -70,7 +70,7 @@ def superiority(lead: float, reach: float) -> float:
 
 
 def rate(tally: Tally, scale: Scale = "logistic") -> Rating:
-    """fastchess's interval, widened only where that one would be empty, endless or too sure."""
+    """Returns fastchess's interval, widened only where that one would be empty, endless or too sure."""
     openings = sum(tally.values())
     if not openings:
         return Rating()
@@ -105,7 +105,7 @@ def rate(tally: Tally, scale: Scale = "logistic") -> Rating:
 def difference(
     half_points: Iterable[tuple[int, int]], games_per_opening: int, scale: Scale = "logistic"
 ) -> tuple[float, float] | None:
-    """The Elo of one challenger minus another's, and its 95% half-width, from the openings they share.
+    """Returns the Elo of one challenger minus another's, and its 95% half-width, from the openings they share.
 
     None if the games leave it unbounded.
     """

@@ -42,20 +42,20 @@ class Strength:
 
 
 def _by_matchup(encounters: Encounters, values: Floats | Numbers, players: int) -> Floats:
-    """The sum of the values for each first player (row) and second player (column)."""
+    """Returns the sum of the values for each first player (row) and second player (column)."""
     cells = encounters.first * players + encounters.second
     return np.bincount(cells, values, players**2).astype(np.float64).reshape(players, players)
 
 
 def _points(encounters: Encounters, players: int) -> Floats:
-    """The points that each player (row) took from each other (column)."""
+    """Returns the points that each player (row) took from each other (column)."""
     of_first = _by_matchup(encounters, encounters.half_points / 2, players)
     of_second = _by_matchup(encounters, encounters.games - encounters.half_points / 2, players)
     return of_first + of_second.T
 
 
 def _reached(leads_to: NDArray[np.bool_], start: int) -> NDArray[np.bool_]:
-    """The players to whom some chain of links leads from `start`."""
+    """Returns the players to whom some chain of links leads from `start`."""
     reached: NDArray[np.bool_] = np.arange(len(leads_to)) == start
     newest = reached
     while newest.any():
@@ -65,7 +65,9 @@ def _reached(leads_to: NDArray[np.bool_], start: int) -> NDArray[np.bool_]:
 
 
 def _comparable(points: Floats, anchor: int) -> Numbers:
-    """The players with a finite rating: points went from them to the anchor and back, perhaps by way of others."""
+    """Returns the players with a finite rating: points went from them to the anchor and back, perhaps by
+    way of others.
+    """
     scored = points > 0
     return np.flatnonzero(_reached(scored, anchor) & _reached(scored.T, anchor))
 
@@ -75,12 +77,15 @@ def _expected_scores(lead: Floats) -> Floats:
 
 
 def _laplacian(weights: Floats) -> Floats:
-    """The covariance of the players' totals, if the points between each two have the variance in `weights`."""
+    """Returns the covariance of the players' totals, if the points between each two have the variance in `weights`."""
     return np.asarray(np.diag(weights.sum(axis=1)) - weights)
 
 
 def _inverse_information(games: Floats, strengths: Floats, anchor: int) -> Floats:
-    """How the strengths move with the players' points. The anchor's row and column are 0, as it is held fixed."""
+    """Returns how the strengths move with the players' points.
+
+    The anchor's row and column are 0, as it is held fixed.
+    """
     expected = _expected_scores(strengths[:, None] - strengths)
     information = _laplacian(games * expected * expected.T)
     others = np.flatnonzero(np.arange(len(games)) != anchor)
@@ -94,7 +99,7 @@ def _log_likelihood(points: Floats, strengths: Floats) -> float:
 
 
 def _most_likely_strengths(points: Floats, anchor: int) -> Floats:
-    """The strengths at which every player's expected points equal its real ones, by Newton's method."""
+    """Returns the strengths at which every player's expected points equal its real ones, by Newton's method."""
     games = points + points.T
     strengths = np.zeros(len(points))
     for _ in range(MOST_STEPS):
@@ -111,13 +116,15 @@ def _most_likely_strengths(points: Floats, anchor: int) -> Floats:
 
 
 def _covariance_apart(encounters: Encounters, variances: Floats, players: int) -> Floats:
-    """The covariance of the players' points, if the encounters are independent and have these variances."""
+    """Returns the covariance of the players' points, if the encounters are independent and have these variances."""
     weights = _by_matchup(encounters, variances, players)
     return _laplacian(weights + weights.T)
 
 
 def _covariance_by_opening(encounters: Encounters, residuals: Floats, players: int) -> Floats:
-    """The covariance of the players' points, if only openings are independent: one may suit a player against all."""
+    """Returns the covariance of the players' points, if only openings are independent: one may suit a
+    player against all.
+    """
     is_shared = np.bincount(encounters.opening)[encounters.opening] > 1
     covariance = _covariance_apart(encounters, residuals**2 * ~is_shared, players)
     shared = encounters.only(is_shared)
@@ -133,7 +140,8 @@ def _covariance_by_opening(encounters: Encounters, residuals: Floats, players: i
 
 
 def _reaches(encounters: Encounters, strengths: Floats, inverse: Floats, anchor: int) -> Floats:
-    """How far each player's 95% interval reaches, from the observed spread of the encounters (a sandwich estimate).
+    """Returns how far each player's 95% interval reaches, from the observed spread of the encounters (a
+    sandwich estimate).
 
     As for two players, it is widened where few openings cannot show the real spread.
     """
@@ -166,7 +174,7 @@ def _reaches(encounters: Encounters, strengths: Floats, inverse: Floats, anchor:
 
 
 def joint_strengths(encounters: Encounters, players: int, anchor: int) -> dict[int, Strength]:
-    """The strength of every player but the anchor. Those whom the games give no finite rating are left out."""
+    """Returns the strength of every player but the anchor. Those whom the games give no finite rating are left out."""
     points = _points(encounters, players)
     rated = _comparable(points, anchor)
     if len(rated) == 1:

@@ -25,7 +25,7 @@ class Addition:
 
 
 def _residuals(outcome: Floats, *predictors: Floats) -> tuple[Floats, Floats]:
-    """Of a least-squares fit: to all points, and to all but the point itself."""
+    """Returns the residuals of a least-squares fit: to all points, and to all but the point itself."""
     design = np.column_stack([np.ones(len(outcome)), *((x - x.mean()) / x.std() for x in predictors)])
     hat = design @ np.linalg.pinv(design)
     residuals = outcome - hat @ outcome
@@ -33,7 +33,10 @@ def _residuals(outcome: Floats, *predictors: Floats) -> tuple[Floats, Floats]:
 
 
 def addition(candidate: ArrayLike, known: ArrayLike, outcome: ArrayLike) -> Addition | None:
-    """What `candidate` says about the outcome beyond `known`. None for too few points, or nothing left to vary."""
+    """Returns what `candidate` says about the outcome beyond `known`.
+
+    None for too few points, or nothing left to vary.
+    """
     from scipy.special import stdtr
 
     x, z, y = (np.asarray(each, float) for each in (candidate, known, outcome))
@@ -66,7 +69,7 @@ class Ceiling:
 
 
 def ceiling(by_concept_and_seed: ArrayLike) -> Ceiling | None:
-    """The root of the reliability of the means over seeds, which Shrout and Fleiss call ICC(3,k).
+    """Returns the root of the reliability of the means over seeds, which Shrout and Fleiss call ICC(3,k).
 
     What a seed adds to all concepts alike changes no correlation, so it does not count as noise.
     """

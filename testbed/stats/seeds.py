@@ -1,4 +1,4 @@
-"""The noise model behind every interval over seeds. docs/studies.md explains it in words.
+"""The noise model behind every interval over seeds. docs/statistics.md explains it in words.
 
 A figure varies from seed to seed by the luck of its games, which they measure themselves, and by the luck of training.
 A few seeds say little about the second, so it is measured once, on a table of many nets.

@@ -10,7 +10,7 @@ Model = Literal["normalized", "logistic"]
 
 
 def _most_likely(shares: list[float], constraint: list[float]) -> list[float]:
-    """The distribution nearest to the observed one under which `constraint` has mean zero."""
+    """Returns the distribution nearest to the observed one under which `constraint` has mean zero."""
     low, high = -1 / max(constraint), -1 / min(constraint)
     for _ in range(56):
         tilt = (low + high) / 2

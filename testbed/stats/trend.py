@@ -13,7 +13,7 @@ def sum_of(values: ArrayLike, errors: ArrayLike, weights: ArrayLike) -> Estimate
 
 
 def weighted_slope(x: ArrayLike, values: ArrayLike, errors: ArrayLike) -> Estimate:
-    """Of the least-squares line in which each figure counts by its precision."""
+    """Returns the slope of the least-squares line in which each figure counts by its precision."""
     precisions = np.power(errors, -2.0)
     places = np.asarray(x, float)
     centred = places - np.average(places, weights=precisions)

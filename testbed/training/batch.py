@@ -27,7 +27,7 @@ class Batch:
 
 
 def expected_result(scores: NDArray[np.generic], spread: float) -> NDArray[np.float32]:
-    """The expected result, from 0 to 1, of each score s at the spread k.
+    """Returns the expected result, from 0 to 1, of each score s at the spread k.
 
     It is (1 + σ((s − 270)/k) − σ((−s − 270)/k)) / 2, computed through tanh, which cannot overflow.
     """  # noqa: RUF002
@@ -38,7 +38,7 @@ def expected_result(scores: NDArray[np.generic], spread: float) -> NDArray[np.fl
 
 
 def make_batch(positions: Positions, lambda_: float = 1.0, *, grouped_kings: bool = False) -> Batch:
-    """The positions as a batch, sorted by the number of pieces.
+    """Returns the positions as a batch, sorted by the number of pieces.
 
     A stack then stays in the cache, and loops have a foreseeable length.
     """

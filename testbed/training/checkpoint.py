@@ -29,7 +29,7 @@ class _Header(Record):
 
 
 def stored_identity(path: Path) -> TrainingIdentity:
-    """The identity of the training that wrote this checkpoint."""
+    """Returns the identity of the training that wrote this checkpoint."""
     return read_header(path, KIND, _Header).identity
 
 

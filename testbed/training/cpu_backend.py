@@ -61,7 +61,7 @@ class _Strip:
 
 
 def _strips(columns: int, cores: int) -> list[_Strip]:
-    """As many for each core. The kernels take two vectors at a time."""
+    """Returns as many strips for each core. The kernels take two vectors at a time."""
     count = cores * math.ceil(columns / (cores * WIDEST_STRIP))
     borders = [2 * LANES * (columns // (2 * LANES) * number // count) for number in range(count + 1)]
     return [_Strip(first, last) for first, last in pairwise(borders)]

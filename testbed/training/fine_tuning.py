@@ -13,7 +13,10 @@ LEARNING_RATE = 4.375e-4
 
 
 def recipe_from(net: Path, recipe: Recipe, named: Collection[str]) -> Recipe:
-    """The recipe with the net's width and a gentle learning rate. `named` are the settings that the user gave."""
+    """Returns the recipe with the net's width and a gentle learning rate.
+
+    `named` are the settings that the user gave.
+    """
     width = read_net(net).width
     if "width" in named and recipe.width != width:
         raise BadFile(net, f"has width {width}, so a net of width {recipe.width} cannot start from it")

@@ -20,7 +20,10 @@ class _Conversion(StoredRecord):
 
 
 def as_binpacks(paths: Sequence[Path]) -> dict[str, Path]:
-    """Uncompressed binpacks by their hash, so a file named twice counts once. Other forms are converted once."""
+    """Returns uncompressed binpacks by their hash, so a file named twice counts once.
+
+    Other forms are converted once.
+    """
     files = [training_file(path) for path in paths]
     ready = {}
     for file in files:

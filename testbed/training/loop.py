@@ -30,7 +30,7 @@ MOST_BATCH_MAKERS = 6
 def batches(
     stream: SampleStream, recipe: Recipe, steps: range, jobs: int
 ) -> Generator[tuple[Batch, list[int]], None, None]:
-    """Each step's batch, and the stream's cursor after it. With `jobs`, all of the work is in other threads."""
+    """Yields each step's batch, and the stream's cursor after it. With `jobs`, all of the work is in other threads."""
     drawn = ((stream.next_batch(), recipe.lambda_at(step), stream.cursor) for step in steps)
     batch_of = partial(make_batch, grouped_kings=recipe.grouped_kings)
     made = stream_map(lambda draw: (batch_of(*draw[:2]), draw[2]), drawn, min(jobs, MOST_BATCH_MAKERS))
@@ -38,7 +38,7 @@ def batches(
 
 
 def example_batch(data: TrainingData) -> Batch:
-    """Of the recipe's size, and the same for every net and every resumed run."""
+    """Returns a batch of the recipe's size, which is the same for every net and every resumed run."""
     spread_out = np.linspace(0, len(data.survey) - 1, data.recipe.batch).astype(np.int64)
     return make_batch(data.survey.take(spread_out), grouped_kings=data.recipe.grouped_kings)
 

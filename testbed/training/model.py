@@ -94,7 +94,7 @@ def shapes(width: int) -> Parameters[tuple[int, ...]]:
 
 
 def aligned_zeros(size: int) -> Floats:
-    """An array of zeros that starts on a cache line, because a vector that straddles two lines costs double."""
+    """Returns an array of zeros that starts on a cache line, because a vector that straddles two lines costs double."""
     buffer = np.zeros(size + LANES, np.float32)
     start = -buffer.ctypes.data // 4 % LANES
     return buffer[start : start + size]
@@ -105,7 +105,7 @@ def zeros(width: int) -> Floats:
 
 
 def unpack(flat: Any, width: int) -> Parameters[Any]:
-    """The parameters as views of the flat array, which may be a NumPy array or a torch tensor."""
+    """Returns the parameters as views of the flat array, which may be a NumPy array or a torch tensor."""
     views = []
     start = 0
     for shape in shapes(width):
@@ -159,7 +159,7 @@ def clip(p: Parameters[Any]) -> None:
 
 
 def merged(flat: Floats, width: int) -> dict[str, Floats]:
-    """The weights in the engine's layout, still as floats, with the shared parts added in."""
+    """Returns the weights in the engine's layout, still as floats, with the shared parts added in."""
     p = unpack(flat, width)
     b_weights = np.zeros((STACKS, LAYER_B, LAYER_B), np.float32)
     b_weights[..., : len(B_INPUTS)] = p.b_weights[:, B_INPUTS].swapaxes(1, 2)

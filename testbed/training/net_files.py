@@ -27,7 +27,7 @@ class NetFiles:
         self.lock = net.with_name(f".{net.name}.lock")
 
     def finished_record(self, identity: TrainingIdentity) -> TrainingRecord | None:
-        """The net's record, if the net is intact and is that training's."""
+        """Returns the net's record, if the net is intact and is that training's."""
         record = TrainingRecord.read_if_sound(self.record)
         is_finished = (
             record and record.identity == identity and self.net.exists() and record.sha256 == sha256_of(self.net)
@@ -65,7 +65,7 @@ def save_net(path: Path, net: Net) -> None:
 
 
 def identity_in(checkpoint: Path) -> TrainingIdentity | None:
-    """None if the checkpoint is missing or its header is damaged."""
+    """Returns the identity in a checkpoint, or None if the file is missing or its header is damaged."""
     try:
         return stored_identity(checkpoint)
     except NewerFormat:

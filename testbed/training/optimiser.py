@@ -41,13 +41,13 @@ class Backend(Protocol):
         """Learns from the batch, with clipped weights. Steps count from 1. A GPU may still be at work on return."""
 
     def take_losses(self) -> list[float]:
-        """Of the steps since the last call. It waits for them."""
+        """Returns the losses of the steps since the last call. It waits for them."""
 
     def add_to_average(self, count: int) -> None:
         """Takes the weights into the state's average, which then has `count` members."""
 
     def evaluate(self, batch: Batch) -> tuple[float, NDArray[np.float32]]:
-        """The loss and the model's outputs."""
+        """Returns the loss and the model's outputs."""
 
     def gradient(self, batch: Batch) -> Floats: ...
 
@@ -55,7 +55,7 @@ class Backend(Protocol):
 
 
 def radam_rate(number: int, learning_rate: float) -> tuple[float, bool]:
-    """The step size, and whether there have been enough steps to trust the variance."""
+    """Returns the step size, and whether there have been enough steps to trust the variance."""
     longest = 2 / (1 - BETA2) - 1
     length = longest - 2 * number * BETA2**number / (1 - BETA2**number)
     rate = learning_rate / (1 - BETA1**number)

@@ -73,7 +73,7 @@ class Recipe(Settings):
 
     @property
     def _first_steps(self) -> int:
-        """Those of `samples`, which `more_epochs` follow."""
+        """The number of steps that `samples` take. Those of `more_epochs` follow them."""
         return math.ceil(self.samples / self.batch)
 
     @property
@@ -84,7 +84,7 @@ class Recipe(Settings):
         return -(-epoch * self._first_steps // self.epochs)
 
     def epoch_of(self, step: int) -> int:
-        """Both count from 0."""
+        """Returns the epoch of a step. Both count from 0."""
         return step * self.epochs // self._first_steps
 
     def learning_rate_at(self, step: int) -> float:

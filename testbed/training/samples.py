@@ -59,7 +59,7 @@ class TrainingData:
         return len(self.survey) * len(self.chunks) // self._surveyed_chunks
 
     def held_out(self, positions: Positions) -> Mask:
-        """Which positions are kept for validation.
+        """Returns which positions are kept for validation.
 
         The game's own hash decides, so no seed, order of files or copy of a game moves it across.
         """
@@ -81,7 +81,7 @@ class TrainingData:
         return float(np.where(arrivals["move"] == NO_MOVE, 1, shares).sum() / self._surveyed_chunks)
 
     def validation(self) -> Positions:
-        """The validation positions. They are the same for every net, and include those with the concept."""
+        """Returns the validation positions. They are the same for every net, and include those with the concept."""
         blocks = []
         found = 0
         for index in self._survey_order[:VALIDATION_CHUNKS]:
@@ -208,7 +208,7 @@ class SampleStream:
 
 
 def checked_removal(data: TrainingData, removal: Removal | None) -> Removal | None:
-    """The removal matched to this data. One that leaves nothing to train on is refused."""
+    """Returns the removal matched to this data. One that leaves nothing to train on is refused."""
     if removal is None:
         return None
     removal = removal.matched_to(data.survey)

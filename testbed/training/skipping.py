@@ -17,7 +17,7 @@ LIGHT_SHARE = 0.5
 
 
 def piece_count_shares(arrivals: Positions) -> Shares:
-    """The share kept at each piece count by nnue-pytorch's rule, in the long run.
+    """Returns the share kept at each piece count by nnue-pytorch's rule, in the long run.
 
     That rule adapts as it reads. Its average over a sample does not, so chunks can be read in parallel.
     """

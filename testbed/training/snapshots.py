@@ -41,7 +41,10 @@ def is_intact(folder: Path, snapshot: Snapshot) -> bool:
 
 
 def log_spaced_steps(last: int, count: int) -> list[int]:
-    """So many different steps from 1 to `last`, each the same factor after the one before. One alone is `last`."""
+    """Returns so many different steps from 1 to `last`, each the same factor after the one before.
+
+    One alone is `last`.
+    """
     most = min(last, MOST_SNAPSHOTS)
     if not isinstance(count, numbers.Integral) or not 0 <= count <= most:
         raise UserError(f"snapshots must be from 0 to {most:,} for a training of {last:,} steps, but is {count}")
@@ -73,7 +76,7 @@ class SnapshotTaker:
             set_aside(self._folder)
 
     def is_due(self, step: int) -> bool:
-        """False for the last step, whose snapshot is the finished net, with its averaged weights."""
+        """Says whether a snapshot is due. That of the last step is not, because it is the finished net."""
         return step in self.missing and step < self._identity.recipe.steps
 
     def take(self, step: int, weights: Floats) -> None:
@@ -93,14 +96,14 @@ class SnapshotTaker:
 
 
 def listed_snapshots(folder: Path) -> dict[Path, Snapshot]:
-    """The snapshots that a folder's index lists, by their files. Empty if it has no index."""
+    """Returns the snapshots that a folder's index lists, by their files. Empty if it has no index."""
     if not (folder / INDEX).exists():
         return {}
     return {snapshot_file(folder, each.step): each for each in SnapshotIndex.read(folder / INDEX).snapshots}
 
 
 def snapshot_in(path: Path) -> Snapshot | None:
-    """Which snapshot this file is. None for any other net."""
+    """Returns which snapshot this file is. None for any other net."""
     return listed_snapshots(path.parent).get(path) if path.match("step-*.npz") else None
 
 

@@ -53,12 +53,14 @@ class Training:
 
     @property
     def can_resume(self) -> bool:
-        """False for a concept that is a Python function, which could not be recognised again."""
+        """A training can resume unless its concept is a bare Python function, which could not be recognised again."""
         return not self.removal or bool(self.removal.concept.definition)
 
 
 def training_mb(recipe: Recipe) -> int:
-    """The memory for seven copies of the weights and their export, a batch's first layer, and the shuffling windows."""
+    """Returns the memory for seven copies of the weights and their export, a batch's first layer, and the
+    shuffling windows.
+    """
     columns = model.padded(recipe.width)
     return 200 + columns + (8 * columns * recipe.batch + 300 * recipe.shuffle_buffer) // 2**20
 
@@ -123,7 +125,7 @@ def _survey(job: Training, data: TrainingData, name: str) -> float:
 
 
 def _starting_point(job: Training, files: NetFiles, next_snapshot: int | None) -> Checkpoint:
-    """An interrupted run, else a finished one with fewer epochs, else the first step.
+    """Returns an interrupted run, else a finished one with fewer epochs, else the first step.
 
     `next_snapshot` is the first step whose snapshot is missing, and training must not start after it.
     """
@@ -146,7 +148,7 @@ def _starting_point(job: Training, files: NetFiles, next_snapshot: int | None) -
 
 
 def _is_shorter(stored: TrainingIdentity | None, job: Training) -> bool:
-    """Whether `stored` is this job with fewer `more_epochs`."""
+    """Says whether `stored` is this job with fewer `more_epochs`."""
     if stored is None or stored.recipe.more_epochs >= job.recipe.more_epochs:
         return False
     lengthened = stored.recipe.changed(more_epochs=job.recipe.more_epochs)
@@ -154,7 +156,7 @@ def _is_shorter(stored: TrainingIdentity | None, job: Training) -> bool:
 
 
 def _resumed(job: Training, path: Path) -> Checkpoint | None:
-    """None if the checkpoint is damaged."""
+    """Returns the run in the checkpoint, or None if that is damaged."""
     stored = identity_in(path)
     shorter = stored if _is_shorter(stored, job) else None
     try:

@@ -11,12 +11,13 @@ from testbed.base import machine
 from testbed.concepts.catalogue import built_in
 from testbed.experiment.profile_files import load_profile
 from testbed.experiment.searches import MOST_IN_A_JOB
+from testbed.jobs.diagnosing import DiagnoseNets
 from testbed.jobs.erasing import EraseConcept, KeepUnseenPositions
 from testbed.jobs.generated_data import GenerateData
 from testbed.jobs.judged_positions import JudgePositions
 from testbed.jobs.measuring import MeasureQuality, SurveyConcept
 from testbed.jobs.probing import ProbeNet, TrainAutoencoder
-from testbed.jobs.sampling import SamplePositions
+from testbed.jobs.sampling import SamplePositions, autoencoders_sample
 from testbed.jobs.searching import SearchPositions
 from testbed.jobs.targeted_book import FindTargetedOpenings
 from testbed.jobs.training import TrainNet
@@ -59,6 +60,8 @@ LATER_JOBS = [
     EraseConcept(net=FILE, positions=FILE, concept=QUEEN, seed=1),
     MeasureQuality(net=FILE, baseline=FILE, official=FILE, positions=FILE, concepts=[QUEEN]),
     SurveyConcept(positions=FILE, concept=QUEEN, others=[QUEEN]),
+    DiagnoseNets(baseline=FILE, challenger=FILE, official=FILE, positions=FILE, own_concepts=[QUEEN]),
+    autoencoders_sample(None, 100, 1),
     JudgePositions(sample=FILE, count=100),
     SearchPositions(limit="depth 2", hash=1, fens=["8/8/8/8/8/k7/8/K7 w - - 0 1"]),
 ]

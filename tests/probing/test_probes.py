@@ -133,13 +133,15 @@ def test_planted_piece_values_are_recovered_with_second_pieces_apart(positions):
 
 
 @slow
-def test_the_autoencoder_has_the_papers_layers_learns_and_resumes(positions, tmp_path):
-    settings = AutoencoderSettings(epochs=2, most_per_class=100, sample=12_000)
-    shapes = [tuple(weights.shape) for weights in Autoencoder(settings).whole.parameters()][::2]
-    assert shapes == [(1024, 768), (64, 1024), (32, 64), (64, 32), (1024, 64), (768, 1024)]
-    whole = run_autoencoder(positions, settings, tmp_path / "whole.npz", 1)
-    run_autoencoder(positions, settings.changed(epochs=1), tmp_path / "half.npz", 1)
-    assert run_autoencoder(positions, settings, tmp_path / "half.npz", 1) == whole
+@pytest.mark.parametrize("hurried", [pytest.param(False, marks=slow), True])
+def test_the_autoencoder_has_the_papers_layers_learns_and_resumes(positions, tmp_path, monkeypatch, hurried):
+    settings = AutoencoderSettings(epochs=2, most_per_class=100, sample=12_000, hurried=hurried)
+    shapes = [tuple(each.shape) for each in Autoencoder(settings, positions).whole.parameters() if each.ndim == 2]
+    assert shapes == [(768, 1024), (64, 1024), (32, 64), (64, 32), (1024, 64), (768, 1024)]
+    save = Autoencoder.save
+    monkeypatch.setattr(Autoencoder, "save", lambda model, path, epochs: len(epochs) == 1 and save(model, path, epochs))
+    whole = run_autoencoder(positions, settings, tmp_path / "first epoch.npz", 1)
+    assert run_autoencoder(positions, settings, tmp_path / "first epoch.npz", 2) == whole
     assert whole.epochs[1].loss < whole.epochs[0].loss < 0.2 and len(whole.epochs[0].probes) == 8
 
 

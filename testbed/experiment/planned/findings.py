@@ -25,7 +25,7 @@ class Analysed(StoredRecord):
 
 
 class StudyFindings(Analysed):
-    """findings.json. A question is answered only once all its parts are there, so no result can end a study early."""
+    """The content of findings.json. A question waits for all its parts, so no result can end a study early."""
 
     games: int
     importance: Importance | None

@@ -56,7 +56,7 @@ class StudyFolder:
         return MatchFolder(self.path / self.match_name(name, seed))
 
     def parts(self, plan: StudyPlan) -> dict[str, PartResult]:
-        """Those of the finished parts, by name."""
+        """Returns the results of the finished parts, by name."""
         finished = [part for part in plan.parts if self.part_file(part).exists()]
         results = {part.name: self._result(plan, part) for part in finished}
         for part in finished[1:]:

@@ -49,7 +49,7 @@ class DoseCurve(Record):
 
     @property
     def has_slope(self) -> bool:
-        """If so, a concept is compared with the line at its own dose, and else with the controls' mean."""
+        """With a slope, a concept is compared with the line at its own dose, and else with the controls' mean."""
         return is_significant(self.per_halving.p)
 
 

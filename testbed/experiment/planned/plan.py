@@ -107,7 +107,7 @@ class Part:
 
 
 class StudyPlan(StoredRecord):
-    """design.json: all that decides a planned study."""
+    """The content of design.json, which is all that decides a planned study."""
 
     FORMAT = "design"
 
@@ -219,7 +219,7 @@ def read_plan(path: Path) -> tuple[StudyPlan, Profile]:
 
 
 def _profile(plan_file: Path, name: str) -> Profile:
-    """A shipped profile, or a file whose path counts from the plan's folder."""
+    """Returns a shipped profile, or a file whose path counts from the plan's folder."""
     return load_profile(name if name.lower() in shipped_profiles() else plan_file.parent / with_home(name))
 
 

@@ -77,7 +77,7 @@ class Predictors(Record):
 
 
 class PartResult(StoredRecord):
-    """parts/NAME.json."""
+    """The content of parts/NAME.json."""
 
     FORMAT = "part"
 

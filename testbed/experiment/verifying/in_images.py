@@ -29,7 +29,7 @@ class RecordedImage:
     source: ImageSource | None
 
     def find(self, client: Client) -> FoundImage:
-        """By its id alone. An image with the same tag may have been built from other packages."""
+        """Finds an image by its id alone. One with the same tag may have been built from other packages."""
         if found := find_image(client, self.id):
             return found
         saving = spelled("images", "--save", "FILE", "--of", "DIR")
@@ -60,7 +60,7 @@ def _without_images(folder: RunFolder, records: Iterable[RuntimeFacts], cause: s
 
 
 def recorded_images(folder: RunFolder) -> list[RecordedImage]:
-    """All that made any part of the run."""
+    """Returns all that made any part of the run."""
     manifest = folder.manifest()
     records = [manifest, *(each for of_kind in manifest.made_with.values() for each in of_kind)]
     if not (images := _images_in(records)):
@@ -80,7 +80,7 @@ def _images_of_the_games(folder: RunFolder) -> list[RecordedImage]:
 
 
 def verify_in_recorded_images(folder: RunFolder, games: int | None, jobs: int | None) -> dict[str, Plain]:
-    """What each image's own `verify --json` prints, by its id. Every release has that command."""
+    """Returns what each image's own `verify --json` prints, by its id. Every release has that command."""
     recorded, path, match = _images_of_the_games(folder), folder.path.resolve(), folder.match()
     each_mb = engine_pair_mb(match.ratings().settings)
     with closing(connect()) as client:

@@ -129,7 +129,7 @@ def _drawn_openings(played: Played, sample: int | None) -> list[int]:
 def _replay(
     nets: tuple[Path, Path], settings: MatchSettings, book_part: int, openings: list[int], jobs: int | None
 ) -> dict[int, int]:
-    """The challenger's half points from each of these openings."""
+    """Returns the challenger's half points from each of these openings."""
     half_points: dict[int, int] = {}
     if not openings:
         return half_points

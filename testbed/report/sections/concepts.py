@@ -35,7 +35,7 @@ def _table(results: Results) -> Table:
     controls = {arm.concept: arm for arm in results.arms if arm.is_control}
 
     def removed(arm: Arm | None) -> float | None:
-        """The share of the first seed's training data."""
+        """Returns the share of the first seed's training data."""
         return next((net.removed_share for net in results.training or () if arm and net.net == arm.name), None)
 
     def export(concept: ConceptSurvey) -> Exported:

@@ -63,7 +63,7 @@ def _which_matter(importance: Importance) -> str:
 
 
 def by_excess(importance: Importance) -> list[ConceptRow]:
-    """The order of the table, whose numbers the figure uses too."""
+    """Returns the order of the table, whose numbers the figure uses too."""
     return sorted(
         importance.concepts, key=lambda row: -row.outcomes["drop"].excess.value if "drop" in row.outcomes else 0
     )

@@ -51,7 +51,10 @@ SECTION = Section(
 
 
 def _noise_paragraph(results: Results) -> str:
-    """What the intervals cover of the luck of training. Other methods say what theirs cover among their caveats."""
+    """Returns what the intervals cover of the luck of training.
+
+    Other methods say what theirs cover among their caveats.
+    """
     if not results.method.has_baseline_for_each_seed:
         return ""
     if not results.noise.elo and len(results.provenance.seeds) == 1:

@@ -50,7 +50,7 @@ SECTION = Section(
 
 
 def _scores(results: Results) -> list[NetScore]:
-    """Those of the concepts that could be probed."""
+    """Returns the scores of the concepts that could be probed."""
     return [score for score in results.probes if score.accuracy is not None]
 
 

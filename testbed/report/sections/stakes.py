@@ -38,7 +38,7 @@ SECTION = ExplainingSection(
 
 
 def _drop(name: str, gain: float, low: float, high: float) -> Exported:
-    """A gain and its interval as a drop, which is how the report gives every Elo."""
+    """Returns a gain and its interval as a drop, which is how the report gives every Elo."""
     return {name: -gain, f"{name}_low": -high, f"{name}_high": -low}
 
 

@@ -14,7 +14,7 @@ PAUSE_PER_SECOND_FETCHING = 10  # a wide net's checkpoint is large, and all pass
 
 
 class CheckpointCarrier:
-    """For one attempt at a job. The coordinator keeps checkpoints in the job's folder, where a local run has them."""
+    """Carries the checkpoints of one attempt at a job. The coordinator keeps them where a local run has them."""
 
     def __init__(self, workers: WorkerPool, folder: Path) -> None:
         self._workers = workers

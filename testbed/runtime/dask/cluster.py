@@ -65,7 +65,7 @@ class Cluster(Runtime):
         return max(1, sum(self._workers.present().values()))
 
     def cards(self, device: Device) -> int:
-        """The number of graphics cards, taken to be one for each worker."""
+        """Returns the number of graphics cards, taken to be one for each worker."""
         return max(1, len(self._workers.present()))
 
     def share_out(self, jobs: Sequence[Job[Output]]) -> tuple[int, int]:
@@ -101,7 +101,7 @@ class Cluster(Runtime):
         return Finished(output, folder, MadeWith(**self.facts.given(), software=workers_software))
 
     def _wait_for_slots(self, job: Job[Output]) -> list[Slot]:
-        """The slots that the job occupies. It runs in the first."""
+        """Returns the slots that the job occupies. It runs in the first."""
         while True:
             stop_if_cancelled()
             slots = self._workers.take_worker() if job.needs_gpu else self._workers.take_slots(1)
@@ -152,7 +152,7 @@ class Cluster(Runtime):
         waiting: deque[Batch] = deque()
 
         def next_batch(most: int) -> Batch:
-            """A batch that is waiting for a worker, or else up to `most` new pairings."""
+            """Returns a batch that is waiting for a worker, or else up to `most` new pairings."""
             return waiting.popleft() if waiting else list(itertools.islice(pairings, most))
 
         losses = Counter[object]()

@@ -68,7 +68,7 @@ def _read_description(path: Path) -> SlurmDescription:
 
 
 def _slurm_scheduler(path: Path, description: SlurmDescription) -> Any:
-    """A running SLURMCluster without jobs. It provides the scheduler, the certificate and the jobs' scripts."""
+    """Returns a running SLURMCluster without jobs. It provides the scheduler, the certificate and the jobs' scripts."""
     on_ctrl_c = signal.getsignal(signal.SIGINT)
     from dask_jobqueue import SLURMCluster
 
@@ -127,7 +127,9 @@ def _local_cluster(jobs: int | None) -> Any:
 
 
 def connect(where: str, jobs: int | None, stack: ExitStack) -> Connection:
-    """A connection to the cluster at `where`: `local`, a scheduler's address, or the path of a SLURM description."""
+    """Yields a connection to the cluster at `where`: `local`, a scheduler's address, or the path of a SLURM
+    description.
+    """
     stack.enter_context(dask.config.set(_QUIET))
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     target: Any = where

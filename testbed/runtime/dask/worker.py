@@ -20,24 +20,24 @@ IDLE_SECONDS = 120  # after which a worker takes its coordinator for dead, and s
 
 
 def home() -> Path:
-    """The worker's own folder, which Dask removes when the worker ends."""
+    """Returns the worker's own folder, which Dask removes when the worker ends."""
     return Path(get_worker().local_directory).absolute() / "testbed"
 
 
 def read_piece(path: Path, offset: int) -> bytes:
-    """A piece of a file, compressed because a narrow net is nearly all zeros."""
+    """Returns a piece of a file, compressed because a narrow net is nearly all zeros."""
     with path.open("rb") as file:
         file.seek(offset)
         return zstd.compress(file.read(PIECE), 1)
 
 
 def place_for(sha256: str, name: str) -> Path:
-    """Where this worker keeps an input file."""
+    """Returns where this worker keeps an input file."""
     return home() / sha256 / name
 
 
 def find_file(sha256: str, name: str, same_place: Path | None) -> Path | None:
-    """Where this worker already has the file, if it does. A large one may be at the coordinator's own path."""
+    """Returns where this worker already has the file, if it does. A large one may be at the coordinator's own path."""
     if (path := place_for(sha256, name)).exists():
         return path
     return same_place if same_place and same_place.is_file() and remembered_sha256(same_place) == sha256 else None

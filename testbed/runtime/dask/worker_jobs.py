@@ -32,7 +32,9 @@ def discard(folder: Path) -> None:
 
 
 def own_cores(workers_on_machine: int) -> int:
-    """The cores of a job that has this worker to itself: one for each thread, or its share of the machine if more."""
+    """Returns the cores of a job that has this worker to itself: one for each thread, or its share of the
+    machine if more.
+    """
     usable = machine.cores()
     if allotted := os.environ.get("SLURM_CPUS_PER_TASK"):  # not every SLURM confines a job to its cores
         usable = min(usable, int(allotted))
@@ -41,7 +43,7 @@ def own_cores(workers_on_machine: int) -> int:
 
 
 def _is_wanted(worker: Any, key: str) -> bool:
-    """Whether anybody still waits for that task. Dask marks an abandoned one, but cannot stop it."""
+    """Says whether anybody still waits for that task. Dask marks an abandoned one, but cannot stop it."""
     task = worker.state.tasks.get(key)
     return task is not None and task.state != "cancelled" and worker.status.name not in ("closing", "closed")
 
@@ -73,7 +75,7 @@ def _version_of(status: os.stat_result) -> str:
 
 
 def _version_file(checkpoint: Path) -> Path:
-    """The file that says which version of the checkpoint the coordinator has."""
+    """Returns the file that says which version of the checkpoint the coordinator has."""
     return checkpoint.parent / COPIES / f".{checkpoint.name}.version"
 
 
@@ -84,7 +86,7 @@ def mark_checkpoints_known(folder: Path) -> None:
 
 
 def copy_new_checkpoints(folder: Path) -> dict[Path, int]:
-    """A copy of each checkpoint that the coordinator lacks, with its size.
+    """Returns a copy of each checkpoint that the coordinator lacks, with its size.
 
     The coordinator fetches a file in pieces, between which the job might replace the original.
     """

@@ -54,7 +54,7 @@ class WorkerPool:
         self._sent: dict[tuple[str, str, str], Path] = {}
 
     def present(self) -> dict[str, int]:
-        """Each worker's number of threads."""
+        """Returns each worker's number of threads."""
         self._check_supply()
         with self._lock:
             if time.monotonic() - self._polled > SECONDS_BETWEEN_POLLS:
@@ -80,13 +80,13 @@ class WorkerPool:
                 del self._sent[key]
 
     def workers_on_machine(self, slot: Slot) -> int:
-        """How many workers the slot's machine has, with its own."""
+        """Returns how many workers the slot's machine has, with its own."""
         host = get_address_host(slot.address)
         addresses = {slot.address, *self.present()}
         return sum(get_address_host(address) == host for address in addresses)
 
     def take_worker(self) -> list[Slot]:
-        """All the slots of one idle worker, or none."""
+        """Returns all the slots of one idle worker, or none."""
         present = self.present()
         with self._lock:
             busy = {slot.address for slot in self._taken}

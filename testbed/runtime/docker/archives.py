@@ -106,7 +106,7 @@ def _checked_contents(file: BinaryIO, path: Path) -> list[_Archived]:
 
 
 def _leads_to(digest: str, config: str, small_files: dict[str, bytes]) -> bool:
-    """Whether this blob is the configuration, or is intact and lists one that leads to it."""
+    """Says whether this blob is the configuration, or is intact and lists one that leads to it."""
     name = f"blobs/{digest.replace(':', '/')}"
     if name == config:
         return True
@@ -118,7 +118,10 @@ def _leads_to(digest: str, config: str, small_files: dict[str, bytes]) -> bool:
 
 
 def _read_members(file: BinaryIO) -> tuple[dict[str, str], dict[str, bytes]]:
-    """Every file's SHA-256, and the content of the small ones, in one pass. A repeated layer is a link to the first."""
+    """Returns every file's SHA-256, and the content of the small ones, in one pass.
+
+    A repeated layer is a link to the first.
+    """
     hashes, small_files, links = {}, {}, {}
     with tarfile.open(fileobj=file, mode="r|*") as archive:
         for member in archive:

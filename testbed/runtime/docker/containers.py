@@ -95,7 +95,7 @@ class Containers(Runtime):
         return self.jobs or max(1, fitting)
 
     def cards(self, device: Device) -> int:
-        """One, because the host need not have a torch that can count them."""
+        """Returns 1, because the host need not have a torch that can count the cards."""
         return 1
 
     def clear_leftovers(self, run: Path) -> None:

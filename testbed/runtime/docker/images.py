@@ -55,7 +55,7 @@ class FoundImage:
 
 
 def find_image(client: Client, name: str) -> FoundImage | None:
-    """By tag, id or digest. No registry is asked."""
+    """Finds an image by its tag, id or digest. No registry is asked."""
     with explained(f"the image {name} could not be inspected"):
         try:
             found = client.api.inspect_image(name)
@@ -146,7 +146,7 @@ def built_image(client: Client, recipe: ImageRecipe) -> FoundImage | None:
 
 
 def outdated_tags(client: Client) -> list[str]:
-    """Our tags that today's source would not give, whatever the arguments."""
+    """Returns our tags that today's source would not give, whatever the arguments."""
     with explained("the images could not be listed"):
         tags = [tag for image in client.api.images() for tag in image.get("RepoTags") or () if kind_of_tag(tag)]
     by_recipe = [tag for tag in tags if re.fullmatch(r".*:[0-9a-f]{12}", tag)]

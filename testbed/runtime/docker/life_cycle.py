@@ -161,7 +161,7 @@ class Launcher:
                 self.remove_labelled(JOB_LABEL, job)
 
     def _create(self, errand: Errand, sandbox: Sandbox, job: str, owner: Path) -> Any:
-        """With the SDK's lower level, because the upper one misreads a mount that has a label."""
+        """Creates the container with the SDK's lower level, because the upper one misreads a mount that has a label."""
         api, (program, *arguments) = self._client.api, errand.command
         created = api.create_container(
             errand.image,

@@ -31,7 +31,7 @@ def repository_of(kind: Kind) -> str:
 
 
 def kind_of_tag(tag: str) -> Kind | None:
-    """None for an image that is not ours. Podman puts a host before a name that has none."""
+    """Returns the kind of one of our images, or else None. Podman puts a host before a name that has none."""
     repository = re.split("[:@]", tag.removeprefix("localhost/").removeprefix("docker.io/library/"))[0]
     return next((kind for kind in KINDS if repository == repository_of(kind)), None)
 
@@ -53,7 +53,7 @@ class ImageRecipe:
 
     @property
     def arguments(self) -> dict[str, str]:
-        """Those that change this kind of image."""
+        """The arguments that change this kind of image."""
         arguments = {"BASE": self.base}
         if self.kind != "trainer":
             arguments |= {"ENGINE": self.engine} | ({"ARCH": self.arch} if self.engine == "source" else {})

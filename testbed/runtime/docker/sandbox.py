@@ -25,7 +25,7 @@ class Sandbox:
     device: Device = "cpu"
 
     def host_config(self, engine: EngineFacts) -> dict[str, object]:
-        """The arguments of the SDK's `create_host_config`."""
+        """Returns the arguments of the SDK's `create_host_config`."""
         limits = {"mem_limit": self.memory_mb << 20, "memswap_limit": self.memory_mb << 20}
         return {
             **(self._labelled_mounts() if engine.has_selinux else self._mounts()),

@@ -11,7 +11,7 @@ from testbed.training.model import LANES
 
 @kernel
 def _four_more(sums: Any, factors: Any, first: int, apart: int, vector: Any) -> Any:
-    """The four sums, each with the vector added times a factor of its own."""
+    """Returns the four sums, each with the vector added times a factor of its own."""
     return (
         fma(splat(at(factors, first)), vector, sums[0]),
         fma(splat(at(factors, first + apart)), vector, sums[1]),

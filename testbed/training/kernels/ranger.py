@@ -14,7 +14,7 @@ VANISHING = np.float32(1e-30)
 def _radam_step(
     weights: Any, gradient: Any, mean: Any, square: Any, kept: Any, rate: Any, adaptive: bool, constants: Any
 ) -> None:
-    """Also clears the gradient. `kept` is what weight decay leaves."""
+    """Takes one step and clears the gradient. `kept` is what weight decay leaves."""
     beta1, beta2, epsilon = constants
     one, zero = np.float32(1), np.float32(0)
     for i in range(weights.size):

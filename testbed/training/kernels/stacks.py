@@ -101,7 +101,7 @@ def _forward(p: Any, stack: int, sums: Any, slots: Any, first: int, count: int, 
 
 @kernel
 def _positional(p: Any, stack: int, n: int, tile: Any) -> Any:
-    """The part of the output of the tile's nth sample that is not the PSQT's."""
+    """Returns the part of the output of the tile's nth sample that is not the PSQT's."""
     summed = load(tile.y, n * LAYER_A) * load(tile.is_skip, 0)
     for lane in (LANES, 0):
         summed = fma(unit_clip(load(tile.z, n * LAYER_B + lane)), load(p.out_weights, stack * LAYER_B + lane), summed)

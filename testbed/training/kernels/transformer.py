@@ -97,7 +97,7 @@ def _prefetch_view(features: Any, views: Any, slot: int) -> None:
 def scatter(
     strip: Any, first_row: int, first_column: int, features: Any, piece_counts: Any, views: Any, sums: Any
 ) -> None:
-    """The reverse of `gather`, for gradients."""
+    """Reverses `gather`, for gradients."""
     width, columns = sums.shape[1], strip.shape[1]
     in_fours = columns - columns % (4 * LANES)
     for slot in range(views.size):
@@ -126,7 +126,7 @@ def scatter(
 
 @kernel
 def gather_material(psqt: Any, first_row: int, features: Any, piece_counts: Any, views: Any, material: Any) -> None:
-    """Like `gather`, for the one column of the PSQT that a sample uses."""
+    """Does as `gather` does, for the one column of the PSQT that a sample uses."""
     for slot in range(views.size):
         first, pieces = 32 * views[slot], 0 + at(piece_counts, views[slot] >> 1)
         _prefetch_view(features, views, slot)
