@@ -157,10 +157,10 @@ def test_verify_derives_the_explanation_again_and_repeats_its_searches(copied):
 
 @pytest.mark.parametrize(
     ("concept", "complaint"),
-    [("kings == 3", "never holds"), ("queens >= 3", r"at stake in \d+ of 60 games")],
+    [("kings == 3", "never holds"), ("queens >= 3", r"arises in \d+ of 60 games")],
 )
 def test_a_rare_concept_gets_a_message_and_no_folder(copied, concept, complaint):
-    with pytest.raises(UserError, match=f"cannot explain rare: it (is )?({complaint})"):
+    with pytest.raises(UserError, match=f"cannot explain rare: it ({complaint})"):
         api.explain(copied, api.define("rare", concept))
     assert not (copied / "explained/rare").exists()
 

@@ -39,11 +39,11 @@ def with_tests(results, gain=-9.0, p=0.5, p_of_whole_games=0.5):
     return changed(results, explained=explained, contrasts=[changed(contrast, p=p_of_whole_games)])
 
 
-def test_the_verdict_is_one_sentence_and_four_plain_lines_with_at_most_one_interval_each(default_run):
+def test_the_verdict_is_one_sentence_and_five_plain_lines_with_at_most_one_interval_each(default_run):
     found = verdict(default_run)
-    assert list(found.lines) == ["Strength", "Where", "Style", "Probes"]
+    assert list(found.lines) == ["Test", "Strength", "Where", "Style", "Probes"]
     assert found.answer.count(".") == 1 and not re.search(r"\d", found.answer)
-    assert [len(re.findall(r"\(.+? to .+?\)", line)) for line in found.lines.values()] == [1, 1, 0, 0]
+    assert [len(re.findall(r"\(.+? to .+?\)", line)) for line in found.lines.values()] == [1, 1, 1, 0, 0]
     assert not re.search(JARGON, str(found))
 
 
