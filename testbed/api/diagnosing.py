@@ -5,7 +5,7 @@ from pathlib import Path
 
 from testbed.api import games as playing
 from testbed.api.arguments import ConceptLike, File
-from testbed.api.functions import with_stand_in
+from testbed.api.functions import names_and_definitions
 from testbed.base import progress
 from testbed.base.errors import BadFile, UserError
 from testbed.board.positions import Positions
@@ -66,12 +66,11 @@ def diagnose(
         diagnosing.NamedNet(name, load_net(file))
         for name, file in zip(player_names([baseline, challenger]), (baseline, challenger), strict=True)
     ]
-    definitions = {**(define or {}), **dict(with_stand_in(each).text for each in concepts if not isinstance(each, str))}
+    names, own = names_and_definitions(concepts)
+    definitions = {**(define or {}), **own}
     candidates = [*catalogue(definitions).values()]
-    if names := [each for each in concepts if isinstance(each, str)]:
-        find_concepts(names, definitions)  # they are candidates already, unless they are mistyped
-    if definitions:
-        find_concepts(definitions, definitions)  # warns of what their authors may not have meant
+    if names or definitions:
+        find_concepts([*names, *definitions], definitions)  # refuses a typo, and warns of what may not be meant
     _check_sizes(nets, games, sample)
     source = optional_path(positions)
     inputs = [quick_identity(weights_file(baseline)), quick_identity(weights_file(challenger))]

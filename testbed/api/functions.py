@@ -2,11 +2,13 @@
 
 import hashlib
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
-import joblib
 import numpy as np
+from joblib.externals.loky import ProcessPoolExecutor
 
 from testbed.api.arguments import ConceptLike, as_concept
 from testbed.api.nets import load_positions
@@ -26,6 +28,7 @@ from testbed.runtime.local import Runtime
 from testbed.training.inputs import as_binpacks
 
 TRIAL_POSITIONS = 3000
+CHECKED_ONE_IN = 50
 POSITIONS_OF_A_GAME, POSITIONS_OF_A_WALK = 130, 190  # in generated data
 
 # The labels of the training data stay in memory, at 8 bytes each and twice that while they are sorted.
@@ -44,7 +47,8 @@ def with_stand_in(given: ConceptLike, sample: Positions | None = None, data: Ent
         return concept
     sample = load_positions(count=TRIAL_POSITIONS) if sample is None else sample
     data = np.zeros(0, np.uint64) if data is None else data
-    digest = hashlib.sha256(concept.classes(sample).tobytes())
+    digest = hashlib.sha256(concept.name.encode())  # two rare concepts may well agree on the whole sample
+    digest.update(concept.classes(sample).tobytes())
     digest.update(data.data)
     definition = functions.stand_in_for(digest.hexdigest())
     holds = RememberedRule(concept.name, definition, concept, data)
@@ -57,11 +61,11 @@ def names_and_definitions(concepts: Sequence[ConceptLike]) -> tuple[list[str], d
     """Returns the names of all these concepts, and the definitions of those that were given as more than a name."""
     named = [given if isinstance(given, str) else with_stand_in(given) for given in concepts]
     names = [each if isinstance(each, str) else each.name for each in named]
-    own = [each.text for each in named if isinstance(each, Concept)]
-    definitions = dict(own)
-    for name, definition in own:
-        if definitions[name] != definition:
+    definitions: dict[str, str] = {}
+    for name, definition in (each.text for each in named if isinstance(each, Concept)):
+        if name in definitions and (definitions[name] != definition or functions.is_stand_in(definition)):
             raise UserError(f"two of these concepts are called {name}; name one with api.Concept(name, function)")
+        definitions[name] = definition
     return names, definitions
 
 
@@ -105,6 +109,29 @@ def _entries(rule: Rule, chunk: binpack.Chunk) -> Entries:
     return functions.entries_of(rule, _positions_of(chunk))
 
 
+@contextmanager
+def _processes(count: int) -> Iterator[Callable[..., Iterator[Entries]]]:
+    """Yields a `map` that runs in so many processes, or in this one if that is one."""
+    if count == 1:
+        yield map
+        return
+    pool = ProcessPoolExecutor(count)  # unlike Python's own, it can send a function that a notebook defines
+    try:
+        yield pool.map
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _check_labels(concept: Concept, chunk: binpack.Chunk, entries: Entries) -> None:
+    """Another process imports the function's module anew, and so misses what this one has changed in it."""
+    here = functions.entries_of(concept, _positions_of(chunk)[::CHECKED_ONE_IN])
+    if not np.array_equal(here, entries[::CHECKED_ONE_IN]):
+        raise UserError(
+            f"{concept.name} gives the same position different labels. If it depends on a value that was changed "
+            "after its module was imported, pass jobs=1"
+        )
+
+
 def labelled_for(given: ConceptLike, design: Design, runtime: Runtime) -> Concept:
     """Labels all that the experiment caches work on. An edited function then reuses no net that it would not give."""
     concept, profile = as_concept(given), design.profile
@@ -113,10 +140,13 @@ def labelled_for(given: ConceptLike, design: Design, runtime: Runtime) -> Concep
         return with_stand_in(concept, read_sample(sample))
     chunks = _chunks(profile.data_files or [generated_data(runtime, profile.generation)])
     by_chunk = []
-    # Processes, because a Python function holds the interpreter's lock.
-    in_processes = joblib.Parallel(runtime.slots(1), return_as="generator")
-    with progress.task(f"Labelling the data with {concept.name}", len(chunks), "chunks") as task:
-        for entries in in_processes(joblib.delayed(_entries)(concept, chunk) for chunk in chunks):
+    # Processes, because a Python function holds the interpreter's lock. They are new, so none has an outdated module.
+    with (
+        progress.task(f"Labelling the data with {concept.name}", len(chunks), "chunks") as task,
+        _processes(runtime.slots(1)) as in_order,
+    ):
+        for chunk, entries in zip(chunks, in_order(partial(_entries, concept), chunks), strict=True):
+            _check_labels(concept, chunk, entries)
             by_chunk.append(entries)
             task.advance()
     data = np.concatenate(by_chunk)

@@ -21,7 +21,9 @@ def _experiment(kind: Literal["gauntlet", "study"], summary: str) -> Callable[..
         ] = None,
         profile: Annotated[
             str | None,
-            Option(help=f"smoke, quick, laptop, paper, or a TOML file. Default: {defaults.PROFILE}, or the run's own."),
+            Option(
+                help=f"smoke, quick, laptop, workstation, paper or a file. Default: {defaults.PROFILE}, or the run's own."
+            ),
         ] = None,
         depths: options.Depths = None,
         games: options.Games = None,

@@ -10,7 +10,7 @@ ADJUDICATIONS = "none|paper|fishtest|early"
 
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")]
 Jobs = Annotated[int | None, Option(min=1, max=4096, help="Cores to use. Default: all that this process has.")]
-Profile = Annotated[str, Option(help="smoke, quick, laptop, paper, or a TOML file.")]
+Profile = Annotated[str, Option(help="smoke, quick, laptop, workstation, paper or a file.")]
 Define = Annotated[
     list[str] | None, Option(metavar="NAME=DEFINITION", help="A concept of your own; see docs/concepts.md.")
 ]

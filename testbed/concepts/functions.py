@@ -5,7 +5,7 @@ A run stores the labels that it used, so it can be verified and drawn again wher
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from testbed.base import seeds
 from testbed.base.errors import BadFile, UserError
 from testbed.board.boards import to_boards
-from testbed.board.positions import BITBOARDS, START_FEN, Mask, Positions, from_fens, to_fens
+from testbed.board.positions import POSITION, START_FEN, Mask, Positions, from_fens, to_fens
 from testbed.files.archives import read_arrays, write_arrays
 
 Rule = Callable[[Positions], Mask]
@@ -38,27 +38,51 @@ class BoardByBoard:
         truths = np.empty(len(positions), np.bool_)
         for index, board in enumerate(to_boards(positions)):
             try:
-                truths[index] = bool(self.function(board))
+                truths[index] = _truth_of(self.function(board))
             except Exception as error:  # the user's code may raise anything
-                name, (fen,) = getattr(self.function, "__name__", "the function"), to_fens(positions[[index]])
-                raise UserError(f"{name} failed on the chess.Board {fen}: {type(error).__name__}: {error}") from error
+                (fen,) = to_fens(positions[[index]])
+                raise UserError(f"{_name_of(self.function)} failed on the board {fen}: {_in_words(error)}") from error
         return truths
+
+
+def _truth_of(answer: object) -> bool:
+    if callable(answer) or isinstance(answer, Iterator):
+        raise TypeError(f"it gave a {type(answer).__name__}, which would always count as true")
+    return bool(answer)
+
+
+def _name_of(function: object) -> str:
+    return getattr(function, "__name__", "the function")
+
+
+def _in_words(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}"
 
 
 def as_rule(function: Callable[[Any], Any]) -> Rule:
     """Returns the function itself if it takes an array of positions, and else gives it one board at a time."""
+    start = from_fens([START_FEN])
     try:
-        function(from_fens([START_FEN]))
-    except (AttributeError, TypeError):
-        return BoardByBoard(function)
-    return function
+        if np.ndim(function(start)):
+            return function
+        with_an_array = "it gave one value for all"
+    except (AttributeError, TypeError) as error:
+        with_an_array = _in_words(error)
+    except Exception:  # it reads the array, but may need more than one position
+        return function
+    try:
+        BoardByBoard(function)(start)
+    except UserError as with_a_board:
+        raise UserError(f"{with_a_board}\n(It failed on an array of positions too: {with_an_array})") from with_a_board
+    return BoardByBoard(function)
 
 
 def keys_of(positions: Positions) -> Entries:
-    """Returns a hash of all that a board shows. Its lowest bit is left free for a label."""
+    """Returns a hash of all that a function can read of each position. Its lowest bit is left free for a label."""
     keys = np.zeros(len(positions), np.uint64)
-    for name in (*BITBOARDS, "turn", "castling", "en_passant", "clock", "ply"):
-        keys = seeds.scramble(keys + positions[name].astype(np.uint64))
+    for name in POSITION.names or ():
+        if name != "padding":
+            keys = seeds.scramble(keys + positions[name].astype(np.uint64))
     return keys & ~_LABEL_BIT
 
 

@@ -59,7 +59,7 @@ def _probe_nets(design: Design, runtime: Runtime, nets: Nets, positions: Path) -
 
 
 def probing_jobs(design: Design, nets: Nets, concept: Concept, positions: Path) -> dict[Role, list[ProbeNet]]:
-    """Returns the nets that played, of every seed; the untrained net and the probes' baselines once."""
+    """Returns the jobs by role: one for each seed's net, and one for the untrained net and for each baseline."""
     settings, regular = design.profile.probing, nets.named(design.method.baseline)
     untrained = ProbeNet(
         label=f"probes of {concept.name}",

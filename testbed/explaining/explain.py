@@ -96,7 +96,7 @@ def _rows(judged: Judgement, noise: TrainingNoise, search: SearchAll) -> list[Ex
 def _static_values(
     name: str, matches: Sequence[Match], picks: Sequence[Picks], search: SearchAll
 ) -> list[StaticValues]:
-    """Returns nothing without both nets."""
+    """Returns both nets' values of the picked positions, for each match that has kept its nets."""
     values = []
     for match, of_match in zip(matches, picks, strict=True):
         if nets := nets_of(match, name):

@@ -1,5 +1,6 @@
 """Python functions as concepts."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 from testbed import api
+from testbed.api.functions import with_stand_in
 from testbed.board.boards import to_boards
 from testbed.board.positions import to_fens
 from tests.helpers import refusal, run, slow
@@ -39,8 +41,38 @@ def test_a_function_that_fails_is_named_with_its_board(boards):
     def broken(board):
         return board.piece_at(chess.E4).color
 
-    with pytest.raises(api.UserError, match=r"broken failed on the chess\.Board \S+/\S+ .*AttributeError"):
+    with pytest.raises(api.UserError, match=r"broken failed on the board \S+/\S+ .*AttributeError"):
         api.labels(broken, boards[1])
+
+
+@pytest.mark.parametrize(
+    ("function", "complaint"),
+    [
+        (lambda board: board.is_check, "always count as true"),
+        (lambda each: each["ply"] + "1", "array of positions too"),
+    ],
+)
+def test_a_function_that_cannot_be_meant_is_refused(boards, function, complaint):
+    with pytest.raises(api.UserError, match=complaint):
+        api.labels(function, boards[1])
+
+
+def test_a_function_keeps_its_own_labels_beside_another_and_may_read_every_field(stockfish, boards):
+    first, second = (
+        with_stand_in(api.Concept(name, rule))
+        for name, rule in (("a", lambda board: len(board.piece_map()) < 3), ("b", lambda board: False))
+    )
+    bare_kings = api.from_fens(["4k3/8/8/8/8/8/8/4K3 w - - 0 1"]).repeat(2)
+    assert first.text.parsed()(bare_kings).all() and not second.text.parsed()(bare_kings).any()
+    bare_kings["result"] = [1, 0]
+    assert with_stand_in(lambda each: each["result"] == 1)(bare_kings).tolist() == [True, False]
+    assert api.labels(lambda each: each["ply"] > np.sort(each["ply"])[10], boards[1]).any()
+
+
+def test_a_function_that_another_process_sees_otherwise_is_refused(stockfish, tiny_profile, data):
+    here = os.getpid()
+    with pytest.raises(api.UserError, match="different labels"):
+        api.gauntlet(lambda board: board.turn == (os.getpid() == here), profile=tiny_profile, data=[data], jobs=2)
 
 
 def test_an_explanation_of_a_function_equals_that_of_its_definition_and_verifies_without_it(stockfish):
@@ -53,6 +85,7 @@ def test_an_explanation_of_a_function_equals_that_of_its_definition_and_verifies
     assert "labels-" in refusal("verify", "match", "--games", 0)
 
 
+@slow
 def test_a_gauntlet_of_a_function_trains_the_net_of_its_definition_and_is_cached_by_its_labels(
     stockfish, tiny_profile, data, capsys
 ):

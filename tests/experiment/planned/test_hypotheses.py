@@ -5,6 +5,7 @@ import pytest
 from testbed.experiment.planned.findings import findings_of
 from testbed.experiment.planned.folder import StudyFolder
 from testbed.experiment.planned.plan import read_plan
+from testbed.experiment.profile_files import load_profile
 from testbed.report.sections import checks, hypotheses
 from tests.experiment.planned.simulated import simulate
 from tests.helpers import ROOT
@@ -44,4 +45,5 @@ def test_the_confirmation_shares_no_seed_and_no_book_with_the_first_study():
     first = read_plan(ROOT / "studies/first/plan.toml")[0]
     assert min(PLAN.settings.all_seeds) > max(first.settings.all_seeds)
     assert min(map(PLAN.book_of, PLAN.settings.all_seeds)) > max(map(first.book_of, first.settings.all_seeds))
+    assert (PLAN.settings.generation, PLAN.settings.training) == (load_profile().generation, load_profile().training)
     assert PLAN.concepts.keys() - PLAN.terms.shams.keys() == first.concepts.keys()
