@@ -11,6 +11,7 @@ import chess.svg
 from testbed.api.arguments import File
 from testbed.base.errors import UserError, suggestion
 from testbed.base.records import Plain, Record
+from testbed.experiment.forecast import Forecast
 from testbed.explaining.records import Decision, Example
 from testbed.files.paths import user_path
 from testbed.probing.records import ProbeRow
@@ -24,8 +25,9 @@ Arguments = ParamSpec("Arguments")
 # A result with a verdict has dozens of columns. It shows these, and `to_frame` has them all.
 MAIN_COLUMNS = (
     *("name", "concept", "games", "score", "elo", "elo_low", "elo_high", "at_stake", "at_stake_low", "at_stake_high"),
-    *("share", "shift", "stands_out"),
+    *("shift", "stands_out"),
 )
+SIGNS = "A weaker net has a negative elo here. The verdict and the report give the same as a positive drop."
 MOST_BOARDS = 6
 
 
@@ -135,6 +137,11 @@ class Result(dict[str, Any]):
         return _frame(self[table or self.tables[0]])
 
     def _repr_html_(self) -> str:
+        if "jobs" in self:
+            from testbed.report.runs import forecast_summary
+
+            lines = "\n\n".join(forecast_summary(Forecast.model_validate(dict(self))))
+            return f"<pre>{html.escape(lines)}</pre>"
         if "verdict" not in self:
             tables = [_html_table(self[name]) for name in self.tables[:1]]
             singles = [{"name": name, "value": value} for name, value in self.items() if _is_single(value)]
@@ -144,6 +151,7 @@ class Result(dict[str, Any]):
             [
                 f"<pre>{html.escape(self['verdict'])}</pre>",
                 _html_table(self["rows"], MAIN_COLUMNS),
+                f"<p>{SIGNS}</p>" if any("elo" in row for row in self["rows"]) else "",
                 _html_boards(self._boards()[:MOST_BOARDS]),
                 f"<p>The whole report is {html.escape(report)}.</p>",
             ]

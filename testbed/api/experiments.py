@@ -101,6 +101,9 @@ def _run(
     where: RuntimeChoice,
     dry_run: bool,
 ) -> ReportedExperiment | Forecast:
+    for name in sorted(changes.keys() & {"games", "depths", "adjudicate"}):  # which the command line has as flags
+        raise UserError(f'{name} belongs to the match, so give it as match={{"{name}": {changes[name]!r}}}')
+
     def request_for(given: Sequence[ConceptLike]) -> Request:
         names, own = functions.names_and_definitions(given)
         definitions = (changes.get("define") or {}) | own

@@ -1,10 +1,10 @@
 """Gives a Python function a stand-in for a definition, so that experiments can take it as they take any concept."""
 
+import functools
 import hashlib
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +36,11 @@ MOST_POSITIONS = 200_000_000
 MOST_SECONDS = 3 * 3600
 
 
+@functools.cache
+def _trial_sample() -> Positions:
+    return load_positions(count=TRIAL_POSITIONS)
+
+
 def is_function(concept: ConceptLike) -> bool:
     return not isinstance(concept, str) and as_concept(concept).definition is None
 
@@ -45,7 +50,7 @@ def with_stand_in(given: ConceptLike, sample: Positions | None = None, data: Ent
     concept = as_concept(given)
     if concept.definition is not None:
         return concept
-    sample = load_positions(count=TRIAL_POSITIONS) if sample is None else sample
+    sample = _trial_sample() if sample is None else sample
     data = np.zeros(0, np.uint64) if data is None else data
     digest = hashlib.sha256(concept.name.encode())  # two rare concepts may well agree on the whole sample
     digest.update(concept.classes(sample).tobytes())
@@ -71,11 +76,13 @@ def names_and_definitions(concepts: Sequence[ConceptLike]) -> tuple[list[str], d
 
 def state_cost(given: ConceptLike, design: Design, cores: int) -> float:
     """Says how long the function will take to label the training data, and returns those seconds."""
+    concept, sample = as_concept(given), _trial_sample()
+    started = time.perf_counter()
+    holding = int(concept(sample).sum())
+    if holding in (0, len(sample)):
+        raise UserError(f"{concept.name} holds in {holding:,} of {len(sample):,} positions; check what it returns")
     if "data" not in design.method.input_files:
         return 0
-    concept, sample = as_concept(given), load_positions(count=TRIAL_POSITIONS)
-    started = time.perf_counter()
-    concept(sample)
     positions = _positions_to_train_on(design)
     seconds = (time.perf_counter() - started) * positions / len(sample) / cores
     cost = f"Labelling about {positions:,} training positions with {concept.name} takes {progress.duration(seconds)}"
@@ -145,7 +152,7 @@ def labelled_for(given: ConceptLike, design: Design, runtime: Runtime) -> Concep
         progress.task(f"Labelling the data with {concept.name}", len(chunks), "chunks") as task,
         _processes(runtime.slots(1)) as in_order,
     ):
-        for chunk, entries in zip(chunks, in_order(partial(_entries, concept), chunks), strict=True):
+        for chunk, entries in zip(chunks, in_order(functools.partial(_entries, concept), chunks), strict=True):
             _check_labels(concept, chunk, entries)
             by_chunk.append(entries)
             task.advance()

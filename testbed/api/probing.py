@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from testbed.api.arguments import ConceptLike, File, as_concept, as_positions
 from testbed.api.display import Examples, ProbeRows
+from testbed.base import progress
 from testbed.base.errors import UserError
 from testbed.board.positions import Positions
 from testbed.concepts.catalogue import Concept, built_in, find_concepts, spelling
@@ -60,7 +61,11 @@ def examples(concept: ConceptLike, positions: Positions, count: int = 4, seed: i
     """
     if count < 1:
         raise UserError(f"count must be at least 1, but is {count}")
-    return Examples(find_examples(as_concept(concept), as_positions(positions), count, seed).plain())
+    asked = as_concept(concept)
+    found = find_examples(asked, as_positions(positions), count, seed)
+    if not (found.having and found.lacking):
+        progress.warn(f"{asked.name} holds in {'all' if found.having else 'none'} of these positions")
+    return Examples(found.plain())
 
 
 def probe(

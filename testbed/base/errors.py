@@ -9,6 +9,10 @@ CLOSE = 0.7  # the least likeness, from 0 to 1, at which a known word is offered
 class UserError(Exception):
     """A failure that is printed as one message, without a traceback."""
 
+    def _render_traceback_(self) -> list[str]:
+        """Keeps a notebook to the message, as the command line is."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 class BadFile(UserError):
     """A file is missing, damaged or not what its name says."""

@@ -21,9 +21,7 @@ def _experiment(kind: Literal["gauntlet", "study"], summary: str) -> Callable[..
         ] = None,
         profile: Annotated[
             str | None,
-            Option(
-                help=f"smoke, quick, laptop, workstation, paper or a file. Default: {defaults.PROFILE}, or the run's own."
-            ),
+            Option(help=f"A shipped profile or a TOML file. Default: {defaults.PROFILE}, or the run's own."),
         ] = None,
         depths: options.Depths = None,
         games: options.Games = None,

@@ -59,12 +59,16 @@ def frequency(concept: Concept, positions: Positions) -> Frequency:
     share = float(holds.mean())
     reversible = _reversible_share(holds, games, positions["ply"])
     sizes = np.bincount(phase, minlength=BUCKETS)
-    crowded = [str(b) for b in range(BUCKETS) if sizes[b] >= FEWEST_IN_A_PHASE and shares[b] > MOST_OF_A_PHASE]
+    crowded = [
+        f"{max(2, 4 * b + 1)}-{4 * b + 4}"
+        for b in range(BUCKETS)
+        if sizes[b] >= FEWEST_IN_A_PHASE and shares[b] > MOST_OF_A_PHASE
+    ]
     is_irreversible = reversible is not None and reversible < LEAST_REVERSIBLE
     objections = {
         f"it holds in {share:.1%} of positions, too few for its removal to show": share < RAREST,
         f"it holds in {share:.0%} of positions, so removing it removes much else": share > COMMONEST,
-        f"it takes over {MOST_OF_A_PHASE:.0%} of bucket {', '.join(crowded)}": bool(crowded),
+        f"it takes over {MOST_OF_A_PHASE:.0%} of the positions with {' or '.join(crowded)} men": bool(crowded),
         "once it holds it nearly always stays, so whole endings go": is_irreversible,
     }
     unfit = [objection for objection, applies in objections.items() if applies and games.max() + 1 >= FEWEST_GAMES]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from testbed.base import machine
-from testbed.base.errors import UserError
+from testbed.base.errors import BadFile, UserError, suggestion
 from testbed.engine.install import official_net
 from testbed.files.paths import with_home
 from testbed.nnue.architecture import Net
@@ -28,7 +28,11 @@ def find_net(given: str | Path, official: Callable[[], Path] = official_net) -> 
     path = with_home(given)
     if not path.exists() and len(path.parts) == 1:
         in_nets = (machine.nets_folder() / f"{name}{suffix}" for name in (path, word) for suffix in (".nnue", ".npz"))
-        return next(filter(Path.exists, in_nets), path)
+        if shipped := next(filter(Path.exists, in_nets), None):
+            return shipped
+        names = sorted(file.stem for file in machine.nets_folder().glob("*.npz"))
+        if not path.suffix and not path.is_symlink():
+            raise BadFile(path, f"is neither a file nor a shipped net. {suggestion(str(path), [OFFICIAL, *names])}")
     return path
 
 

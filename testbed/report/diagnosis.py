@@ -39,7 +39,7 @@ def findings_table(found: Diagnosis) -> Table:
         "Finding": lambda row: row.name,
         "Positions": lambda row: number(row.share, ".1%"),
         "Shift in pawns (95%)": _shift,
-        "Explains (95%)": lambda row: (
+        "Share of the gap (95%)": lambda row: (
             f"{row.explains:.1%} ({interval(max(row.explains_low, 0), row.explains_high, '.1%')})"
         ),
         "Stands out": lambda row: "yes" if row.stands_out else "no",
@@ -96,7 +96,7 @@ def _lines(found: Diagnosis, first: Finding) -> dict[str, str]:
 
 def _notes(found: Diagnosis) -> list[str]:
     sentences = [f"Based on {found.positions:,} quiet positions{f' of {found.source}' if found.source else ''}."]
-    sentences.append(f"In a level one the two nets typically differ by {found.typical_gap:.2f} pawns.")
+    sentences.append(f"Where the game is level, the two nets typically differ by {found.typical_gap:.2f} pawns.")
     if abs(found.scale - 1) > NOTABLE_SCALE:
         sentences.append(
             f"The values of {found.challenger} are {found.scale:.2f} times as large throughout, "

@@ -26,8 +26,6 @@ def has_a_function(results: Results) -> bool:
 
 
 def with_default_settings(results: Results, folder: str | None) -> str:
-    if has_a_function(results):
-        return f"api.{results.provenance.kind}({', '.join(concept.name for concept in results.concepts)})"
     return _command(results, _subject(results), folder)
 
 

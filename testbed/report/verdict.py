@@ -26,6 +26,8 @@ def verdict(results: Results, folder: str | None = None, real_seconds: float | N
 
     `real_seconds` is how long the run would take that a smoke run only tries out.
     """
+    if results.is_smoke and suggestions.has_a_function(results):
+        return Verdict(SMOKE, {}, ["For a finding, repeat the call without `profile`. `dry_run=True` gives its time."])
     if results.is_smoke:
         time = f" allow about {duration(real_seconds)} and" if real_seconds else ""
         return Verdict(SMOKE, {}, [f"For a finding,{time} run `{suggestions.with_default_settings(results, folder)}`."])
@@ -82,8 +84,8 @@ def _test(arm: ArmRow, excess: Excess) -> str:
     size, how = (-gain, "more") if gain.value <= 0 else (gain, "less")
     luck = "That is too much for luck." if is_significant(gain.p) else "That range includes zero, so it may be luck."
     return (
-        f"In the moves around {arm.concept}, the net without it loses {number(size.value)} Elo {how} than such a "
-        f"control ({interval(size.low, size.high)}). {luck}"
+        f"In the moves around {arm.concept}, nets without it lose {number(size.value)} Elo {how} than those "
+        f"others ({interval(size.low, size.high)}). {luck}"
     )
 
 
@@ -113,10 +115,11 @@ def where_the_points_went(row: ExplainedRow) -> str:
     if row.beyond_share_high < 0:
         ends = interval(-row.beyond_share_high, -row.beyond_share_low)
         rest = ", but it loses more in the other moves" if row.elsewhere < min(row.at_stake, 0) else ""
-        return f"{moves}. That is {number(-row.beyond_share)} more than an even spread would put there ({ends}){rest}."
+        beyond = f"That is {number(-row.beyond_share)} more than if all moves lost alike ({ends})"
+        return f"{moves}. {beyond}{rest}."
     if row.beyond_share_low > 0:
         ends = interval(row.beyond_share_low, row.beyond_share_high)
-        return f"{moves}. That is {number(row.beyond_share)} better than an even spread would give ({ends})."
+        return f"{moves}. That is {number(row.beyond_share)} better than if all moves did alike ({ends})."
     return f"{moves}, which is not measurably out of proportion."
 
 

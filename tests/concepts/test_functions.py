@@ -111,6 +111,8 @@ def test_a_gauntlet_of_a_function_trains_the_net_of_its_definition_and_is_cached
 def test_a_function_that_cannot_be_afforded_or_sent_is_refused_before_any_work(stockfish):
     with pytest.raises(api.UserError, match=r"takes .* The limits for a Python function are"):
         api.gauntlet(one_pair, generation={"games": 10**8})
+    with pytest.raises(api.UserError, match="holds in 0 of"):
+        api.gauntlet(lambda board: None, dry_run=True)
     with pytest.raises(api.UserError, match="cannot be sent"):
         api.gauntlet(one_pair, cluster="local")
     assert not Path("runs").exists()

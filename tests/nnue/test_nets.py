@@ -133,3 +133,8 @@ def test_a_damaged_net_is_valid_or_our_own_error(small_files, is_compact, edits,
         assert str(path) in str(error)
     else:
         assert api.evaluate(net, api.from_fens(CHECK_FENS)).shape == (len(CHECK_FENS),)
+
+
+def test_a_mistyped_shipped_net_gets_a_suggestion():
+    with pytest.raises(api.UserError, match=r"neither a file nor a shipped net\. Did you mean without_queen"):
+        api.load_net("without_quen")
