@@ -47,7 +47,7 @@ def is_whole_files(node: ast.expr) -> bool:
 
 
 def free_sides(node: ast.AST) -> Iterator[ast.Name]:
-    """Returns each `own` and `enemy` in the expression that no quantifier within it has taken."""
+    """Yields each `own` and `enemy` in the expression that no quantifier within it has taken."""
     match node:
         case ast.Name(id="own" | "enemy"):
             yield node

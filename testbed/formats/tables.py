@@ -48,7 +48,7 @@ def _first_lines(lines: Iterator[bytes]) -> list[str]:
 
 
 def _headers(first_lines: Sequence[str]) -> Iterator[_Layout]:
-    """Returns each cell that may be the heading of the FENs.
+    """Yields each cell that may be the heading of the FENs.
 
     The lowest comes first, as a title may mention FENs too.
     """
@@ -65,7 +65,7 @@ def has_header(text: bytes) -> bool:
 
 
 def _unnamed_columns(first_lines: Sequence[str]) -> Iterator[_Layout]:
-    """Returns each cell of the first row of positions that holds a FEN."""
+    """Yields each cell of the first row of positions that holds a FEN."""
     for separator in SEPARATORS:
         for column, cell in enumerate(_cells(first_lines[-1], separator)):
             if _FEN.fullmatch(cell):

@@ -28,7 +28,7 @@ def test_the_main_job_says_all_it_should_and_a_second_run_reuses_what_exists(fir
         "pooled",
         "21.7 ± 3.6",
         "This is a smoke run, and so no finding",
-        "At stake",
+        "Around it",
         f"profile {first_run.profile.stem}",
         "protocol would take",
         "Ridge",

@@ -122,7 +122,7 @@ def test_a_function_is_probed_for_sides_as_its_definition_is(net, sample):
     ("concept", "complaint"),
     [
         (lone_queen, "needs to know which side has lone_queen"),
-        (api.Concept("mine", lone_queen, white_has_it=lambda _: True), "white_has_it of mine must give one bool"),
+        (api.Concept("mine", lone_queen, white_has_it=lambda _: [True]), "white_has_it of mine must give one bool"),
     ],
 )
 def test_sides_refuses_a_function_that_does_not_say_who_has_it(net, sample, concept, complaint):

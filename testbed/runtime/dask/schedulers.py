@@ -19,6 +19,7 @@ from testbed.base.errors import BadFile, UserError, quoted
 from testbed.base.settings import Settings
 from testbed.files.paths import with_home
 from testbed.files.reading import read_toml
+from testbed.runtime.dask import tls
 from testbed.runtime.dask.slurm_commands import require_commands
 from testbed.runtime.dask.slurm_jobs import SlurmJobs
 
@@ -36,6 +37,7 @@ _QUIET = {
 }
 _NO_DASHBOARD = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
 _NO_WORKER_DASHBOARD = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+_PRELOADS = ["--preload", tls.__name__, "--preload-nanny", tls.__name__]
 
 
 class SlurmDescription(Settings):
@@ -79,7 +81,7 @@ def _slurm_scheduler(path: Path, description: SlurmDescription) -> Any:
     options = {"shared_temp_directory": str(Path.cwd()), **description.slurm, "n_workers": 0}
     try:
         options["scheduler_options"] = {**options.get("scheduler_options", {}), **_NO_DASHBOARD}
-        options["worker_extra_args"] = [*options.get("worker_extra_args", ()), *_NO_WORKER_DASHBOARD]
+        options["worker_extra_args"] = [*options.get("worker_extra_args", ()), *_NO_WORKER_DASHBOARD, *_PRELOADS]
         return SLURMCluster(**options, security=True)
     except (TypeError, ValueError, RuntimeError, OSError) as error:
         raise BadFile(path, f"does not describe a SLURM cluster: {error}") from error
@@ -127,9 +129,8 @@ def _local_cluster(jobs: int | None) -> Any:
 
 
 def connect(where: str, jobs: int | None, stack: ExitStack) -> Connection:
-    """Yields a connection to the cluster at `where`: `local`, a scheduler's address, or the path of a SLURM
-    description.
-    """
+    """Connects to the cluster at `where`: `local`, a scheduler's address, or the path of a SLURM description."""
+    tls.clear_errors_on_closing()
     stack.enter_context(dask.config.set(_QUIET))
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     target: Any = where
