@@ -84,7 +84,7 @@ class Examples(dict[str, Any]):
     def _repr_html_(self) -> str:
         owners = self["owners"] or ["This position"] * len(self["with"])
         having = [(fen, f"{owner} has the concept.") for fen, owner in zip(self["with"], owners, strict=True)]
-        lacking = [(fen, "This position does not.") for fen in self["without"]]
+        lacking = [(fen, "This position lacks the concept.") for fen in self["without"]]
         return "".join(
             _html_boards((chess.svg.board(chess.Board(fen)), [caption]) for fen, caption in group)
             for group in (having, lacking)

@@ -13,6 +13,7 @@ from testbed.api.arguments import ConceptLike, File
 from testbed.base.defaults import PROFILE
 from testbed.base.errors import UserError
 from testbed.experiment.autoencoder import run_autoencoder
+from testbed.experiment.costs import step
 from testbed.experiment.design import RUNS, Design, Kind
 from testbed.experiment.forecast import Forecast, forecast
 from testbed.experiment.inputs import check_inputs
@@ -121,7 +122,8 @@ def _run(
     )
     if dry_run:  # of a new folder, because only the labels could tell whether the run in `out` has this function
         expected = dry_run_of(replace(request, out=None), where)
-        return expected.model_copy(update={"seconds": expected.seconds + labelling})
+        jobs = [*expected.jobs, step("labelling the data", labelling * expected.cores, 0, 0)]
+        return expected.model_copy(update={"jobs": jobs, "seconds": expected.seconds + labelling})
     labelled = [
         functions.labelled_for(each, design, runtime) if functions.is_function(each) else each for each in concepts
     ]

@@ -73,6 +73,8 @@ def as_rule(function: Callable[[Any], Any]) -> Rule:
     try:
         BoardByBoard(function)(start)
     except UserError as with_a_board:
+        if "'numpy.ndarray' object has no attribute" in with_an_array:  # so it was surely written for a board
+            raise
         raise UserError(f"{with_a_board}\n(It failed on an array of positions too: {with_an_array})") from with_a_board
     return BoardByBoard(function)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from testbed.base import machine
-from testbed.base.errors import BadFile, UserError, suggestion
+from testbed.base.errors import UserError, suggestion
 from testbed.engine.install import official_net
 from testbed.files.paths import with_home
 from testbed.nnue.architecture import Net
@@ -32,7 +32,7 @@ def find_net(given: str | Path, official: Callable[[], Path] = official_net) -> 
             return shipped
         names = sorted(file.stem for file in machine.nets_folder().glob("*.npz"))
         if not path.suffix and not path.is_symlink():
-            raise BadFile(path, f"is neither a file nor a shipped net. {suggestion(str(path), [OFFICIAL, *names])}")
+            raise UserError(f"{path} is neither a file nor a shipped net. {suggestion(str(path), [OFFICIAL, *names])}")
     return path
 
 

@@ -50,6 +50,7 @@ def findings_table(found: Diagnosis) -> Table:
 
     note = (
         f"The shift is how much more {found.challenger} gives the side that has the thing than {found.baseline} does. "
+        "A misjudgement can go both ways, so it need have no shift. "
         "A finding explains a share of the squared gap between the two nets' values. "
         "It stands out if even the low end of that share is above 1%."
     )
