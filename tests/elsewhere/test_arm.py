@@ -29,7 +29,7 @@ def test_a_match_of_the_shipped_nets_has_the_same_games():
     on_arm(*match, "there")
     assert Path("here/games.pgn").read_text() == Path("there/games.pgn").read_text()
     engines = [json.loads(Path(folder, "match.json").read_text())["engine"] for folder in ("here", "there")]
-    assert ["NEON" in engine["compiler"] for engine in engines] == [False, True]
+    assert ["SSE2" in engine["compiler"] for engine in engines] == [True, False]
 
 
 def test_the_default_gauntlet_verifies_and_a_sample_of_its_games_replays(default_run):
