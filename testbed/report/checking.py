@@ -1,5 +1,7 @@
 """Checks that a folder's report is the one that its results give."""
 
+import math
+import re
 from collections.abc import Callable
 
 from testbed.base.software import source_hash
@@ -8,6 +10,8 @@ from testbed.experiment.run_records import ReportFiles
 from testbed.experiment.verifying.audit import Audit
 from testbed.report.page import REPORT_FILES, Page, text_files
 from testbed.report.parts import Plot
+
+_UNROUNDED = re.compile(rb"(?<=[ ,])(-?\d+\.\d{7,}(?:e-?\d+)?)")
 
 
 def audit_report(audit: Audit, folder: RunFolder, draw: Callable[[], Page] | None) -> None:
@@ -35,6 +39,15 @@ def _compare_with_redrawn(audit: Audit, folder: RunFolder, page: Page) -> None:
     """Figures are taken as they are, since their bytes depend on the machine's fonts and libraries."""
     names = [f"figures/{part.name}.svg" for part in page.parts if isinstance(part, Plot)]
     for name, content in text_files(page, {name: (folder.path / name).read_bytes() for name in names}).items():
-        if (folder.path / name).read_bytes() != content:
+        if not agree_but_for_rounding((folder.path / name).read_bytes(), content):
             audit.problems.append(f"{folder.path / name}: is not what the results give; draw it again")
     audit.unchecked.append("more than the hashes of the report's figures")
+
+
+def agree_but_for_rounding(stored: bytes, right: bytes) -> bool:
+    """Says whether two texts differ only in the last digits of unrounded numbers, which depend on the processor."""
+    ours, theirs = _UNROUNDED.split(stored), _UNROUNDED.split(right)
+    return ours[::2] == theirs[::2] and all(
+        math.isclose(float(one), float(other), rel_tol=1e-7, abs_tol=1e-9)
+        for one, other in zip(ours[1::2], theirs[1::2], strict=True)
+    )

@@ -10,6 +10,7 @@ import pytest
 from testbed import api
 from testbed.base.errors import UserError
 from testbed.experiment.results import Results
+from testbed.report.checking import agree_but_for_rounding
 from testbed.report.page import REPORT_FILES
 from testbed.report.sections.importance import papers_drop
 from testbed.report.table import tabulate
@@ -98,3 +99,17 @@ def test_a_built_in_name_with_another_definition_gets_no_published_drop():
     assert (papers_drop(results, restricted).drop, papers_drop(results, control)) == (21.7, None)
     redefined = results.concepts[0].model_copy(update={"definition": "one_side(count(own.bishops) > 0)"})
     assert papers_drop(results.model_copy(update={"concepts": [redefined]}), restricted) is None
+
+
+@pytest.mark.parametrize(
+    ("stored", "agrees"),
+    [
+        (b"queen,16.30123456789013,3", True),
+        (b"queen,16.30124456789012,3", False),
+        (b"queen,-16.30123456789012,3", False),
+        (b"queen,16.30123456789012,4", False),
+        (b"rook,16.30123456789012,3", False),
+    ],
+)
+def test_a_table_from_another_processor_verifies_but_an_edited_one_does_not(stored, agrees):
+    assert agree_but_for_rounding(stored, b"queen,16.30123456789012,3") == agrees
