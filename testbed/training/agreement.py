@@ -35,7 +35,8 @@ class Disagreement:
 
 
 def trial_state(width: int) -> State:
-    """Like the middle of a training: the shared parts are in play, and some weights are at their limits.
+    """Returns a state like the middle of a training: the shared parts are in play, and some weights are at
+    their limits.
 
     It is the same for every run, so a resumed run comes to the same verdict as the first.
     """

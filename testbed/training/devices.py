@@ -27,12 +27,12 @@ Device = Annotated[str, AfterValidator(_known)]
 
 
 def kind_of(device: Device) -> str:
-    """`cpu` or `cuda`. Which card trains a net is no part of its identity."""
+    """Returns `cpu` or `cuda`. Which card trains a net is no part of its identity."""
     return device.partition(":")[0]
 
 
 def card_count(device: Device) -> int:
-    """How many nets can train on cards at once: none for `cpu`. Refuses a device that cannot be used."""
+    """Returns how many nets can train on cards at once: none for `cpu`. Refuses a device that cannot be used."""
     if device == "cpu":
         return 0
     need_torch()

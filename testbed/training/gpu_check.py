@@ -69,7 +69,7 @@ class _Trials:
         return run.state.weights
 
     def interrupted(self) -> Checkpoint:
-        """A run that has been through a checkpoint file."""
+        """Returns a run that has been through a checkpoint file."""
         self.train(run := self.start(), INTERRUPTED_AT, "Training up to a checkpoint")
         with tempfile.TemporaryDirectory() as folder:
             path, identity = Path(folder) / "checkpoint", identity_of([], self._data.recipe, 1)

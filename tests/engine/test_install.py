@@ -40,6 +40,8 @@ NET = "nn-ad9b42354671.nnue"
 
 def released(folder, net_recipe, build_recipe):
     """A repository with Stockfish's tag and make targets."""
+    if not (shutil.which("g++") or shutil.which("clang++")):
+        pytest.skip("a build from source needs g++ or clang++")
     (source := folder / "release/src").mkdir(parents=True)
     (source / "Makefile").write_text(f"net:\n\t{net_recipe}\nbuild:\n\t{build_recipe}\n")
     git = ["git", "-C", source.parent, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]

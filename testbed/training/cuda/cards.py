@@ -62,7 +62,10 @@ def _check_capability(card: int) -> None:
 
 
 def usable_cards(device: str) -> list[int]:
-    """The card of `cuda:N`, or all for `cuda`. Cards are numbered among those that CUDA_VISIBLE_DEVICES leaves."""
+    """Returns the card of `cuda:N`, or all for `cuda`.
+
+    Cards are numbered among those that CUDA_VISIBLE_DEVICES leaves.
+    """
     _start_cuda()
     visible, named = range(torch.cuda.device_count()), device.partition(":")[2]
     if named and int(named) not in visible:
@@ -76,7 +79,10 @@ def usable_cards(device: str) -> list[int]:
 
 @contextmanager
 def reserved_card(device: str) -> Iterator[int]:
-    """A card that no other training with this cache uses, in any thread or process. If all are taken, the first."""
+    """Yields a card that no other training with this cache uses, in any thread or process.
+
+    If all are taken, the first.
+    """
     cards = usable_cards(device)
     with ExitStack() as held:
         for card in cards:

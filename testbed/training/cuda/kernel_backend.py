@@ -14,9 +14,8 @@ from testbed.training.model import Floats
 from testbed.training.optimiser import State
 from testbed.training.torch_backend import BatchTensors, TorchBackend
 
-KING_ROWS = [
-    FEATURES + row for row in (*OWN_KING_INPUTS, *range(KING_PLANE, model.VIRTUAL_FEATURES))
-]  # the virtual ones
+KING_INPUTS = (*OWN_KING_INPUTS, *range(KING_PLANE, model.VIRTUAL_FEATURES))
+KING_ROWS = [FEATURES + row for row in KING_INPUTS]  # the virtual ones
 
 
 class KernelBackend(TorchBackend):

@@ -30,7 +30,7 @@ class Tiling(NamedTuple):
     warps: int
 
     def shape(self, table_columns: int) -> tuple[int, int]:
-        """Its rows and columns. The columns divide the table's, so no kernel has to mask any."""
+        """Returns the tile's rows and columns. The columns divide the table's, so no kernel has to mask any."""
         columns = math.gcd(table_columns, self.columns)
         return self.floats // columns, columns
 
@@ -51,5 +51,5 @@ def unit_clip(values: tl.tensor) -> tl.tensor:
 
 @kernel
 def where_unclipped(values: tl.tensor, gradient: tl.tensor) -> tl.tensor:
-    """The gradient, taken back through `unit_clip(values)`."""
+    """Returns the gradient, taken back through `unit_clip(values)`."""
     return tl.where((values >= 0.0) & (values <= 1.0), gradient, 0.0)

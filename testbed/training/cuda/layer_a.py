@@ -25,7 +25,7 @@ SAMPLES_FOR_A_BACKWARD_TURN = 1024
 
 @kernel
 def _stack_weights(a_weights: tl.tensor, stack: tl.tensor, inputs: tl.tensor, COLUMNS: tl.constexpr) -> tl.tensor:
-    """Those of some inputs, with the shared ones added."""
+    """Returns a stack's weights for some inputs, with the shared ones added."""
     within = inputs[:, None] * LAYER_A + tl.arange(0, LAYER_A)[None, :]
     own = tl.load(a_weights + stack * COLUMNS * LAYER_A + within)
     return own + tl.load(a_weights + STACKS * COLUMNS * LAYER_A + within)
@@ -96,7 +96,7 @@ def _backward(
 
 
 def forward(p: Parameters[Tensor], sums: Tensor, stack_starts: Tensor) -> Tensor:
-    """Layer A's 16 values for each sample, before their activation."""
+    """Returns layer A's 16 values for each sample, before their activation."""
     samples, columns = len(sums) // 2, len(p.bias)
     y = sums.new_empty(samples, architecture.LAYER_A)
     block, turns = math.gcd(columns // 2, WIDEST_BLOCK), triton.cdiv(samples, SAMPLES_FOR_A_FORWARD_TURN)

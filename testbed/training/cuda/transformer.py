@@ -31,7 +31,7 @@ UNROLLED = tl.constexpr(4)  # slots of a view whose rows are on their way at onc
 
 @dataclass(frozen=True)
 class ViewsByFeature:
-    """For each feature, the views that have it. Summing along these lists needs no atomic additions."""
+    """The views that have each feature. Summing along these lists needs no atomic additions."""
 
     slots: Tensor  # of the whole batch, sorted by the feature in them
     first_slot: Tensor  # for each feature, where its list starts in `slots`, and then the end of the last
@@ -152,7 +152,7 @@ def _collect(
 
 
 def forward(table: Tensor, virtual_row: Tensor, features: Tensor, pieces: Tensor) -> Tensor:
-    """For each view, the sum of its features' real and virtual rows of the table."""
+    """Returns, for each view, the sum of its features' real and virtual rows of the table."""
     columns, views = table.shape[1], 2 * len(features)
     merged = table.new_empty(architecture.FEATURES, columns)
     rows, block = MERGE.shape(columns)
