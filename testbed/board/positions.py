@@ -94,6 +94,11 @@ def buckets(positions: Positions) -> NDArray[np.uint8]:
     return (piece_counts(positions) - np.uint8(1)) // np.uint8(4)
 
 
+def pieces_in(bucket: int) -> str:
+    """Returns the piece counts that fall in a bucket, such as `5-8`. No position has fewer than its two kings."""
+    return f"{max(2, 4 * bucket + 1)}-{4 * bucket + 4}"
+
+
 def in_check(positions: Positions) -> Mask:
     positions = np.ascontiguousarray(positions)
     checks = np.empty(len(positions), np.bool_)

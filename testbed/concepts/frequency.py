@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from testbed.base.records import Record
-from testbed.board.positions import BUCKETS, Mask, Positions, buckets
+from testbed.board.positions import BUCKETS, Mask, Positions, buckets, pieces_in
 from testbed.concepts.catalogue import Concept
 from testbed.stats.elo import Z95
 
@@ -59,11 +59,7 @@ def frequency(concept: Concept, positions: Positions) -> Frequency:
     share = float(holds.mean())
     reversible = _reversible_share(holds, games, positions["ply"])
     sizes = np.bincount(phase, minlength=BUCKETS)
-    crowded = [
-        f"{max(2, 4 * b + 1)}-{4 * b + 4}"
-        for b in range(BUCKETS)
-        if sizes[b] >= FEWEST_IN_A_PHASE and shares[b] > MOST_OF_A_PHASE
-    ]
+    crowded = [pieces_in(b) for b in range(BUCKETS) if sizes[b] >= FEWEST_IN_A_PHASE and shares[b] > MOST_OF_A_PHASE]
     is_irreversible = reversible is not None and reversible < LEAST_REVERSIBLE
     objections = {
         f"it holds in {share:.1%} of positions, too few for its removal to show": share < RAREST,

@@ -30,8 +30,8 @@ def find_net(given: str | Path, official: Callable[[], Path] = official_net) -> 
         in_nets = (machine.nets_folder() / f"{name}{suffix}" for name in (path, word) for suffix in (".nnue", ".npz"))
         if shipped := next(filter(Path.exists, in_nets), None):
             return shipped
-        names = sorted(file.stem for file in machine.nets_folder().glob("*.npz"))
         if not path.suffix and not path.is_symlink():
+            names = sorted(file.stem for file in machine.nets_folder().glob("*.npz"))
             raise UserError(f"{path} is neither a file nor a shipped net. {suggestion(str(path), [OFFICIAL, *names])}")
     return path
 

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from testbed.board.positions import BUCKETS
+from testbed.board.positions import BUCKETS, pieces_in
 from testbed.experiment.arms import Arm, main_arms
 from testbed.experiment.records import ConceptSurvey
 from testbed.experiment.results import Results
@@ -91,7 +91,7 @@ def _draw(results: Results) -> Figure:
         panel.errorbar(
             places, floats(concept.by_bucket), floats(concept.error_by_bucket), label=concept.name, **look(index)
         )
-    labels = [f"{bucket}\n({max(2, 4 * bucket + 1)}-{4 * bucket + 4})" for bucket in range(BUCKETS)]
+    labels = [f"{bucket}\n({pieces_in(bucket)})" for bucket in range(BUCKETS)]
     panel.set_xticks(range(BUCKETS), labels)
     panel.yaxis.set_major_formatter(PercentFormatter(1))
     panel.set(xlabel="Bucket (pieces on the board)", ylabel="Share of positions", ylim=(0, None))
