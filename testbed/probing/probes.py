@@ -3,20 +3,18 @@
 Labels that are whole numbers are classes. Labels that are floats get the same probe as a regression.
 """
 
-import warnings
 from collections.abc import Callable
 from typing import Any, assert_never
 
 import lightgbm
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import r2_score
-from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from testbed.base import seeds
 from testbed.base.threads import one_blas_thread, stop_if_cancelled, stream_map
 from testbed.probing import ridge
+from testbed.probing.neural import Floats, NeuralProbe
 from testbed.probing.own import OwnProbe
 from testbed.probing.settings import Probe
 from testbed.probing.splits import Indices
@@ -31,15 +29,23 @@ Fitter = Callable[[int], Predictor]  # takes the fold to leave out
 # LightGBM's only setting that is not its default (255): as accurate here, in a fraction of the time.
 BINS = 63
 
-# The neural probe's stages: a learning rate, and its share of the epochs.
-SCHEDULE = ((4e-3, 0.6), (1e-3, 0.25), (2e-4, 0.15))
-
-# The schedule ends the training, not scikit-learn's own test.
-warnings.filterwarnings("ignore", "Stochastic Optimizer: Maximum iterations", ConvergenceWarning)
-
 
 def _is_regression(labels: Labels) -> bool:
     return labels.dtype.kind == "f"
+
+
+def _targets(labels: Labels) -> Floats:
+    """Returns a column for each class. A number, or the second of two classes, needs only one."""
+    if _is_regression(labels) or labels.max() <= 1:
+        return labels.astype(np.float32)[:, None]
+    return np.eye(labels.max() + 1, dtype=np.float32)[labels]
+
+
+def _answers(outputs: Features, labels: Labels) -> Labels:
+    """Returns what a probe of such labels means by its outputs, which have the columns of `_targets`."""
+    if _is_regression(labels):
+        return outputs[:, 0]
+    return np.asarray(outputs.argmax(axis=1) if outputs.shape[1] > 1 else outputs[:, 0] > 0.5, np.int64)
 
 
 def _lightgbm_task(labels: Labels) -> dict[str, object]:
@@ -50,7 +56,7 @@ def _lightgbm_task(labels: Labels) -> dict[str, object]:
 
 
 def _fit_lightgbm(features: Features, labels: Labels, seed: int) -> Predictor:
-    repeatable = {"seed": seed, "deterministic": True, "force_col_wise": True, "num_threads": 1, "verbose": -1}
+    repeatable = {"seed": seed, "deterministic": True, "force_row_wise": True, "num_threads": 1, "verbose": -1}
     trees = lightgbm.train(
         _lightgbm_task(labels) | repeatable | {"max_bin": BINS},
         lightgbm.Dataset(features.astype(np.float32, copy=False), labels),
@@ -59,40 +65,21 @@ def _fit_lightgbm(features: Features, labels: Labels, seed: int) -> Predictor:
 
     def predict(unseen: Features) -> Labels:
         outputs = np.asarray(trees.predict(unseen.astype(np.float32, copy=False), num_threads=1))
-        if _is_regression(labels):
-            return outputs
-        return np.asarray(outputs.argmax(axis=1) if outputs.ndim > 1 else outputs > 0.5, np.int64)
+        return _answers(outputs.reshape(len(unseen), -1), labels)
 
     return predict
 
 
-class _CancellableShuffling(np.random.RandomState):
-    """scikit-learn has no hook between epochs, but it shuffles before each."""
-
-    def shuffle(self, x: Any) -> None:
-        stop_if_cancelled()
-        super().shuffle(x)
-
-
 def _fit_mlp(features: Features, labels: Labels, seed: int) -> Predictor:
-    """Large batches and a falling learning rate get as far as the default 200 epochs, in far fewer."""
     features = features.astype(np.float32, copy=False)
     mean, spread = features.mean(axis=0), features.std(axis=0)
     scale = np.where(spread > 1e-12, 1 / np.maximum(spread, 1e-12), 0).astype(np.float32)
     if np.isin(features[:1000], (0, 1)).all():
         scale[:] = 1  # a rare bit would become a huge input
-    features = (features - mean) * scale
-    epochs, batch = 30, int(np.clip(len(labels) // 25, 16, 512))
-    net = (MLPRegressor if _is_regression(labels) else MLPClassifier)(
-        hidden_layer_sizes=(100, 10),
-        batch_size=batch,
-        warm_start=True,
-        n_iter_no_change=epochs,
-        random_state=_CancellableShuffling(seed),
-    )
-    for rate, share in SCHEDULE:
-        net.set_params(learning_rate_init=rate, max_iter=round(share * epochs)).fit(features, labels)
-    return lambda unseen: np.asarray(net.predict((unseen.astype(np.float32) - mean) * scale))
+    targets = _targets(labels)
+    net = NeuralProbe(features.shape[1], targets.shape[1], seed, is_regression=_is_regression(labels))
+    net.train((features - mean) * scale, targets)
+    return lambda unseen: _answers(net.outputs((unseen.astype(np.float32) - mean) * scale), labels)
 
 
 def _fitter(probe: AnyProbe, features: Features, labels: Labels, folds: Indices, seed: int, jobs: int) -> Fitter:
@@ -114,9 +101,7 @@ def _fitter(probe: AnyProbe, features: Features, labels: Labels, folds: Indices,
             assert_never(probe)
 
 
-def _in_standard_units(
-    fit: Fit,
-) -> Fit:
+def _in_standard_units(fit: Fit) -> Fit:
     """Returns the same fit, but a regression learns its number at mean 0 and sd 1, so that the unit does not matter."""
 
     def fit_standardised(features: Features, labels: Labels, seed: int) -> Predictor:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -9,7 +10,7 @@ from testbed import api
 from testbed.board.positions import buckets
 from testbed.concepts.catalogue import built_in
 from testbed.nnue.netfile import read_net
-from testbed.probing import probes, ridge
+from testbed.probing import neural, probes, ridge
 from testbed.probing.autoencoder import Autoencoder, run_autoencoder
 from testbed.probing.piece_values import material_differences, piece_values
 from testbed.probing.probes import fold_accuracies
@@ -32,6 +33,29 @@ def test_a_planted_signal_is_found_and_shuffled_labels_give_chance(probe):
     assert accuracy(linear) > 0.95
     assert (accuracy(crossed) > 0.9) == (probe != "ridge")
     assert accuracy(chance.permutation(linear)) == pytest.approx(0.5, abs=0.04)
+
+
+@pytest.mark.filterwarnings("ignore:Stochastic Optimizer")
+@pytest.mark.parametrize("question", ["two classes", "three classes", "a number"])
+def test_the_neural_probe_learns_what_scikit_learns_does(question):
+    features = np.random.default_rng(5).normal(size=(310, 7)).astype(np.float32)
+    product, likeliest = features[:, 0] * features[:, 1], features[:, :3].argmax(axis=1)
+    labels, targets = {
+        "two classes": (product > 0, product[:, None] > 0),
+        "three classes": (likeliest, np.eye(3)[likeliest]),
+        "a number": (product, product[:, None]),
+    }[question]
+    is_regression = question == "a number"
+    ours = neural.NeuralProbe(7, targets.shape[1], 9, is_regression=is_regression)
+    ours.train(features, targets.astype(np.float32))
+
+    theirs = (MLPRegressor if is_regression else MLPClassifier)(
+        hidden_layer_sizes=(100, 10), batch_size=16, n_iter_no_change=30, random_state=np.random.RandomState(9)
+    )
+    for rate, epochs in ((4e-3, 18), (1e-3, 8), (2e-4, 4)):
+        theirs.set_params(learning_rate_init=rate, max_iter=epochs, warm_start=True).fit(features, labels)
+    expected = theirs.predict(features) if is_regression else theirs.predict_proba(features)[:, -1]
+    np.testing.assert_allclose(ours.outputs(features)[:, -1], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("classes", [2, 3])
