@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from testbed.base import progress
+from testbed.base.errors import BadFile
 from testbed.base.software import software
 from testbed.experiment.design import Design, MatchSpec, players_of
 from testbed.experiment.inputs import gather_inputs
@@ -19,6 +21,7 @@ from testbed.experiment.playing import play
 from testbed.experiment.profile import Profile
 from testbed.experiment.searches import RuntimeSearches
 from testbed.files.locks import locked_if_free
+from testbed.nnue.netfile import nnue_sha256, read_net
 from testbed.runtime.cache import RuntimeFacts
 from testbed.runtime.local import Runtime
 from testbed.runtime.played_with import GAMES, played_with_any
@@ -53,11 +56,23 @@ def part_design(plan: StudyPlan, part: Part, profile: Profile) -> Design:
     return Design(profile, [plan.concept(part.arm.concept)], [part.arm], matches, "study")
 
 
+def _refuse_other_baselines(regular_nets: Sequence[Path], plan: StudyPlan, out: StudyFolder) -> None:
+    """A part with other regular nets could not be compared with the rest, so its games are not played."""
+    baselines = [nnue_sha256(read_net(net)) for net in regular_nets]
+    if any(result.baselines != baselines for result in out.parts(plan).values()):
+        raise BadFile(
+            out.path,
+            "has parts that played other regular nets than those trained here. Carry on with the kind of processor "
+            "and the packages that made them, or choose another --out",
+        )
+
+
 def _make_part(plan: StudyPlan, part: Part, inputs: Inputs, out: StudyFolder) -> PartResult:
     design, seeds = part_design(plan, part, inputs.profile), inputs.profile.all_seeds
     inputs = replace(inputs, concepts={concept.name: concept for concept in design.concepts})
     made = design.method.make_nets(inputs, design.nets)
     nets = Nets(dict(zip(design.nets, made, strict=True)))
+    _refuse_other_baselines(nets.named(design.method.baseline), plan, out)
     play(design.matches, nets.files, {}, inputs, out.path)
 
     matches, search = [out.match(part.name, seed) for seed in seeds], RuntimeSearches(inputs.runtime)

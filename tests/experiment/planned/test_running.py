@@ -52,6 +52,15 @@ def test_a_part_that_another_process_has_taken_is_left_to_it(stockfish):
     assert [match.scores.mean() for match in result.matches] == pytest.approx(scores)
 
 
+@slow
+def test_a_machine_that_trains_other_regular_nets_plays_no_games(stockfish):
+    command, folder = ["planned-study", write_plan(), "--out", "out"], StudyFolder(Path("out"))
+    run(*command, "--only", "random-10pct")
+    edit_json(Path("out/parts/random-10pct.json"), lambda stored: stored["matches"][1].update(baseline="0" * 64))
+    assert "other regular nets than those trained here" in refusal(*command)
+    assert not folder.match("random-40pct", 1).has_games
+
+
 def test_a_study_runs_and_verifies(stockfish):
     plan = write_plan(PLAN + "skipped_books = 2\ndiagnosed_positions = 20_000")
     done = run("planned-study", plan, "--out", "out")
