@@ -52,8 +52,7 @@ def _losses(by_concept: Mapping[str, Sequence[ProbeAccuracies]]) -> dict[str, fl
     """Means over the probes and seeds, without the concepts that were too rare to probe."""
     losses = {}
     for concept, probes in by_concept.items():
-        pairs = [pair for probe in probes for pair in zip(probe.regular, probe.restricted, strict=True)]
-        lost = [before - after for before, after in pairs if before is not None and after is not None]
-        if len(lost) == len(pairs):
+        lost = [probe.lost for probe in probes if probe.lost is not None]
+        if len(lost) == len(probes):
             losses[concept] = round(fmean(lost), SHARE_DIGITS)
     return losses

@@ -44,6 +44,11 @@ def only_in(stored: object, right: object) -> object:
     return right
 
 
+def is_rounding_apart(one: float, other: float) -> bool:
+    """Says whether two numbers differ at most in their last digits, which depend on the processor."""
+    return math.isclose(one, other, rel_tol=1e-7, abs_tol=1e-9)
+
+
 def first_difference(stored: object, right: object, source: str, place: str = "") -> str | None:
     """Says where two plain values differ, as `rows[0].elo is 3, but SOURCE 4`.
 
@@ -55,11 +60,7 @@ def first_difference(stored: object, right: object, source: str, place: str = ""
         parts = [
             (one, other, f"{place}[{index}]") for index, (one, other) in enumerate(zip(stored, right, strict=True))
         ]
-    elif (
-        isinstance(stored, float)
-        and isinstance(right, float)
-        and math.isclose(stored, right, rel_tol=1e-7, abs_tol=1e-9)
-    ):
+    elif isinstance(stored, float) and isinstance(right, float) and is_rounding_apart(stored, right):
         return None
     else:
         return None if stored == right else f"{place.lstrip('.')} is {str(stored)[:60]}, but {source} {str(right)[:60]}"

@@ -83,19 +83,24 @@ class SamplePositions(Job[SampleSize]):
         return sample, dict(file.skipped)
 
     def _generated(self, cores: int) -> Positions:
-        with closing(self._games(cores)) as blocks:
+        with closing(self._generated_blocks(cores)) as blocks:
             return sample_positions(blocks, self.count, self.seed, oversampling=1)
 
-    def _games(self, cores: int) -> Generator[Positions, None, None]:
-        """Yields self-play games from openings of their own, so no net has trained on them."""
-        stockfish = get_engine()
-        official = Evaluator(read_net(official_net(stockfish)))
-        played = self_play(stockfish, official, "probing", self.seed, 10**9, SAMPLE_DEPTH, lambda game: game, cores)
-        with closing(played), progress.task("Generating games to probe on", self.count, "positions") as task:
+    def _generated_blocks(self, cores: int) -> Generator[Positions, None, None]:
+        with (
+            closing(self._games(cores)) as played,
+            progress.task("Generating games to probe on", self.count, "positions") as task,
+        ):
             for games in played:
                 block = join(games)
                 task.advance(min(len(block), self.count - task.done))
                 yield block
+
+    def _games(self, cores: int) -> Generator[list[Positions], None, None]:
+        """Returns self-play games from openings of their own, so no net has trained on them."""
+        stockfish = get_engine()
+        official = Evaluator(read_net(official_net(stockfish)))
+        return self_play(stockfish, official, "probing", self.seed, 10**9, SAMPLE_DEPTH, lambda game: game, cores)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,17 +110,12 @@ class SampleManyGames(SamplePositions):
     def cache_settings(self) -> Plain:
         return super().cache_settings() | {"plies_apart": PLIES_APART}
 
-    def _games(self, cores: int) -> Generator[Positions, None, None]:
+    def _games(self, cores: int) -> Generator[list[Positions], None, None]:
         def thinned(game: Positions) -> Positions:
             return game[len(game) % PLIES_APART :: PLIES_APART].copy()
 
         player = Evaluator(read_net(NARROW_PLAYER))
-        played = play_outs(player, seeds.derive(self.seed, "many games"), 10**9, CANDIDATES, thinned, cores)
-        with closing(played), progress.task("Generating games", self.count, "positions") as task:
-            for games in played:
-                block = join(games)
-                task.advance(min(len(block), self.count - task.done))
-                yield block
+        return play_outs(player, seeds.derive(self.seed, "many games"), 10**9, CANDIDATES, thinned, cores)
 
 
 def autoencoders_sample(file: Path | None, count: int, seed: int) -> SamplePositions:

@@ -1,9 +1,9 @@
 """Checks that a folder's report is the one that its results give."""
 
-import math
 import re
 from collections.abc import Callable
 
+from testbed.base.records import is_rounding_apart
 from testbed.base.software import source_hash
 from testbed.experiment.run_folder import PAGE, RunFolder
 from testbed.experiment.run_records import ReportFiles
@@ -45,9 +45,7 @@ def _compare_with_redrawn(audit: Audit, folder: RunFolder, page: Page) -> None:
 
 
 def agree_but_for_rounding(stored: bytes, right: bytes) -> bool:
-    """Says whether two texts differ only in the last digits of unrounded numbers, which depend on the processor."""
+    """Says whether two texts differ only in the last digits of unrounded numbers."""
     ours, theirs = _UNROUNDED.split(stored), _UNROUNDED.split(right)
-    return ours[::2] == theirs[::2] and all(
-        math.isclose(float(one), float(other), rel_tol=1e-7, abs_tol=1e-9)
-        for one, other in zip(ours[1::2], theirs[1::2], strict=True)
-    )
+    numbers = zip(map(float, ours[1::2]), map(float, theirs[1::2]), strict=True)
+    return ours[::2] == theirs[::2] and all(is_rounding_apart(one, other) for one, other in numbers)

@@ -10,7 +10,7 @@ from testbed import api
 from testbed.board.positions import buckets
 from testbed.concepts.catalogue import built_in
 from testbed.nnue.netfile import read_net
-from testbed.probing import neural, probes, ridge
+from testbed.probing import neural, ridge
 from testbed.probing.autoencoder import Autoencoder, run_autoencoder
 from testbed.probing.piece_values import material_differences, piece_values
 from testbed.probing.probes import fold_accuracies
@@ -104,7 +104,7 @@ def test_folds_share_no_game_and_classes_are_equal(positions, balance):
 
 def test_the_neural_probe_can_be_stopped_before_each_of_its_epochs(monkeypatch):
     chances = []
-    monkeypatch.setattr(probes, "stop_if_cancelled", lambda: chances.append(1))
+    monkeypatch.setattr(neural, "stop_if_cancelled", lambda: chances.append(1))
     features = np.random.default_rng(0).normal(size=(60, 3))
     fold_accuracies("mlp", features, features[:, 0] > 0, np.arange(60) % 2, 1)
     assert len(chances) == 2 * 30

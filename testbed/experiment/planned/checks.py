@@ -1,13 +1,11 @@
 """What could make a planned study's figures mislead, and whether a blind diagnosis finds each concept."""
 
-from statistics import fmean
-
 from testbed.base.records import Record
 from testbed.concepts.starving import LeanestInput
 from testbed.experiment.planned.importance import Importance
 from testbed.experiment.planned.measures import LOSSES, Loss, figures_of
 from testbed.experiment.planned.plan import StudyPlan
-from testbed.experiment.planned.records import Parts, Predictors, ProbeAccuracies
+from testbed.experiment.planned.records import Parts, Predictors
 from testbed.stats.estimate import Estimate
 
 LOSSES_AGAINST_SHAMS: tuple[Loss, ...] = ("drop", "at_stake")
@@ -75,11 +73,5 @@ def _probe_check(concept: str, measured: Predictors) -> ProbeCheck:
     neural = [each for each in (*measured.papers_probes, *measured.larger_probes) if each.probe == "mlp"]
     return ProbeCheck(
         concept=concept,
-        lost={each.per_class: lost for each in neural if each.per_class and (lost := _lost(each)) is not None},
+        lost={each.per_class: each.lost for each in neural if each.per_class and each.lost is not None},
     )
-
-
-def _lost(probe: ProbeAccuracies) -> float | None:
-    pairs = zip(probe.regular, probe.restricted, strict=True)
-    lost = [before - after for before, after in pairs if before is not None and after is not None]
-    return fmean(lost) if lost else None

@@ -9,7 +9,7 @@ from testbed.experiment.link import Link
 from testbed.experiment.planned.importance import ConceptRow
 from testbed.experiment.planned.measures import figures_of
 from testbed.experiment.planned.plan import StudyPlan
-from testbed.experiment.planned.records import PartResult, Parts, ProbeAccuracies
+from testbed.experiment.planned.records import PartResult, Parts, ProbeAccuracies, difference_of_means
 from testbed.probing.settings import Asked, Probe
 from testbed.stats.association import rank_correlation
 from testbed.stats.elo import Scale
@@ -77,7 +77,7 @@ def predictor_values(result: PartResult, scale: Scale) -> dict[Predictor, float 
     erasure = figures_of(measured.erasure, "", scale).get("elo")
     return values | {
         FREQUENCY: fmean(result.removed_shares),
-        EXTRA_ERROR: _difference(measured.restricted_error, measured.regular_error),
+        EXTRA_ERROR: difference_of_means(measured.restricted_error, measured.regular_error),
         Predictor(kind="erasure"): -float(erasure.values.mean()) if erasure else None,
     }
 
@@ -86,17 +86,10 @@ def _probe_values(probes: Sequence[ProbeAccuracies], probing: Probing) -> dict[P
     values = {}
     for kind in ("readable", "lost"):
         for each in probes:
-            gain = _difference(each.regular, each.restricted if kind == "lost" else [CHANCE])
+            gain = each.lost if kind == "lost" else difference_of_means(each.regular, [CHANCE])
             skill = None if gain is None else gain / (1 - CHANCE)
             values[Predictor(kind=kind, probe=each.probe, probing=probing)] = skill
     return values
-
-
-def _difference(first: Sequence[float | None], second: Sequence[float | None]) -> float | None:
-    """Returns the difference between the two means, unless a value is missing."""
-    if None in (*first, *second):
-        return None
-    return fmean(each for each in first if each is not None) - fmean(each for each in second if each is not None)
 
 
 def _target_by_seed(rows: Sequence[ConceptRow], target: Target) -> dict[str, list[float]]:

@@ -1,6 +1,7 @@
 """What a planned study keeps of each part. Every figure is from the challenger's view, so a loss is negative."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import Annotated
 
 import numpy as np
@@ -49,6 +50,13 @@ class Played(Record):
         return np.array([int(digit) / 4 for digit in self.half_points])
 
 
+def difference_of_means(first: Sequence[float | None], second: Sequence[float | None]) -> float | None:
+    """Returns None if any value is missing."""
+    if None in (*first, *second):
+        return None
+    return fmean(each for each in first if each is not None) - fmean(each for each in second if each is not None)
+
+
 class ProbeAccuracies(Record):
     """One probe's accuracy for each seed. None stands for too few positions."""
 
@@ -56,6 +64,11 @@ class ProbeAccuracies(Record):
     regular: list[float | None]
     restricted: list[float | None]
     per_class: int | None = None  # positions
+
+    @property
+    def lost(self) -> float | None:
+        """How much less accurate the probe is in the restricted nets."""
+        return difference_of_means(self.regular, self.restricted)
 
 
 class Predictors(Record):
