@@ -37,6 +37,7 @@ class ErasureSplit:
         self.is_fitting = self.tenths < FITTING_TENTHS
         self.fitting = self._balanced(self.is_fitting, MOST_FITTING_PER_CLASS)
         self.unseen = self._balanced(~self.is_fitting, MOST_UNSEEN_PER_CLASS)
+        self.unseen_by_tenth = self._balanced(~self.is_fitting, MOST_AFRESH_PER_CLASS, self.tenths)
         if min(len(self.fitting), len(self.unseen)) < FOLDS * FEWEST_PER_FOLD * self.classes:
             sizes = " and ".join(f"{size:,}" for size in np.bincount(self.labels, minlength=2))
             raise UserError(f"too few positions to erase {concept.name}: its classes have {sizes}; use more games")
@@ -61,7 +62,7 @@ class ErasureSplit:
 
     def afresh(self, net: Net, probe: Probe, jobs: int) -> float | None:
         """Returns the accuracy of a probe that is cross-validated within the unseen games."""
-        rows = self._balanced(~self.is_fitting, MOST_AFRESH_PER_CLASS, self.tenths)
+        rows = self.unseen_by_tenth
         if np.bincount(self.tenths[rows], minlength=10)[FITTING_TENTHS:].min() < FEWEST_PER_FOLD * self.classes:
             return None
         features = Tapped(net)(self.positions.take(rows), jobs)
