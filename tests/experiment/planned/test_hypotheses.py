@@ -47,3 +47,11 @@ def test_the_confirmation_shares_no_seed_and_no_book_with_the_first_study():
     assert min(map(PLAN.book_of, PLAN.settings.all_seeds)) > max(map(first.book_of, first.settings.all_seeds))
     assert (PLAN.settings.generation, PLAN.settings.training) == (load_profile().generation, load_profile().training)
     assert PLAN.concepts.keys() - PLAN.terms.shams.keys() == first.concepts.keys()
+
+
+def test_the_confirmations_plan_is_still_the_one_that_made_its_parts():
+    folder = StudyFolder(ROOT / "studies/confirmation/results")
+    assert folder.plan().key == PLAN.key
+    parts = folder.parts(PLAN)
+    assert parts.keys() == {path.stem for path in folder.path.glob("parts/*.json")}
+    assert len({part.engine.sha256 for part in parts.values()}) == 1
