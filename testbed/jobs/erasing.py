@@ -7,7 +7,7 @@ from testbed.base.torch_install import need_torch
 from testbed.concepts.catalogue import ConceptText
 from testbed.erasure.records import ErasureFindings
 from testbed.formats.sampling import read_sample, write_sample
-from testbed.jobs.sampling import SAMPLE_FILE, SampleSize, count_games
+from testbed.jobs.sampling import SAMPLE_FILE, SampleSize, count_games, holding_mb
 from testbed.nnue.netfile import read_net, write_net
 from testbed.probing.splits import FITTING_TENTHS, erasure_tenths
 from testbed.runtime.job import Job, Workplace
@@ -31,7 +31,7 @@ class EraseConcept(Job[ErasureFindings]):
 
     @property
     def memory_mb(self) -> int:
-        return 1500
+        return 1000 + holding_mb(self.positions)
 
     def run(self, place: Workplace) -> ErasureFindings:
         need_torch()

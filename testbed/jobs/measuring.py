@@ -13,6 +13,7 @@ from testbed.concepts.frequency import Frequency, frequency, overlap
 from testbed.concepts.starving import LeanestInput, leanest_input
 from testbed.engine.install import get_engine
 from testbed.formats.sampling import at_most, read_sample
+from testbed.jobs.sampling import holding_mb
 from testbed.matches.fallback import ignores_net
 from testbed.nnue.inference import Evaluator
 from testbed.nnue.netfile import read_net
@@ -50,6 +51,10 @@ class MeasureQuality(Job[NetQuality]):
     positions: Path
     concepts: list[ConceptText]
 
+    @property
+    def memory_mb(self) -> int:
+        return 700 + holding_mb(self.positions)
+
     def run(self, place: Workplace) -> NetQuality:
         positions = _evaluable(read_sample(self.positions), MOST_EVALUATED, "evaluable")
         values = Evaluator(read_net(self.net)).values(positions)
@@ -84,6 +89,10 @@ class SurveyConcept(Job[Occurrence]):
     concept: ConceptText
     others: list[ConceptText]
     examples: int = 3  # with the concept, and as many without
+
+    @property
+    def memory_mb(self) -> int:
+        return 700 + holding_mb(self.positions)
 
     def run(self, place: Workplace) -> Occurrence:
         concept, positions = self.concept.parsed(), read_sample(self.positions)

@@ -34,6 +34,11 @@ class SampleSize(Record):
     skipped: dict[str, int] | None = None  # games or lines of the file, by cause
 
 
+def holding_mb(sample: Path) -> int:
+    """Returns the memory for a job to work on a whole sample. Choosing and sorting hold it up to three times over."""
+    return (3 * sample.stat().st_size) >> 20
+
+
 def count_games(positions: Positions) -> int:
     return len(set(positions["game"].tolist()))
 

@@ -2,8 +2,10 @@
 
 import json
 import subprocess
+import tracemalloc
 from pathlib import Path
 
+import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
@@ -11,6 +13,7 @@ from testbed.base import machine
 from testbed.concepts.catalogue import built_in
 from testbed.experiment.profile_files import load_profile
 from testbed.experiment.searches import MOST_IN_A_JOB
+from testbed.formats.sampling import write_sample
 from testbed.jobs.diagnosing import DiagnoseNets
 from testbed.jobs.erasing import EraseConcept, KeepUnseenPositions
 from testbed.jobs.generated_data import GenerateData
@@ -23,6 +26,7 @@ from testbed.jobs.targeted_book import FindTargetedOpenings
 from testbed.jobs.training import TrainNet
 from testbed.probing.taps import Untrained
 from testbed.runtime.cache import folder_of
+from testbed.runtime.job import Workplace
 from tests.helpers import ROOT
 
 FILE = ROOT / "tests/stored/v1/data.binpack"
@@ -89,3 +93,17 @@ def test_the_largest_search_fits_in_a_containers_command():
     longest = "r1b1k1n1/1p1p1p1p/p1p1p1p1/1n1q1b1r/R1B1Q1N1/1P1P1P1P/P1P1P1P1/1N1K1B1R w KQkq e3 100 999"
     job = SearchPositions(limit="depth 6", hash=1, fens=[longest] * MOST_IN_A_JOB)
     assert subprocess.run(["true", json.dumps(job.plain())], check=False).returncode == 0
+
+
+def test_the_memory_that_a_survey_asks_for_grows_as_fast_as_what_it_takes(positions):
+    asked_mb, taken_mb = [], []
+    for count in (200_000, 400_000):
+        sample = Path(f"{count}.npz")
+        write_sample(sample, positions.take(np.arange(count) % len(positions)))
+        job = SurveyConcept(positions=sample, concept=QUEEN, others=[], examples=0)
+        tracemalloc.start()
+        job.run(Workplace(Path(), 1))
+        taken_mb.append(tracemalloc.get_traced_memory()[1] / 2**20)
+        tracemalloc.stop()
+        asked_mb.append(job.memory_mb)
+    assert 0 < taken_mb[1] - taken_mb[0] <= asked_mb[1] - asked_mb[0]
