@@ -65,6 +65,15 @@ class StudyFolder:
                 raise BadFile(self.part_file(part), cause)
         return results
 
+    def refuse_other_baselines(self, plan: StudyPlan, baselines: list[str]) -> None:
+        """Takes the hashes of a new part's regular nets, so that no games are played which `parts` would refuse."""
+        if any(result.baselines != baselines for result in self.parts(plan).values()):
+            raise BadFile(
+                self.path,
+                "has parts that played other regular nets than those trained here. Carry on with the kind of "
+                "processor and the packages that made them, or choose another --out",
+            )
+
     def _result(self, plan: StudyPlan, part: Part) -> PartResult:
         path = self.part_file(part)
         result = PartResult.read(path)

@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from testbed.base import progress
-from testbed.base.errors import BadFile
 from testbed.base.software import software
 from testbed.experiment.design import Design, MatchSpec, players_of
 from testbed.experiment.inputs import gather_inputs
@@ -56,23 +54,12 @@ def part_design(plan: StudyPlan, part: Part, profile: Profile) -> Design:
     return Design(profile, [plan.concept(part.arm.concept)], [part.arm], matches, "study")
 
 
-def _refuse_other_baselines(regular_nets: Sequence[Path], plan: StudyPlan, out: StudyFolder) -> None:
-    """A part with other regular nets could not be compared with the rest, so its games are not played."""
-    baselines = [nnue_sha256(read_net(net)) for net in regular_nets]
-    if any(result.baselines != baselines for result in out.parts(plan).values()):
-        raise BadFile(
-            out.path,
-            "has parts that played other regular nets than those trained here. Carry on with the kind of processor "
-            "and the packages that made them, or choose another --out",
-        )
-
-
 def _make_part(plan: StudyPlan, part: Part, inputs: Inputs, out: StudyFolder) -> PartResult:
     design, seeds = part_design(plan, part, inputs.profile), inputs.profile.all_seeds
     inputs = replace(inputs, concepts={concept.name: concept for concept in design.concepts})
     made = design.method.make_nets(inputs, design.nets)
     nets = Nets(dict(zip(design.nets, made, strict=True)))
-    _refuse_other_baselines(nets.named(design.method.baseline), plan, out)
+    out.refuse_other_baselines(plan, [nnue_sha256(read_net(net)) for net in nets.named(design.method.baseline)])
     play(design.matches, nets.files, {}, inputs, out.path)
 
     matches, search = [out.match(part.name, seed) for seed in seeds], RuntimeSearches(inputs.runtime)
