@@ -166,7 +166,7 @@ def design_of(out=None, **changes):
 
 
 def test_a_run_keeps_the_name_that_each_release_gave_it():
-    released = load_profile(ROOT / "studies/first/profile.toml").model_dump(include={"generation", "training"})
+    released = load_profile(ROOT / "studies/earlier_laptop.toml").model_dump(include={"generation", "training"})
     assert design_of(**released).default_folder.name == "bishop_pair-laptop-6dc50b71"
     first = design_of(**released, shared_controls=False, match={"adjudicate": "early"})
     assert first.default_folder.name.endswith("781ea5cc")

@@ -60,7 +60,7 @@ def test_the_default_profile_needs_no_data_and_no_training_for_the_papers_concep
 
 def test_only_nets_of_the_published_studys_recipe_borrow_its_noise():
     method, inputs, nets = nets_for("queen")
-    studied = replace(inputs, profile=load_profile(ROOT / "studies/first/profile.toml"))
+    studied = replace(inputs, profile=load_profile(ROOT / "studies/earlier_laptop.toml"))
     assert method.origins(inputs, nets).published_noise is None
     assert method.origins(studied, nets).published_noise == ShippedNets().study.noise is not None
     assert method.origins(replace(studied, data={"own": Path("own.binpack")}), nets).published_noise is None

@@ -251,9 +251,9 @@ def test_generated_data_has_the_same_bits_anywhere_and_is_quiet(data):
     [
         ("laptop", 1, "2bd7b83f036af0fb"),
         ("laptop", 2, "2bd7b83f036af0fb"),
-        (ROOT / "studies/first/profile.toml", 2, "7220337b302ce109"),
+        (ROOT / "studies/earlier_laptop.toml", 2, "7220337b302ce109"),
     ],
-    ids=["one core", "two cores", "our study"],
+    ids=["one core", "two cores", "the earlier laptop"],
 )
 def test_the_playouts_behind_our_nets_have_the_same_bits_anywhere(stockfish, profile, jobs, sha256):
     run("data", "generate", "a.binpack", "--profile", profile, "--games", 220, "--jobs", jobs)

@@ -30,7 +30,7 @@ from testbed.runtime.job import Workplace
 from tests.helpers import ROOT
 
 FILE = ROOT / "tests/stored/v1/data.binpack"
-RELEASED_LAPTOP = ROOT / "studies/first/profile.toml"
+RELEASED_LAPTOP = ROOT / "studies/earlier_laptop.toml"
 LAPTOP = load_profile(
     RELEASED_LAPTOP, probing={"balance": "classes", "labels": "presence", "most_per_class_nonlinear": 500_000}
 )

@@ -1,4 +1,4 @@
-"""The published plan's analysis, on invented parts."""
+"""The analysis of a planned study, on invented parts."""
 
 import csv
 import shutil
@@ -18,7 +18,7 @@ from tests.helpers import ROOT, edit_json, run
 
 pytestmark = pytest.mark.xdist_group("simulated study")
 
-PLAN = ROOT / "studies/first/plan.toml"
+PLAN = ROOT / "tests/experiment/planned/with_depths.toml"
 EXCESS = {"queen": 40, "exchange": 30, "fianchetto": 25, "bishop_pair": 22}
 
 
