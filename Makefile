@@ -110,7 +110,7 @@ diagnose: light ## Find how the net CHALLENGER differs from the net BASELINE
 	@$(if $(and $(value BASELINE),$(value CHALLENGER)),,$(error name two nets, as in BASELINE=regular CHALLENGER=without_queen))
 	@$(BIN)/testbed diagnose $(call given,$(DIAGNOSE_FLAGS)) -- $(call quoted,BASELINE) $(call quoted,CHALLENGER)
 
-PLAN = studies/first/plan.toml
+PLAN = studies/confirmation/plan.toml
 planned-study: light ## Repeat the published study, or follow a PLAN of your own; ONLY picks parts
 	@$(BIN)/testbed planned-study $(call given,$(PLANNED_FLAGS)) -- $(call quoted,PLAN)
 

@@ -1,6 +1,6 @@
 """The few figures of our study that come with the nets, so that a run can be placed among them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 
@@ -10,7 +10,7 @@ from testbed.experiment.planned.plan import StudyPlan
 from testbed.experiment.planned.records import Parts, Predictors, ProbeAccuracies
 from testbed.experiment.records import PublishedStudy
 
-RESULTS = Path(__file__).parent / "first" / "results"
+RESULTS = Path(__file__).parent / "confirmation" / "results"
 
 # Every run stores these figures, so they have no more digits than a report needs.
 ELO_DIGITS, SHARE_DIGITS = 2, 4
@@ -21,14 +21,15 @@ def published_study(folder: StudyFolder) -> PublishedStudy:
     parts = folder.parts(plan)
     importance = importance_of(plan, parts)
     assert importance.curve
-    drops = {row.concept: row.outcomes["drop"].own for row in importance.concepts}
+    rows = [row for row in importance.concepts if row.concept not in plan.terms.shams]
+    drops = {row.concept: row.outcomes["drop"].own for row in rows}
     return PublishedStudy(
         seeds=plan.settings.seeds,
         limit=f"depth {plan.depth}",
         noise=importance.noise,
         drops={concept: (_elo(drop.value), _elo(drop.low), _elo(drop.high)) for concept, drop in drops.items()},
-        probe_losses=_probe_losses(plan, parts),
-        removed_shares={row.concept: round(row.removed_share, SHARE_DIGITS) for row in importance.concepts},
+        probe_losses=_probe_losses(plan, parts, drops),
+        removed_shares={row.concept: round(row.removed_share, SHARE_DIGITS) for row in rows},
         control_drop=_elo(importance.curve.mean),
     )
 
@@ -37,10 +38,10 @@ def _elo(value: float) -> float:
     return round(value, ELO_DIGITS)
 
 
-def _probe_losses(plan: StudyPlan, parts: Parts) -> dict[str, dict[str, float]]:
+def _probe_losses(plan: StudyPlan, parts: Parts, concepts: Iterable[str]) -> dict[str, dict[str, float]]:
     """Returns the accuracy lost, by the probes' labels and then by concept."""
     predictors: Mapping[str, Predictors] = {
-        concept: found for concept in plan.concepts if (found := parts[plan.concept_part(concept).name].predictors)
+        concept: found for concept in concepts if (found := parts[plan.concept_part(concept).name].predictors)
     }
     return {
         plan.settings.probing.labels: _losses({name: each.profiles_probes for name, each in predictors.items()}),

@@ -10,21 +10,29 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from erasure_tables import erasure_blocks
+from published import RESULTS
 
 from testbed.api.runs import report
 from testbed.experiment.planned.findings import stored_findings
 from testbed.experiment.planned.folder import StudyFolder
-from testbed.report.sections.doses import concepts_table
+from testbed.report.sections import checks, doses, hypotheses
 
 HERE = Path(__file__).parent
 DOCS = HERE.parent / "docs"
-STUDY = StudyFolder(HERE / "first" / "results")
+STUDY = StudyFolder(RESULTS)
 
 
 def study_blocks() -> dict[str, str]:
-    importance = stored_findings(STUDY).importance
-    assert importance
-    return {"concepts": concepts_table(importance).markdown()}
+    findings = stored_findings(STUDY)
+    assert findings.importance and findings.hypotheses and findings.checks
+    tables = {
+        "hypotheses": hypotheses.hypotheses_table(findings.hypotheses),
+        "concepts": doses.concepts_table(findings.importance),
+        "shams": checks.shams_table(findings.checks.shams),
+        "larger probes": checks.probes_table(findings.checks.probes),
+        "checks": checks.concepts_table(findings.checks, findings.importance),
+    }
+    return {name: table.markdown() for name, table in tables.items()}
 
 
 def filled(page: Path, blocks: Mapping[str, str]) -> str:

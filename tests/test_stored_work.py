@@ -4,21 +4,22 @@ import lzma
 import shutil
 import zlib
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 
 from testbed import api
-from testbed.base.records import first_difference
 from testbed.concepts.catalogue import built_in
 from testbed.diagnosing.records import StoredDiagnosis
 from testbed.experiment.deriving import stored_results
 from testbed.experiment.design import gauntlet_design
 from testbed.experiment.explained_folder import StoredRanking
-from testbed.experiment.planned.findings import stored_findings
 from testbed.experiment.planned.folder import StudyFolder
 from testbed.experiment.planned.plan import read_plan
+from testbed.experiment.planned.prediction import Predictor, predictor_values
 from testbed.experiment.profile_files import load_profile
 from testbed.experiment.run_folder import RunFolder
+from testbed.explaining.records import TrainingNoise
 from testbed.files import hashes
 from testbed.files.hashes import quick_identity
 from testbed.files.migrations import migrated
@@ -76,14 +77,25 @@ def test_a_diagnosis_and_a_ranking_open(stored):
 
 
 def test_runs_of_the_released_nets_get_the_noise_of_their_study():
-    study = StudyFolder(ROOT / "studies/first/results")
+    """That study had 32 concepts and three seeds, and found no training noise over whole games."""
     released = {
         "study": {"seeds": 3},
         "data": {"spec": {"settings": {}}},
         "nets": {"regular": {"identity": {"recipe": {}}}},
     }
     catalogue = migrated("shipped nets", 2, released, Path("manifest.json"))
-    assert first_difference(catalogue["study"]["noise"], stored_findings(study).importance.noise.plain(), "") is None
+    noise = TrainingNoise.model_validate(catalogue["study"]["noise"])
+    assert (noise.elo.per_pair, noise.at_stake.freedom) == (0, 62)
+    assert 0 < noise.at_stake.per_pair < noise.first_held.per_pair
+
+
+@pytest.mark.parametrize("stored", ["v2"], indirect=True)
+def test_chance_is_a_half_for_every_probe_although_a_released_part_records_a_third(stored):
+    folder = StudyFolder(stored / "planned/study")
+    assert '"chance": 0.333' in (folder.path / "parts/without_bishop_pair.json").read_text()
+    part = folder.parts(folder.plan())["without_bishop_pair"]
+    skill = predictor_values(part, "logistic")[Predictor(kind="readable", probe="ridge", probing="profile")]
+    assert skill == pytest.approx(2 * fmean(part.predictors.profiles_probes[0].regular) - 1)
 
 
 @pytest.mark.parametrize("labels", ["presence", "sides"])

@@ -124,7 +124,7 @@ def autoencoder(
 
 
 def planned_study(
-    plan: Annotated[str, Argument(metavar="PLAN", help="A TOML file, such as studies/first/plan.toml.")],
+    plan: Annotated[str, Argument(metavar="PLAN", help="A TOML file, such as studies/confirmation/plan.toml.")],
     only: Annotated[
         str | None,
         Option(metavar="PART,...", help="Parts by name, or controls, concepts, depths or none. Default: all."),

@@ -42,7 +42,7 @@ def test_the_results_pages_have_the_kept_results(script):
 
 
 def test_the_figures_that_come_with_the_nets_follow_from_the_parts(script):
-    derived = script("published.py")["published_study"](StudyFolder(STUDY / "first/results"))
+    derived = script("published.py")["published_study"](StudyFolder(STUDY / "confirmation/results"))
     assert first_difference(ShippedNets().study.plain(), derived.plain(), "the parts give") is None
 
 

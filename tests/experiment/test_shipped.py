@@ -60,10 +60,10 @@ def test_the_default_profile_needs_no_data_and_no_training_for_the_papers_concep
 
 def test_only_nets_of_the_published_studys_recipe_borrow_its_noise():
     method, inputs, nets = nets_for("queen")
-    studied = replace(inputs, profile=load_profile(ROOT / "studies/earlier_laptop.toml"))
-    assert method.origins(inputs, nets).published_noise is None
-    assert method.origins(studied, nets).published_noise == ShippedNets().study.noise is not None
-    assert method.origins(replace(studied, data={"own": Path("own.binpack")}), nets).published_noise is None
+    narrower = replace(inputs, profile=load_profile(ROOT / "studies/earlier_laptop.toml"))
+    assert method.origins(inputs, nets).published_noise == ShippedNets().study.noise is not None
+    assert method.origins(narrower, nets).published_noise is None
+    assert method.origins(replace(inputs, data={"own": Path("own.binpack")}), nets).published_noise is None
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ def test_a_swapped_net_is_not_taken_for_the_shipped_one(monkeypatch, capsys):
 def test_a_run_of_the_shipped_nets_is_placed_among_the_concepts_of_our_study(stockfish):
     probing = {"sample": 12_000, "probes": ["ridge"], "baselines": []}
     results = api.gauntlet("bishop_pair", match={"games": 40}, controls=False, probing=probing)
-    assert "have another recipe or other data" in Path(results["report"]).read_text()
+    assert "have another recipe or other data" not in Path(results["report"]).read_text()
     figures = {path.stem for path in Path(results["folder"]).glob("figures/*.svg")}
     assert {"among_our_doses", "among_our_study"} <= figures
 

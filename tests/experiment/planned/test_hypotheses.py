@@ -5,7 +5,6 @@ import pytest
 from testbed.experiment.planned.findings import findings_of
 from testbed.experiment.planned.folder import StudyFolder
 from testbed.experiment.planned.plan import read_plan
-from testbed.experiment.profile_files import load_profile
 from testbed.report.sections import checks, hypotheses
 from tests.experiment.planned.simulated import simulate
 from tests.helpers import ROOT
@@ -39,19 +38,3 @@ def test_only_the_true_hypotheses_hold_and_a_sham_takes_away_what_it_explains(tm
 
 def test_no_hypothesis_holds_where_nothing_matters(tmp_path):
     assert not any(each.holds for each in findings_with({}, tmp_path).hypotheses)
-
-
-def test_the_confirmation_shares_no_seed_and_no_book_with_the_first_study():
-    first = read_plan(ROOT / "studies/first/plan.toml")[0]
-    assert min(PLAN.settings.all_seeds) > max(first.settings.all_seeds)
-    assert min(map(PLAN.book_of, PLAN.settings.all_seeds)) > max(map(first.book_of, first.settings.all_seeds))
-    assert (PLAN.settings.generation, PLAN.settings.training) == (load_profile().generation, load_profile().training)
-    assert PLAN.concepts.keys() - PLAN.terms.shams.keys() == first.concepts.keys()
-
-
-def test_the_confirmations_plan_is_still_the_one_that_made_its_parts():
-    folder = StudyFolder(ROOT / "studies/confirmation/results")
-    assert folder.plan().key == PLAN.key
-    parts = folder.parts(PLAN)
-    assert parts.keys() == {path.stem for path in folder.path.glob("parts/*.json")}
-    assert len({part.engine.sha256 for part in parts.values()}) == 1

@@ -2,18 +2,16 @@
 
 import shutil
 from pathlib import Path
-from statistics import fmean
 
 import pytest
 
 from testbed.experiment.planned.findings import stored_findings
 from testbed.experiment.planned.folder import StudyFolder
 from testbed.experiment.planned.plan import read_plan
-from testbed.experiment.planned.prediction import Predictor
 from testbed.experiment.results import Results
 from tests.helpers import ROOT, edit_json, finish, refusal, run, slow, start
 
-PLAN, RESULTS = ROOT / "studies/first/plan.toml", ROOT / "studies/first/results"
+PLAN, RESULTS = ROOT / "studies/confirmation/plan.toml", ROOT / "studies/confirmation/results"
 
 
 @pytest.fixture
@@ -24,19 +22,8 @@ def ours():
 def test_its_plan_is_still_the_one_that_made_its_parts_and_they_give_its_findings(ours):
     assert read_plan(PLAN)[0].key == ours.plan().key
     status, out, err = finish(start("verify", ours.path, "--games", 0))
-    assert status == 0 and "the drops around the concept, of 50 of 50 parts" in out, err
+    assert status == 0 and "the drops around the concept, of 38 of 38 parts" in out, err
     assert "today's formulas" not in out
-
-
-def test_chance_is_a_half_for_every_probe_although_its_parts_record_a_third_for_some(ours):
-    assert '"chance": 0.333' in ours.part_file(ours.plan().concept_part("queen")).read_text()
-    predictions = stored_findings(ours).prediction["excess_at_stake"].predictions
-    (ridge,) = (
-        each for each in predictions if each.predictor == Predictor(kind="lost", probe="ridge", probing="profile")
-    )
-    measured = ours.parts(ours.plan())["without_queen"].predictors.profiles_probes[0]
-    assert ridge.by_concept["queen"][0] == pytest.approx(2 * (fmean(measured.regular) - fmean(measured.restricted)))
-    assert ridge.r == pytest.approx(0.65, abs=0.005)
 
 
 def test_the_default_runs_interval_for_bishop_pair_holds_the_studys_figure(ours):
@@ -44,8 +31,18 @@ def test_the_default_runs_interval_for_bishop_pair_holds_the_studys_figure(ours)
         row.outcomes["at_stake"] for row in stored_findings(ours).importance.concepts if row.concept == "bishop_pair"
     )
     (excess,) = Results.read(ROOT / "studies/default_run.json").explained[0].excesses
-    assert (studied.excess.value, studied.excess.high) == pytest.approx((14.4, 14.4 + 4.3), abs=0.06)
+    assert studied.excess.low > 0 and -excess.at_stake.high > 0
     assert -excess.at_stake.high < studied.excess.value < -excess.at_stake.low
+
+
+def test_the_readmes_table_has_the_concepts_whose_hypothesis_held(ours):
+    held = [each for each in stored_findings(ours).hypotheses if each.claim == "costs_at_stake" and each.holds]
+    held.sort(key=lambda each: -each.figure.value)
+    readme = (ROOT / "README.md").read_text()
+    assert " | ".join(f"`{each.concept}`" for each in held) in readme
+    assert (
+        " | ".join(f"{each.figure.value:.1f} ± {each.figure.high - each.figure.value:.1f}" for each in held) in readme
+    )
 
 
 @slow
