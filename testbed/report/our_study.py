@@ -66,7 +66,7 @@ def _note(results: Results, study: PublishedStudy) -> str:
     if not results.has_its_recipe:
         note += " This run's nets have another recipe or other data, so the comparison is rough."
     else:
-        note += " A run of one of its concepts may use the same nets, and is then no independent check."
+        note += " This run's nets have the same recipe. With the study's seeds they would be no independent check."
     return note
 
 
