@@ -19,7 +19,6 @@ from testbed.experiment.planned.plan import read_plan
 from testbed.experiment.planned.prediction import Predictor, predictor_values
 from testbed.experiment.profile_files import load_profile
 from testbed.experiment.run_folder import RunFolder
-from testbed.explaining.records import TrainingNoise
 from testbed.files import hashes
 from testbed.files.hashes import quick_identity
 from testbed.files.migrations import migrated
@@ -77,16 +76,18 @@ def test_a_diagnosis_and_a_ranking_open(stored):
 
 
 def test_runs_of_the_released_nets_get_the_noise_of_their_study():
-    """That study had 32 concepts and three seeds, and found no training noise over whole games."""
+    """These figures follow from the parts in docs/study of f2737a0."""
     released = {
         "study": {"seeds": 3},
         "data": {"spec": {"settings": {}}},
         "nets": {"regular": {"identity": {"recipe": {}}}},
     }
     catalogue = migrated("shipped nets", 2, released, Path("manifest.json"))
-    noise = TrainingNoise.model_validate(catalogue["study"]["noise"])
-    assert (noise.elo.per_pair, noise.at_stake.freedom) == (0, 62)
-    assert 0 < noise.at_stake.per_pair < noise.first_held.per_pair
+    assert catalogue["study"]["noise"] == {
+        "elo": {"per_pair": 0.0, "freedom": 62},
+        "at_stake": {"per_pair": 3.03656632103196e-05, "freedom": 62},
+        "first_held": {"per_pair": 0.0003681777079577868, "freedom": 62},
+    }
 
 
 @pytest.mark.parametrize("stored", ["v2"], indirect=True)

@@ -130,7 +130,7 @@ def test_a_swapped_net_is_not_taken_for_the_shipped_one(monkeypatch, capsys):
 def test_a_run_of_the_shipped_nets_is_placed_among_the_concepts_of_our_study(stockfish):
     probing = {"sample": 12_000, "probes": ["ridge"], "baselines": []}
     results = api.gauntlet("bishop_pair", match={"games": 40}, controls=False, probing=probing)
-    assert "have another recipe or other data" not in Path(results["report"]).read_text()
+    assert "nets have the same recipe" in Path(results["report"]).read_text()
     figures = {path.stem for path in Path(results["folder"]).glob("figures/*.svg")}
     assert {"among_our_doses", "among_our_study"} <= figures
 

@@ -24,5 +24,10 @@ def test_a_run_is_drawn_at_its_own_dose_and_drop_beside_every_concept_and_the_co
     assert drops[0] == study.control_drop
 
 
+def test_a_run_of_another_recipe_is_told_that_the_comparison_is_rough(results):
+    (plot,) = among_our_doses(results.model_copy(update={"has_its_recipe": False}))
+    assert "have another recipe or other data" in plot.note
+
+
 def test_nets_of_an_unknown_dose_are_not_placed(results):
     assert among_our_doses(results.model_copy(update={"training": None})) == []

@@ -26,12 +26,25 @@ def test_its_plan_is_still_the_one_that_made_its_parts_and_they_give_its_finding
     assert "today's formulas" not in out
 
 
+def test_it_has_no_stray_part_and_one_build_of_the_engine(ours):
+    parts = ours.parts(ours.plan())
+    assert parts.keys() == {path.stem for path in ours.path.glob("parts/*.json")}
+    assert len({part.engine.sha256 for part in parts.values()}) == 1
+
+
+def test_it_shares_no_seed_and_no_book_with_the_shipped_nets(ours):
+    plan = ours.plan()
+    assert min(plan.settings.all_seeds) > 3
+    assert plan.terms.skipped_books == 3
+
+
 def test_the_default_runs_interval_for_bishop_pair_holds_the_studys_figure(ours):
     (studied,) = (
         row.outcomes["at_stake"] for row in stored_findings(ours).importance.concepts if row.concept == "bishop_pair"
     )
     (excess,) = Results.read(ROOT / "studies/default_run.json").explained[0].excesses
-    assert studied.excess.low > 0 and -excess.at_stake.high > 0
+    assert (studied.excess.value, studied.excess.high) == pytest.approx((16.3, 16.3 + 3.6), abs=0.06)
+    assert -excess.at_stake.high > 0
     assert -excess.at_stake.high < studied.excess.value < -excess.at_stake.low
 
 
