@@ -15,11 +15,15 @@ from published import RESULTS
 from testbed.api.runs import report
 from testbed.experiment.planned.findings import stored_findings
 from testbed.experiment.planned.folder import StudyFolder
-from testbed.report.sections import checks, doses, hypotheses
+from testbed.experiment.results import Results
+from testbed.experiment.run_folder import RunFolder
+from testbed.report.sections import checks, doses, hypotheses, importance
+from testbed.report.verdict import verdict
 
 HERE = Path(__file__).parent
 DOCS = HERE.parent / "docs"
 STUDY = StudyFolder(RESULTS)
+DEEP_RUN = RunFolder(RESULTS.with_name("deep"))
 
 
 def study_blocks() -> dict[str, str]:
@@ -35,6 +39,14 @@ def study_blocks() -> dict[str, str]:
     return {name: table.markdown() for name, table in tables.items()}
 
 
+def deep_blocks() -> dict[str, str]:
+    results = Results.read(DEEP_RUN.results_file)
+    return {
+        "deep verdict": f"```text\n{verdict(results)}\n```",
+        "deep drops": importance.drops_table(results).markdown(),
+    }
+
+
 def filled(page: Path, blocks: Mapping[str, str]) -> str:
     """Returns the page's text with these blocks. Each stands between `<!-- NAME -->` and `<!-- end -->`."""
     text = page.read_text()
@@ -47,7 +59,10 @@ def filled(page: Path, blocks: Mapping[str, str]) -> str:
 
 
 def pages() -> dict[Path, str]:
-    blocks = {DOCS / "results.md": study_blocks(), HERE / "erasure" / "README.md": erasure_blocks()}
+    blocks = {
+        DOCS / "results.md": study_blocks() | deep_blocks(),
+        HERE / "erasure" / "README.md": erasure_blocks(),
+    }
     return {page: filled(page, own) for page, own in blocks.items()}
 
 

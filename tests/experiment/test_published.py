@@ -1,9 +1,11 @@
 """The published figures follow from the kept files."""
 
 import runpy
+import shutil
 
 import pytest
 
+from testbed.api.runs import report, verify
 from testbed.base.records import first_difference
 from testbed.base.spelling import STARTED_BY
 from testbed.experiment.planned.folder import StudyFolder
@@ -32,6 +34,17 @@ def test_the_kept_erasures_are_intact_and_follow_from_the_kept_ratings():
         assert sha256_of(path) == manifest.files[kept.name_of(path)]
     assert [row.given(Performance) for row in results.rows] == [row.given(Performance) for row in match.ratings().rows]
     assert results.provenance.settings.match == load_profile(STUDY / "erasure.toml").match
+
+
+def test_the_deep_run_is_the_planned_one_and_follows_from_its_games(tmp_path):
+    run = RunFolder(shutil.copytree(STUDY / "confirmation/deep", tmp_path / "deep"))
+    results = Results.read(run.results_file)
+    assert list(results.provenance.settings.match.depths) == [14, 15, 16]
+    assert sum(row.games for row in results.rows) == 900
+
+    report(run.path)
+    # One such game takes 20 seconds to replay.
+    assert verify(run.path, games=0).problems == []
 
 
 def test_the_results_pages_have_the_kept_results(script):
