@@ -8,6 +8,7 @@ import pytest
 from testbed.experiment.planned.findings import stored_findings
 from testbed.experiment.planned.folder import StudyFolder
 from testbed.experiment.planned.plan import read_plan
+from testbed.experiment.profile_files import load_profile
 from testbed.experiment.results import Results
 from tests.helpers import ROOT, edit_json, finish, refusal, run, slow, start
 
@@ -36,6 +37,11 @@ def test_it_shares_no_seed_and_no_book_with_the_shipped_nets(ours):
     plan = ours.plan()
     assert min(plan.settings.all_seeds) > 3
     assert plan.terms.skipped_books == 3
+
+
+def test_it_has_the_default_recipe(ours):
+    studied, default = ours.plan().settings, load_profile()
+    assert (studied.generation, studied.training) == (default.generation, default.training)
 
 
 def test_the_default_runs_interval_for_bishop_pair_holds_the_studys_figure(ours):
