@@ -33,7 +33,6 @@ BENCHMARKS = {
     "loading": loading.loading,
     "games": games.against_fastchess,
     "runner": games.runner_share,
-    "estimate": games.printed_estimate,
     "cluster": games.on_a_cluster,
     "containers": containers.added_time,
     "adjudication": games.adjudication,

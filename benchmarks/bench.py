@@ -10,8 +10,8 @@ from pathlib import Path
 
 from testbed.engine.install import official_net
 from testbed.generation.settings import Generation
-from testbed.jobs.generated_data import generated_data
 from testbed.nnue.netfile import read_net, write_net
+from testbed.runtime.inputs import generated_data
 from testbed.runtime.local import Runtime
 
 TESTBED = [sys.executable, "-m", "testbed"]

@@ -15,14 +15,14 @@ from testbed.base.threads import run_all
 from testbed.board.positions import Positions
 from testbed.concepts.catalogue import built_in, define
 from testbed.diagnosing.diagnose import NamedNet, diagnose
+from testbed.diagnosing.jobs import JudgePositions
 from testbed.diagnosing.records import Finding
 from testbed.formats.sampling import read_sample
+from testbed.generation.sampling import SAMPLE_FILE
 from testbed.generation.settings import Generation
-from testbed.jobs.generated_data import generated_data
-from testbed.jobs.judged_positions import JudgePositions
-from testbed.jobs.sampling import SAMPLE_FILE
 from testbed.nnue.architecture import Net
 from testbed.nnue.inference import Evaluator
+from testbed.runtime.inputs import generated_data
 from testbed.runtime.local import Runtime
 
 # The method was fixed on the flaws of seed 1, in other nets.

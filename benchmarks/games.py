@@ -13,13 +13,10 @@ from benchmarks.bench import TESTBED, Bench, cost_of, say
 from testbed import api
 from testbed.base import machine
 from testbed.engine.install import get_engine, official_net
-from testbed.experiment.profile_files import load_profile
 from testbed.files.reading import open_source
 from testbed.formats import pgn
 from testbed.generation.book import generated_openings, write_book
-from testbed.jobs.timing import TimeGames
 from testbed.matches.export import RESULTS
-from testbed.runtime.job import Workplace
 from testbed.stats.elo import Z95
 
 # Each is about a minute.
@@ -85,19 +82,6 @@ def runner_share(bench: Bench) -> None:
         own, engines = time.process_time() - before[0], _engine_seconds() - before[1]
         each_game = result["seconds"] * machine.cores() / games
         say(f"depth {depth}, {games} games", f"{own / (own + engines):.2%}; {each_game:.2f} core-seconds a game")
-
-
-def printed_estimate(bench: Bench) -> None:
-    """The core-seconds that a gauntlet estimates for one of the paper's games, beside real ones."""
-    games, rival, settings = 8, bench.rival(), load_profile("paper").match
-    book = _book(bench, games)
-    estimate = (
-        TimeGames(machine="", runtime="", depths=settings.depths).run(Workplace(bench.folder, 1)).seconds_per_game
-    )
-    before = _engine_seconds()
-    api.match("official", rival, book=book, out=bench.folder / "deep", **settings.changed(games=games).plain())
-    real = (_engine_seconds() - before) / (total := games * len(settings.depths))
-    say(f"{total} games", f"{estimate:.1f} against {real:.1f}: {estimate / real:.2f} times")
 
 
 def on_a_cluster(bench: Bench) -> None:

@@ -24,10 +24,10 @@ concepts
 nnue
 engine training
 matches probing
-generation erasure explaining
+generation
+erasure explaining
 diagnosing
 runtime
-jobs
 experiment
 report
 api

@@ -12,6 +12,7 @@ from testbed.board.positions import Positions
 from testbed.concepts.catalogue import catalogue, find_concepts
 from testbed.concepts.catalogue import define as define_concept
 from testbed.diagnosing import diagnose as diagnosing
+from testbed.diagnosing.jobs import JudgePositions
 from testbed.diagnosing.records import Diagnosis, StoredDiagnosis
 from testbed.engine.install import official_net
 from testbed.engine.nets import load_net, player_names, weights_file
@@ -24,8 +25,7 @@ from testbed.explaining.records import UNKNOWN_NOISE
 from testbed.files.hashes import key_of, quick_identity
 from testbed.files.paths import check_writable, optional_path
 from testbed.formats.sampling import MOST_POSITIONS, read_sample
-from testbed.jobs.judged_positions import JudgePositions
-from testbed.jobs.sampling import SAMPLE_FILE, SamplePositions
+from testbed.generation.sampling import SAMPLE_FILE, SamplePositions
 from testbed.matches.settings import MatchSettings
 from testbed.nnue.inference import Evaluator
 from testbed.nnue.netfile import read_net

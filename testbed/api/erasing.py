@@ -7,20 +7,20 @@ from testbed.api.arguments import ConceptLike, File, as_concept
 from testbed.api.nets import sample_file
 from testbed.base import machine
 from testbed.base.errors import BadFile
+from testbed.base.job import Workplace
 from testbed.base.torch_install import need_torch
 from testbed.board.positions import Positions
 from testbed.concepts.catalogue import Concept
 from testbed.engine.nets import find_net, load_playable_net, weights_file
+from testbed.erasure.jobs import CONTROL_FILE, ERASED_FILE, EraseConcept
 from testbed.erasure.records import ErasureFindings
 from testbed.files.paths import optional_path, other_than, user_path
-from testbed.jobs.erasing import CONTROL_FILE, ERASED_FILE, EraseConcept
-from testbed.jobs.official_net import official_file
-from testbed.jobs.sampling import SAMPLE_FILE
+from testbed.generation.sampling import SAMPLE_FILE
 from testbed.nnue.architecture import Net
 from testbed.nnue.netfile import check_net_output, check_playable, read_net
 from testbed.runtime.cache import Finished, scratch_folder
 from testbed.runtime.choice import RuntimeChoice
-from testbed.runtime.job import Workplace
+from testbed.runtime.inputs import official_file
 from testbed.training.net_files import save_net
 
 

@@ -23,7 +23,7 @@ from testbed.experiment.design import Design
 from testbed.experiment.inputs import draw_sample
 from testbed.formats import binpack
 from testbed.formats.sampling import read_sample
-from testbed.jobs.generated_data import generated_data
+from testbed.runtime.inputs import generated_data
 from testbed.runtime.local import Runtime
 from testbed.training.inputs import as_binpacks
 

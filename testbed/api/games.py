@@ -15,13 +15,13 @@ from testbed.files.hashes import key_of, remembered_sha256
 from testbed.files.paths import optional_path, user_path
 from testbed.files.reading import first_bytes
 from testbed.formats.openings import book_format
-from testbed.jobs.official_net import official_file
 from testbed.matches import foreign
 from testbed.matches.folder import MatchTerms
 from testbed.matches.match import MatchStopped
 from testbed.matches.ratings import MatchResult, PgnRatings, Ratings
 from testbed.matches.settings import MatchSettings, with_own_limits
 from testbed.runtime.choice import RuntimeChoice
+from testbed.runtime.inputs import official_file
 from testbed.runtime.local import Runtime
 from testbed.runtime.match_request import MatchRequest
 

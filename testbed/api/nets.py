@@ -11,7 +11,7 @@ from testbed.board.positions import Positions
 from testbed.engine.nets import load_net
 from testbed.files.paths import optional_path, user_path
 from testbed.formats.sampling import read_sample
-from testbed.jobs.sampling import SAMPLE_FILE, SamplePositions, SampleSize
+from testbed.generation.sampling import SAMPLE_FILE, SamplePositions, SampleSize
 from testbed.nnue.architecture import Net
 from testbed.nnue.inference import Evaluator
 from testbed.probing.settings import ProbeSettings, Tap

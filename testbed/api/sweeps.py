@@ -7,23 +7,23 @@ from pathlib import Path
 from typing import get_args
 
 from testbed.base.errors import BadFile, UserError, quoted, suggestion
+from testbed.base.job import Workplace
 from testbed.board.positions import Positions
 from testbed.concepts.catalogue import Concept
 from testbed.concepts.targets import Target
 from testbed.engine.nets import load_net, weights_file
 from testbed.formats.sampling import at_most
-from testbed.jobs.official_net import official_file
-from testbed.jobs.sampling import SAMPLE_FILE, SampleSize
-from testbed.jobs.sweeping import SweepProbes, SweptRows
+from testbed.generation.sampling import SAMPLE_FILE, SampleSize
 from testbed.nnue.architecture import FULL_WIDTH, Net
 from testbed.probing.own import OwnLabels, OwnProbe
 from testbed.probing.probes import AnyProbe
 from testbed.probing.records import ProbeRow
 from testbed.probing.settings import ProbeSettings, Tap
 from testbed.probing.sweep import Question, Subject, Sweep
+from testbed.probing.sweep_job import SweepProbes, SweptRows
 from testbed.probing.taps import Untrained
 from testbed.runtime.cache import Finished, scratch_folder
-from testbed.runtime.job import Workplace
+from testbed.runtime.inputs import official_file
 from testbed.runtime.local import Runtime
 from testbed.training.snapshots import INDEX, Snapshot, check_intact, listed_snapshots, snapshot_in
 

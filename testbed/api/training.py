@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from testbed.api.arguments import ConceptLike, File, as_concept, as_list
 from testbed.base import defaults, machine, progress
 from testbed.base.errors import UserError
+from testbed.base.job import Workplace
 from testbed.base.threads import run_all
 from testbed.base.torch_install import need_torch
 from testbed.concepts.removal import Removal
@@ -15,18 +16,16 @@ from testbed.engine.nets import load_net, weights_file
 from testbed.experiment.profile_files import load_profile
 from testbed.files.paths import other_than, user_path
 from testbed.generation.stand_in import write_stand_in
-from testbed.jobs.generated_data import generated_data
-from testbed.jobs.official_net import official_file
-from testbed.jobs.training_in_place import TrainInPlace
 from testbed.nnue.netfile import check_net_output
 from testbed.runtime.cache import MadeWith
 from testbed.runtime.choice import RuntimeChoice
-from testbed.runtime.job import Workplace
+from testbed.runtime.inputs import generated_data, official_file
 from testbed.runtime.local import Runtime
 from testbed.training import trainer
 from testbed.training.devices import check_device
 from testbed.training.fine_tuning import recipe_from
 from testbed.training.inputs import as_binpacks
+from testbed.training.jobs import TrainInPlace
 from testbed.training.net_files import NetFiles
 from testbed.training.recipe import Recipe
 from testbed.training.records import TrainingRecord

@@ -11,8 +11,8 @@ from testbed.experiment.records import AutoencoderProvenance
 from testbed.experiment.results import AutoencoderResults
 from testbed.experiment.run_folder import RunFolder
 from testbed.files.hashes import key_of
-from testbed.jobs.probing import TrainAutoencoder
-from testbed.jobs.sampling import autoencoders_sample
+from testbed.generation.sampling import autoencoders_sample
+from testbed.probing.jobs import TrainAutoencoder
 from testbed.runtime.local import Runtime
 
 

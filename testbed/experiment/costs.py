@@ -10,6 +10,7 @@ NODES_PER_SECOND = 700_000
 GAME_KB = 4.5  # in the journal and the PGN
 EXPLAINING_SECONDS = 0.008  # for each game
 SAMPLES_PER_SECOND_ON_A_GPU = 2_000_000  # assumed from nnue-pytorch's published rates
+MOST_CORES_FOR_A_NET = 4  # its eight stacks are of unequal size, so more gain little
 
 
 class Step(Record):

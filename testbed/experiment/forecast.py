@@ -12,9 +12,9 @@ from testbed.experiment.method import MadeNet, NetSpec
 from testbed.experiment.nets import Nets, kept_nets
 from testbed.experiment.run_folder import RunFolder
 from testbed.experiment.status import standing_of
-from testbed.jobs.probing import TrainAutoencoder
-from testbed.jobs.sampling import SAMPLE_FILE, SamplePositions, autoencoders_sample
+from testbed.generation.sampling import SAMPLE_FILE, SamplePositions, autoencoders_sample
 from testbed.matches.pairs import engine_pair_mb
+from testbed.probing.jobs import TrainAutoencoder
 from testbed.runtime.cache import cached
 from testbed.runtime.local import Runtime
 

@@ -12,9 +12,9 @@ from testbed.experiment.records import Sample
 from testbed.files.hashes import remembered_sha256
 from testbed.formats.files import PositionFile, training_file
 from testbed.formats.openings import check_book
-from testbed.jobs.official_net import official_file
-from testbed.jobs.sampling import SAMPLE_FILE, SamplePositions
+from testbed.generation.sampling import SAMPLE_FILE, SamplePositions
 from testbed.probing.needs import check_lightgbm
+from testbed.runtime.inputs import official_file
 from testbed.runtime.local import Runtime
 from testbed.training.inputs import as_binpacks
 

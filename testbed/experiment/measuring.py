@@ -13,6 +13,7 @@ from testbed.experiment.manifest import named_file
 from testbed.experiment.method import Inputs
 from testbed.experiment.nets import Nets
 from testbed.experiment.profile import Profile
+from testbed.experiment.quality import MeasureQuality, SurveyConcept
 from testbed.experiment.records import (
     ConceptSurvey,
     NamedQuality,
@@ -23,9 +24,8 @@ from testbed.experiment.records import (
 )
 from testbed.experiment.results import Observed
 from testbed.experiment.run_folder import RunFolder
-from testbed.jobs.measuring import MeasureQuality, SurveyConcept
-from testbed.jobs.probing import ProbeNet, TrainAutoencoder
-from testbed.jobs.sampling import SAMPLE_FILE, autoencoders_sample
+from testbed.generation.sampling import SAMPLE_FILE, autoencoders_sample
+from testbed.probing.jobs import ProbeNet, TrainAutoencoder
 from testbed.probing.records import AutoencoderRun, ProbeScore
 from testbed.runtime.local import Runtime
 

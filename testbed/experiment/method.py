@@ -14,8 +14,8 @@ from testbed.experiment.costs import Step, step
 from testbed.experiment.profile import Profile, StudySettings
 from testbed.experiment.records import DataFile, Measurements, NetTraining, Origins, Sample
 from testbed.files.hashes import quick_identity, remembered_sha256
+from testbed.generation.sampling import SampleSize
 from testbed.generation.settings import Generation
-from testbed.jobs.sampling import SampleSize
 from testbed.probing.taps import Untrained
 from testbed.runtime.cache import Finished
 from testbed.runtime.local import Runtime

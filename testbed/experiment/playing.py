@@ -5,7 +5,7 @@ from pathlib import Path
 
 from testbed.experiment.design import MatchSpec
 from testbed.experiment.method import Inputs, NetSpec
-from testbed.jobs.targeted_book import BOOK_FILE, FindTargetedOpenings
+from testbed.generation.targeted import BOOK_FILE, FindTargetedOpenings
 from testbed.matches.match import Stage
 from testbed.runtime.match_request import MatchRequest
 

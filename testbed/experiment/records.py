@@ -6,12 +6,11 @@ from testbed.base.records import Record
 from testbed.engine.install import EngineBuild
 from testbed.erasure.records import ErasureFindings
 from testbed.experiment.arms import Arm
-from testbed.experiment.paper_cost import PaperCost
 from testbed.experiment.profile import StudySettings
+from testbed.experiment.quality import NetQuality, Occurrence
 from testbed.explaining.records import TrainingNoise
-from testbed.jobs.generated_data import DataSpec
-from testbed.jobs.measuring import NetQuality, Occurrence
-from testbed.jobs.sampling import SampleSize
+from testbed.generation.data import DataSpec
+from testbed.generation.sampling import SampleSize
 from testbed.probing.records import AutoencoderRun, ProbeScore
 from testbed.probing.settings import AutoencoderSettings, Baseline
 from testbed.training.records import CurvePoint, TrainingIdentity
@@ -127,4 +126,3 @@ class Measurements(Origins):
     appraisals: list[NamedQuality]  # the quality of each net; the key's name is part of the JSON output
     autoencoder: AutoencoderRun | None
     provenance: Provenance
-    paper_cost: PaperCost | None = None  # added last, and None if the machine could not be timed

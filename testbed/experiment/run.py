@@ -3,15 +3,12 @@
 from collections.abc import Collection
 
 from testbed.base import progress
-from testbed.base.errors import UserError
 from testbed.concepts.functions import store_labels
 from testbed.experiment.deriving import derive_results
 from testbed.experiment.design import Design
 from testbed.experiment.inputs import gather_inputs
 from testbed.experiment.measuring import measure
-from testbed.experiment.method import Inputs
 from testbed.experiment.nets import make_nets
-from testbed.experiment.paper_cost import paper_cost
 from testbed.experiment.playing import find_targeted_books, play
 from testbed.experiment.results import Results
 from testbed.experiment.run_folder import RunFolder
@@ -41,18 +38,4 @@ def run(design: Design, runtime: Runtime, folder: RunFolder, report_files: Colle
         for concept in design.concepts:
             store_labels(concept.text.definition, folder.path)
         folder.store_results(results, search.stored(), runtime)
-
-        # Timing the machine takes a while and can fail, so the results were stored first.
-        results = _with_paper_cost(results, inputs)
-        folder.store_results(results, search.stored(), runtime)
     return results, games_reused
-
-
-def _with_paper_cost(results: Results, inputs: Inputs) -> Results:
-    """Times this machine. The results stand without the estimate."""
-    try:
-        cost = paper_cost(inputs.runtime, len(inputs.concepts), inputs.profile.device, inputs.official)
-    except UserError as error:
-        progress.warn(f"the cost of the paper's protocol could not be measured: {error}")
-        cost = None
-    return results.model_copy(update={"paper_cost": cost})

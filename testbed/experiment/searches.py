@@ -6,10 +6,9 @@ from pathlib import Path
 
 from testbed.base import seeds
 from testbed.base.errors import BadFile
-from testbed.explaining.searching import REFEREE, Search, Searcher, search_with_engine, typical_nodes
+from testbed.explaining.searching import REFEREE, Search, Searcher, SearchPositions, search_with_engine, typical_nodes
 from testbed.files.hashes import sha256_of
 from testbed.files.versioned import StoredRecord
-from testbed.jobs.searching import SearchPositions
 from testbed.runtime.local import Runtime
 
 # A job takes a few seconds, which is all that an interruption loses. A container gets its job as one argument, which

@@ -8,8 +8,8 @@ from testbed.base.records import Record
 from testbed.experiment.records import PublishedStudy
 from testbed.files.hashes import sha256_of
 from testbed.files.versioned import StoredRecord
+from testbed.generation.data import DataSpec
 from testbed.generation.settings import Generation
-from testbed.jobs.generated_data import DataSpec
 from testbed.training.devices import Device
 from testbed.training.recipe import Recipe
 from testbed.training.records import TrainingIdentity, TrainingRecord

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from testbed.base.job import Job, Workplace
+from testbed.base.records import Record
 from testbed.base.threads import stop_if_cancelled
 from testbed.engine.install import get_engine
 from testbed.engine.uci import Engine, ProcessGroup
@@ -81,3 +83,23 @@ def _search(engine: Engine, fen: str, limit: str) -> Search:
     mated_or_mating = DECIDED if int(amount) > 0 else -DECIDED
     centipawns = mated_or_mating if kind == "mate" else max(-DECIDED, min(int(amount), DECIDED))
     return Search(heard.rpartition("bestmove")[2].split()[0], centipawns)
+
+
+class Searches(Record):
+    searches: list[Search]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchPositions(Job[Searches]):
+    CACHE_NAME = "searched"
+
+    limit: str
+    hash: int  # MB
+    fens: list[str]
+
+    @property
+    def memory_mb(self) -> int:
+        return 200 + self.hash
+
+    def run(self, place: Workplace) -> Searches:
+        return Searches(searches=search_with_engine(Searcher("", self.limit, self.hash), self.fens))

@@ -2,21 +2,25 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 
 from testbed.base import progress
+from testbed.base.job import Job, Workplace
+from testbed.base.records import Record
 from testbed.board.positions import Positions, join
-from testbed.engine.install import Stockfish, official_net
+from testbed.engine.install import Stockfish, get_engine, official_net
 from testbed.formats.files import check_output, write_positions
 from testbed.generation.playouts import play_outs
 from testbed.generation.selfplay import self_play
-from testbed.generation.settings import Generation
+from testbed.generation.settings import GENERATOR_VERSION, Generation
 from testbed.generation.walks import label_walks
 from testbed.nnue.inference import Evaluator
 from testbed.nnue.netfile import read_net
 
 # A narrow net strays into the positions that narrow nets misjudge. player.toml says how this one is made.
 NARROW_PLAYER = Path(__file__).with_name("player.npz")
+DATA_FILE = "generated.binpack"
 
 
 def generate_data(
@@ -43,3 +47,30 @@ def generate_data(
                 task.advance(len(games))
 
     return write_positions(out, blocks(), keep_earlier=keep_earlier)
+
+
+class DataSpec(Record):
+    """What decides generated data."""
+
+    generator: int
+    settings: Generation
+
+    @staticmethod
+    def of(settings: Generation) -> "DataSpec":
+        return DataSpec(generator=GENERATOR_VERSION, settings=settings)
+
+
+class DataSize(Record):
+    positions: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class GenerateData(Job[DataSize]):
+    CACHE_NAME = "data"
+
+    label: str = "the generated data"
+    generator: int = GENERATOR_VERSION
+    settings: Generation
+
+    def run(self, place: Workplace) -> DataSize:
+        return DataSize(positions=generate_data(get_engine(), self.settings, place.folder / DATA_FILE, place.cores))

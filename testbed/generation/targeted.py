@@ -1,15 +1,25 @@
 """Openings in which a concept is at stake: level positions where it holds, or is about to be decided."""
 
+import itertools
 from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass
 
 import numpy as np
 
+from testbed.base import progress
 from testbed.base.errors import UserError
+from testbed.base.job import Job, Nothing, Workplace
 from testbed.board.positions import Positions, in_check, piece_counts, to_fens
-from testbed.concepts.catalogue import Concept
+from testbed.concepts.catalogue import Concept, ConceptText
+from testbed.engine.install import get_engine, official_net
 from testbed.formats.openings import Opening, position_keys
+from testbed.generation.book import BOOK_SEED, write_book
+from testbed.generation.selfplay import self_play
+from testbed.generation.settings import GENERATOR_VERSION
 from testbed.nnue.architecture import INTERNAL_PAWN
 from testbed.nnue.inference import Evaluator
+from testbed.nnue.netfile import read_net
 
 PLIES_AHEAD = 4
 FEWEST_PIECES = 10  # thinner endings are mostly dead draws
@@ -49,3 +59,36 @@ def targeted_openings(found_by_game: Iterable[Positions], concept: Concept, want
     if len(openings) < wanted:
         raise UserError(f"{concept.name} is too rare in level positions for a book: {len(openings)} of {wanted} found")
     return list(openings.values())
+
+
+BOOK_FILE = "book.epd"
+DEPTH = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class FindTargetedOpenings(Job[Nothing]):
+    CACHE_NAME = "targeted_book"
+
+    concept: ConceptText
+    openings: int
+    part: int
+    generator: int = GENERATOR_VERSION
+
+    def run(self, place: Workplace) -> Nothing:
+        concept, stockfish = self.concept.parsed(), get_engine()
+        official = Evaluator(read_net(official_net(stockfish)))
+
+        def starts_in(game: Positions) -> Positions:
+            return at_stake(game, concept, official)
+
+        purpose = f"targeted book {self.part}"
+        played = self_play(stockfish, official, purpose, BOOK_SEED, 10**9, DEPTH, starts_in, place.cores)
+        with closing(played), progress.task(f"Finding openings for {concept.name}", self.openings, "openings") as task:
+
+            def counted(found: Positions) -> Positions:
+                task.advance(min(len(found), self.openings - task.done))
+                return found
+
+            openings = targeted_openings(map(counted, itertools.chain.from_iterable(played)), concept, self.openings)
+        write_book(place.folder / BOOK_FILE, openings)
+        return Nothing()

@@ -1,7 +1,5 @@
-"""The paragraphs that say how a run was made, and what the paper's protocol would cost."""
+"""The paragraphs that say how a run was made."""
 
-from testbed.base.progress import duration
-from testbed.experiment.paper_cost import PaperCost
 from testbed.experiment.planned.plan import StudyPlan
 from testbed.experiment.results import AutoencoderResults, Results
 
@@ -16,7 +14,7 @@ def of_experiment(results: Results) -> list[str]:
         f"Probes read the tap {settings.probing.tap} on {sample.positions:,} distinct positions from {sample.games:,} "
         f"games ({sample.name or 'generated, and unseen in training'}), with balanced classes."
     )
-    return [method, cost_sentence(results.paper_cost)] if results.paper_cost else [method]
+    return [method]
 
 
 def of_autoencoder(results: AutoencoderResults) -> list[str]:
@@ -39,13 +37,3 @@ def of_study(plan: StudyPlan) -> list[str]:
         "design.json has every setting and definition, and findings.json every figure. docs/statistics.md "
         "describes the analysis.",
     ]
-
-
-def cost_sentence(cost: PaperCost) -> str:
-    return (
-        f"The paper's protocol would take roughly {duration(cost.seconds_of_training + cost.seconds_of_games)} "
-        f"for {'this concept' if cost.nets == 2 else 'these concepts'}, without controls, "
-        f"on this machine's {cost.cores} cores: {duration(cost.seconds_of_training)} to train "
-        f"{cost.nets} nets on {cost.device.upper()}, and {duration(cost.seconds_of_games)} for "
-        f"{cost.games:,} games at depths 14 to 16."
-    )

@@ -7,7 +7,6 @@ from testbed.experiment.explained_folder import StoredExplanation
 from testbed.experiment.planned.findings import StudyFindings
 from testbed.experiment.planned.plan import StudyPlan
 from testbed.experiment.results import AutoencoderResults, Results
-from testbed.report.method import cost_sentence
 from testbed.report.net_tables import erasure_table
 from testbed.report.pages import study_verdict
 from testbed.report.parts import Explained
@@ -36,8 +35,6 @@ def experiment_summary(results: Results) -> Iterator[str]:
     yield from _texts(tables)
     yield "\n".join(dict.fromkeys(paragraph(score.message) for score in results.probes if score.message))
     yield from map(paragraph, caveats(results))
-    cost = cost_sentence(results.paper_cost) if results.paper_cost else ""
-    yield paragraph(f"This was the profile {results.profile}. {cost}")
 
 
 def explanation_tables(stored: StoredExplanation) -> list[str]:

@@ -11,11 +11,11 @@ from pydantic import JsonValue, ValidationError
 
 from testbed.base import machine
 from testbed.base.errors import BadFile
+from testbed.base.job import Job, Output
 from testbed.base.records import Record
 from testbed.files.hashes import quick_identity, remembered_sha256
 from testbed.files.migrations import lasting_key
 from testbed.files.versioned import StoredRecord
-from testbed.runtime.job import Job, Output
 
 RESULT = "result.json"
 

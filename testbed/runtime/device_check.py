@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from testbed.runtime.job import Job, Nothing, Workplace
+from testbed.base.job import Job, Nothing, Workplace
 from testbed.training.devices import check_device
 
 

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from testbed.base import machine, progress
+from testbed.base.job import Job, Output, Workplace
 from testbed.base.software import software
 from testbed.base.threads import run_all
 from testbed.files.locks import locked
@@ -13,7 +14,6 @@ from testbed.matches.pairs import engine_pair_mb
 from testbed.matches.ratings import MatchResult
 from testbed.runtime import cache
 from testbed.runtime.cache import Finished, ImageSource, MadeWith, RuntimeFacts
-from testbed.runtime.job import Job, Output, Workplace
 from testbed.runtime.match_request import MatchRequest
 from testbed.training.devices import Device, card_count, check_device
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from testbed.base.job import WithFiles
 from testbed.base.software import software
 from testbed.engine.install import get_engine
 from testbed.formats.openings import openings_for
@@ -14,7 +15,6 @@ from testbed.matches.pairs import play_locally
 from testbed.matches.ratings import MatchResult
 from testbed.matches.settings import MatchSettings
 from testbed.runtime.cache import MadeWith, RuntimeFacts
-from testbed.runtime.job import WithFiles
 from testbed.runtime.played_with import note_playing
 
 

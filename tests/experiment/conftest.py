@@ -1,10 +1,8 @@
 import pytest
 
-from testbed.experiment import run
 from testbed.report import page
 
 
 @pytest.fixture
 def without_the_slow_last_steps(stockfish, monkeypatch):
     monkeypatch.setattr(page, "write_report", lambda _, folder: folder.page_file)
-    monkeypatch.setattr(run, "paper_cost", lambda *_: None)

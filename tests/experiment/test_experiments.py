@@ -11,11 +11,11 @@ from testbed.base.errors import UserError
 from testbed.concepts.catalogue import built_in
 from testbed.experiment.design import gauntlet_design
 from testbed.experiment.profile_files import load_profile, shipped_profiles
+from testbed.generation.sampling import SAMPLE_FILE, SamplePositions
 from testbed.generation.targeted import at_stake
-from testbed.jobs.probing import TrainAutoencoder
-from testbed.jobs.sampling import SAMPLE_FILE, SamplePositions
 from testbed.nnue.architecture import zero_net
 from testbed.nnue.inference import Evaluator
+from testbed.probing.jobs import TrainAutoencoder
 from testbed.runtime.local import Runtime
 from tests.helpers import ROOT, edit_json, finish, lines_in, pgn_games, read_json, refusal, run, slow, start, wait_until
 
@@ -140,7 +140,6 @@ def test_a_targeted_opening_comes_just_before_a_lasting_trade():
 
 
 def test_erasure_is_a_method(stockfish, tiny_profile, monkeypatch):
-    monkeypatch.setattr("testbed.experiment.run.paper_cost", lambda *_: None)
     results = api.gauntlet("bishop_pair", profile=tiny_profile, method="erase", match={"depths": [1], "games": 4})
     assert (results["baseline"], [row["name"] for row in results["rows"]]) == (
         "official",

@@ -8,7 +8,7 @@ import pytest
 from testbed import api
 from testbed.base import machine
 from testbed.base.errors import UserError
-from testbed.experiment import profile_files, run
+from testbed.experiment import profile_files
 from testbed.experiment.profile_files import load_profile
 from testbed.experiment.request import Request
 from testbed.experiment.results import Observed
@@ -207,16 +207,6 @@ def test_a_damaged_net_or_record_in_a_run_is_made_again():
         path.write_bytes(path.read_bytes()[:100])
     assert gauntlet("bishop_pair", out="out")["games_reused"] == 8
     assert nnue_sha256(read_net(kept)) == nets["regular"] and api.verify("out", 2)["ok"]
-
-
-def test_the_results_are_stored_before_the_machine_is_timed(monkeypatch):
-    def interrupted(*_):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(run, "paper_cost", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        gauntlet("bishop_pair", out="out")
-    assert api.verify("out", 0)["ok"] and len(read_json("out/results.json")["rows"]) == 1
 
 
 def test_a_match_keeps_the_settings_that_the_command_does_not_name(book):

@@ -10,12 +10,12 @@ from distributed import LocalCluster
 
 from testbed.base import machine
 from testbed.base.errors import EngineFault, UserError
+from testbed.base.job import Job, Workplace, checkpoints_in
 from testbed.base.records import Record
 from testbed.base.threads import cancellable_pool, stop_if_cancelled
 from testbed.files.atomic import atomic_write
 from testbed.runtime import cache
 from testbed.runtime.dask import checkpoints, cluster, worker_jobs, worker_pool
-from testbed.runtime.job import Job, Workplace, checkpoints_in
 from testbed.training.net_files import NetFiles
 from tests.helpers import wait_until
 

@@ -124,6 +124,6 @@ def test_a_study_whose_jobs_are_cancelled_and_time_out_gives_the_files_of_a_loca
     may_differ = {"manifest.json", "results.json", "report.json", "report.html", "pairs.log", "about/run.log"}
     assert {name for name in here if apart[name] != here[name]} <= may_differ
     assert sorted(apart["pairs.log"].splitlines()) == sorted(here["pairs.log"].splitlines())
-    untimed = [read_json(f"{side}/run/results.json") | {"paper_cost": None} for side in ("apart", "here")]
+    untimed = [read_json(f"{side}/run/results.json") for side in ("apart", "here")]
     assert untimed[0] == untimed[1]
     assert run("verify", "apart/run")["ok"]

@@ -9,11 +9,9 @@ import torch
 
 from testbed import api
 from testbed.base.errors import UserError
+from testbed.base.job import Job
 from testbed.base.records import Record
-from testbed.experiment.paper_cost import training_seconds
 from testbed.experiment.profile_files import load_profile
-from testbed.jobs.timing import TrainingSpeed
-from testbed.runtime.job import Job
 from testbed.runtime.local import Runtime
 from testbed.training.cuda import cards
 from testbed.training.devices import check_device
@@ -125,10 +123,3 @@ def test_gpu_check_says_what_it_lacks(hardware):
     with pytest.raises(UserError, match="no GPU is visible"):
         api.check_gpu()
     assert "needs the device cuda" in refusal("gpu-check", "--device", "cpu")
-
-
-def test_the_printed_cost_counts_the_loader():
-    slow_loader = TrainingSpeed(samples_per_second=100, loader_samples_per_second=10)
-    assert training_seconds(1000, 2, slow_loader, cores=4, cards=1) == 2 * 1000 / 40
-    assert training_seconds(1000, 2, slow_loader, cores=64, cards=2) == 1000 / 100
-    assert training_seconds(1000, 2, slow_loader, cores=4, cards=0) == pytest.approx((100 + 10) / 2)

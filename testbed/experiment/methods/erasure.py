@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from testbed.base.errors import UserError
 from testbed.concepts.catalogue import Concept
 from testbed.engine.nets import OFFICIAL
+from testbed.erasure.jobs import CONTROL_FILE, ERASED_FILE, EraseConcept, KeepUnseenPositions
 from testbed.experiment import costs
 from testbed.experiment.method import (
     InputHashes,
@@ -18,8 +19,7 @@ from testbed.experiment.method import (
 )
 from testbed.experiment.profile import Profile, StudySettings
 from testbed.experiment.records import Measurements, Origins
-from testbed.jobs.erasing import CONTROL_FILE, ERASED_FILE, EraseConcept, KeepUnseenPositions
-from testbed.jobs.sampling import SampleSize
+from testbed.generation.sampling import SampleSize
 from testbed.nnue.architecture import FULL_WIDTH
 from testbed.runtime.cache import Finished
 

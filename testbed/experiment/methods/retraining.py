@@ -11,18 +11,18 @@ from testbed.concepts.frequency import frequency, unfit_sentence
 from testbed.concepts.starving import starving_sentence
 from testbed.experiment import costs
 from testbed.experiment.method import InputHashes, Inputs, MadeNet, Method, NetSettings, NetSpec, PlannedNets
-from testbed.experiment.paper_cost import MOST_CORES_FOR_A_NET
 from testbed.experiment.profile import Profile, StudySettings
 from testbed.experiment.records import DataFile, Measurements, NetTraining, Origins
 from testbed.experiment.shipped import ShippedNets
 from testbed.files.hashes import remembered_sha256
 from testbed.formats.sampling import read_sample
-from testbed.jobs.generated_data import DATA_FILE, DataSpec, GenerateData, generated_data
-from testbed.jobs.training import NET_FILE, TrainNet
+from testbed.generation.data import DATA_FILE, DataSpec, GenerateData
 from testbed.probing.taps import Untrained
 from testbed.runtime.cache import cached
+from testbed.runtime.inputs import generated_data
 from testbed.training.devices import kind_of
 from testbed.training.inputs import as_binpacks
+from testbed.training.jobs import NET_FILE, TrainNet
 from testbed.training.records import TrainingRecord
 from testbed.training.samples import TrainingData, checked_removal
 from testbed.training.trainer import identity_of
@@ -147,7 +147,7 @@ def _job(profile: Profile, concepts: Mapping[str, Concept], net: NetSpec, data: 
 
 def _training_step(job: TrainNet, *, on_real_games: bool) -> costs.Step:
     seconds = costs.training_seconds(job.recipe, on_gpu=job.needs_gpu, on_real_games=on_real_games)
-    most_cores = 1 if job.needs_gpu else MOST_CORES_FOR_A_NET
+    most_cores = 1 if job.needs_gpu else costs.MOST_CORES_FOR_A_NET
     return costs.step(job.label, seconds, costs.net_mb(job.recipe.width), job.memory_mb, most_cores)
 
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from testbed.concepts.catalogue import Concept, ConceptText, is_built_in
+from testbed.diagnosing.jobs import DiagnoseNets, FirstFinding, JudgePositions
+from testbed.erasure.jobs import CONTROL_FILE, ERASED_FILE, EraseConcept
 from testbed.experiment.design import Design, MatchSpec
 from testbed.experiment.inputs import draw_sample
 from testbed.experiment.method import Inputs, NetSpec
@@ -14,12 +16,9 @@ from testbed.experiment.planned.plan import StudyPlan
 from testbed.experiment.planned.records import Played, Predictors, ProbeAccuracies
 from testbed.experiment.planned.summarising import summary_of
 from testbed.experiment.playing import play
-from testbed.jobs.diagnosing import DiagnoseNets, FirstFinding
-from testbed.jobs.erasing import CONTROL_FILE, ERASED_FILE, EraseConcept
-from testbed.jobs.judged_positions import JudgePositions
-from testbed.jobs.measuring import MeasureQuality, SurveyConcept
-from testbed.jobs.probing import ProbeNet
-from testbed.jobs.sampling import SAMPLE_FILE
+from testbed.experiment.quality import MeasureQuality, SurveyConcept
+from testbed.generation.sampling import SAMPLE_FILE
+from testbed.probing.jobs import ProbeNet
 from testbed.probing.settings import ProbeSettings
 
 

@@ -9,10 +9,10 @@ from pydantic import Field
 
 from testbed.base.records import Record
 from testbed.concepts.starving import LeanestInput
+from testbed.diagnosing.jobs import FirstFinding
 from testbed.engine.install import EngineBuild
 from testbed.explaining.records import Measure, TrainingNoise
 from testbed.files.versioned import StoredRecord
-from testbed.jobs.diagnosing import FirstFinding
 from testbed.probing.settings import Probe
 from testbed.runtime.cache import MadeWith
 from testbed.stats.elo import FEW_OPENINGS

@@ -15,7 +15,7 @@ from testbed.runtime.cache import ImageSource, RuntimeFacts
 from testbed.runtime.docker.client import Client, connect
 from testbed.runtime.docker.containers import FILE_MB, SPARE_MB
 from testbed.runtime.docker.images import FoundImage, find_image
-from testbed.runtime.docker.life_cycle import Errand, Launcher
+from testbed.runtime.docker.life_cycle import ContainerTask, Launcher
 from testbed.runtime.docker.sandbox import Sandbox
 from testbed.runtime.played_with import GAMES
 
@@ -88,8 +88,8 @@ def verify_in_recorded_images(folder: RunFolder, games: int | None, jobs: int | 
         workers = jobs or min(machine.workers(None, each_mb), launcher.engine.cores)
         memory_mb = SPARE_MB + AUDIT_MB + len(match.terms().nets) * FILE_MB + workers * each_mb
         sample = ["--all"] if games is None else ["--games", str(games)]
-        errand = partial(
-            Errand,
+        task = partial(
+            ContainerTask,
             "the verification",
             command=["testbed", "verify", str(path), "--json", "--jobs", str(workers), *sample],
             sandbox=Sandbox(workers, memory_mb, readable={path: path}),
@@ -97,4 +97,4 @@ def verify_in_recorded_images(folder: RunFolder, games: int | None, jobs: int | 
             is_answer=lambda event: "problems" in event,
             speaks_plainly=True,
         )
-        return {image.id: launcher.run(errand(image.id)).event for image in images}
+        return {image.id: launcher.run(task(image.id)).event for image in images}

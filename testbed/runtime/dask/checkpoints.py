@@ -5,9 +5,9 @@ from pathlib import Path
 
 from testbed.base import progress
 from testbed.base.errors import BadFile
+from testbed.base.job import checkpoints_in
 from testbed.runtime.dask import worker_jobs
 from testbed.runtime.dask.worker_pool import Slot, WorkerPool
-from testbed.runtime.job import checkpoints_in
 
 SECONDS_BETWEEN_LOOKS = 5.0
 PAUSE_PER_SECOND_FETCHING = 10  # a wide net's checkpoint is large, and all pass through the one coordinator

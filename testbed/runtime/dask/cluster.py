@@ -15,6 +15,7 @@ from pathlib import Path
 
 from testbed.base import progress
 from testbed.base.errors import UserError
+from testbed.base.job import Job, Output, Workplace, checkpoints_in
 from testbed.base.threads import cancellable_pool, stop_if_cancelled
 from testbed.files.hashes import remembered_sha256
 from testbed.formats.openings import Opening
@@ -25,7 +26,6 @@ from testbed.runtime.dask import worker, worker_jobs
 from testbed.runtime.dask.checkpoints import CheckpointCarrier
 from testbed.runtime.dask.schedulers import connect
 from testbed.runtime.dask.worker_pool import Slot, WorkerLost, WorkerPool
-from testbed.runtime.job import Job, Output, Workplace, checkpoints_in
 from testbed.runtime.local import Runtime
 from testbed.runtime.match_request import MatchRequest
 from testbed.training.devices import Device

@@ -12,10 +12,10 @@ from typing import Any
 from distributed import get_worker
 
 from testbed.base import machine
+from testbed.base.job import Job, Output, Workplace, checkpoints_in
 from testbed.base.software import software
 from testbed.base.threads import cancellable_pool
 from testbed.runtime.dask.worker import home
-from testbed.runtime.job import Job, Output, Workplace, checkpoints_in
 
 COPIES = ".copies"  # in a job's folder: its checkpoints as the coordinator last asked for them
 SECONDS_BETWEEN_LOOKS = 0.5

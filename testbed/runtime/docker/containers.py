@@ -8,6 +8,7 @@ from pathlib import Path
 
 from testbed.base import machine, progress
 from testbed.base.errors import UserError
+from testbed.base.job import Image, Job, Output, WithFiles, Workplace
 from testbed.base.spelling import spelled
 from testbed.matches.match import MatchStopped
 from testbed.matches.pairs import engine_pair_mb
@@ -16,11 +17,10 @@ from testbed.runtime.cache import Finished, MadeWith, RuntimeFacts
 from testbed.runtime.device_check import CheckDevice
 from testbed.runtime.docker.client import connect
 from testbed.runtime.docker.images import FoundImage, base_of, built_image, chosen_recipe, find_image, image_of
-from testbed.runtime.docker.life_cycle import RUN_LABEL, Errand, Launcher, label_of, memory_remedy
+from testbed.runtime.docker.life_cycle import RUN_LABEL, ContainerTask, Launcher, label_of, memory_remedy
 from testbed.runtime.docker.messages import Outcome, Request
 from testbed.runtime.docker.recipes import ImageRecipe
 from testbed.runtime.docker.sandbox import Sandbox
-from testbed.runtime.job import Image, Job, Output, WithFiles, Workplace
 from testbed.runtime.local import WORKER_MB, Runtime
 from testbed.runtime.match_request import MatchRequest
 from testbed.training.devices import Device, kind_of
@@ -125,7 +125,7 @@ class Containers(Runtime):
 
     def _check_for_gpu(self, recipe: ImageRecipe, device: Device) -> None:
         """Starts the bare base image with that device, which an engine without a GPU refuses."""
-        errand = Errand(
+        task = ContainerTask(
             "the check for a GPU",
             base_of(self._client, recipe).id,
             ["echo", json.dumps({"has_started": True})],
@@ -133,7 +133,7 @@ class Containers(Runtime):
             machine.cache_folder() / "cards",
             is_answer=lambda event: "has_started" in event,
         )
-        self._launcher.run(errand)
+        self._launcher.run(task)
 
     def _run_container(self, name: str, work: WithFiles, image: Image, sandbox: Sandbox, claim: Path) -> Outcome:
         """`sandbox` has the work's folder, and gets its input files here."""
@@ -153,7 +153,7 @@ class Containers(Runtime):
         request = Request(kind=kind, fields=fields, folder=folder, cores=sandbox.cores, umask=self._umask, where=where)
         memory_mb = SPARE_MB + sandbox.memory_mb + FILE_MB * len(work.files)
         answer = self._launcher.run(
-            Errand(
+            ContainerTask(
                 name,
                 image_id,
                 ["python", "-m", "testbed.runtime.docker.inside", json.dumps(request.plain())],

@@ -10,12 +10,12 @@ from pydantic import TypeAdapter
 
 from testbed.base import progress
 from testbed.base.errors import UserError
+from testbed.base.job import Workplace
 from testbed.base.owner import end_with_owner
 from testbed.base.software import software
 from testbed.base.threads import run_all
 from testbed.matches.match import MatchStopped
 from testbed.runtime.docker.messages import Outcome, Request
-from testbed.runtime.job import Workplace
 from testbed.runtime.match_request import MatchRequest
 
 

@@ -38,7 +38,7 @@ def label_of(path: Path) -> str:
 
 
 @dataclass(frozen=True)
-class Errand:
+class ContainerTask:
     name: str  # for messages
     image: str  # its id
     command: Sequence[str]
@@ -59,10 +59,10 @@ class Answer:
 class _Listener(threading.Thread):
     """Shows a container's progress, and keeps its answer and its last words."""
 
-    def __init__(self, container: Any, errand: Errand) -> None:
+    def __init__(self, container: Any, task: ContainerTask) -> None:
         super().__init__(daemon=True)
         self._container = container
-        self._errand = errand
+        self._container_task = task
         self.answer: Event | None = None
         self.last_words: deque[str] = deque(maxlen=8)
         self.has_ended = threading.Event()
@@ -71,7 +71,7 @@ class _Listener(threading.Thread):
     def _hear_text(self, text: str) -> None:
         """Holds back an error, because we report it ourselves. It may arrive before the answer or after it."""
         self._has_failed |= text.startswith("error: ")
-        if self._errand.speaks_plainly and not self._has_failed:
+        if self._container_task.speaks_plainly and not self._has_failed:
             progress.note(text)
         else:
             self.last_words.append(text.removeprefix("error: "))
@@ -82,7 +82,7 @@ class _Listener(threading.Thread):
             event = json.loads(line)
         if not isinstance(event, dict):
             self._hear_text(line.decode(errors="replace"))
-        elif self._errand.is_answer(event):
+        elif self._container_task.is_answer(event):
             self.answer = event
         else:
             progress.relay(event)
@@ -143,28 +143,28 @@ class Launcher:
                     if error.status_code not in (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT):
                         raise
 
-    def run(self, errand: Errand) -> Answer:
+    def run(self, task: ContainerTask) -> Answer:
         """Raises if the container ends without an answer."""
-        job = label_of(errand.claim)
+        job = label_of(task.claim)
         owner = machine.cache_folder().resolve() / "containers" / job
-        readable = {**errand.sandbox.readable, owner: owner}
-        sandbox = replace(errand.sandbox, readable=readable, memory_mb=self._memory_mb or errand.sandbox.memory_mb)
+        readable = {**task.sandbox.readable, owner: owner}
+        sandbox = replace(task.sandbox, readable=readable, memory_mb=self._memory_mb or task.sandbox.memory_mb)
         with _owning(owner):
             self.remove_labelled(JOB_LABEL, job)  # a killed run may have left one
             try:
-                with explained(f"the container of {errand.name} failed"):
-                    container = self._create(errand, sandbox, job, owner)
+                with explained(f"the container of {task.name} failed"):
+                    container = self._create(task, sandbox, job, owner)
                     container.start()
-                    return _answer_of(container, errand, sandbox.memory_mb)
+                    return _answer_of(container, task, sandbox.memory_mb)
             finally:
                 # By label, because a request to create that timed out may still have made one.
                 self.remove_labelled(JOB_LABEL, job)
 
-    def _create(self, errand: Errand, sandbox: Sandbox, job: str, owner: Path) -> Any:
+    def _create(self, task: ContainerTask, sandbox: Sandbox, job: str, owner: Path) -> Any:
         """Creates the container with the SDK's lower level, because the upper one misreads a mount that has a label."""
-        api, (program, *arguments) = self._client.api, errand.command
+        api, (program, *arguments) = self._client.api, task.command
         created = api.create_container(
-            errand.image,
+            task.image,
             arguments,
             entrypoint=[program],
             # Under a rootless engine, the container's root is the caller.
@@ -176,8 +176,8 @@ class Launcher:
         return self._client.containers.get(created["Id"])
 
 
-def _answer_of(container: Any, errand: Errand, memory_mb: int) -> Answer:
-    listener, interruption = _Listener(container, errand), None
+def _answer_of(container: Any, task: ContainerTask, memory_mb: int) -> Answer:
+    listener, interruption = _Listener(container, task), None
     listener.start()
     try:
         while not listener.has_ended.wait(0.1):
@@ -189,7 +189,7 @@ def _answer_of(container: Any, errand: Errand, memory_mb: int) -> Answer:
         if not listener.has_ended.wait(SECONDS_TO_SAVE) or not listener.answer:
             raise
 
-    subject = f"the container of {errand.name}"
+    subject = f"the container of {task.name}"
     state: dict[str, object] = {"ExitCode": KILLED}  # unless it is still there
     with suppress(docker.errors.NotFound):
         container.reload()

@@ -3,9 +3,9 @@
 import numpy as np
 
 from testbed.concepts.starving import LeanestInput
+from testbed.diagnosing.jobs import FirstFinding
 from testbed.engine.install import EngineBuild
 from testbed.experiment.planned.records import PartResult, Played, Predictors, ProbeAccuracies, Reading
-from testbed.jobs.diagnosing import FirstFinding
 from testbed.probing.settings import PAPER_PROBES
 from testbed.stats.dose import halvings
 

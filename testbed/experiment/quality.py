@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from testbed.base.job import Job, Workplace
 from testbed.base.records import Record
 from testbed.board.positions import Positions, in_check
 from testbed.concepts.catalogue import ConceptText
@@ -13,13 +14,12 @@ from testbed.concepts.frequency import Frequency, frequency, overlap
 from testbed.concepts.starving import LeanestInput, leanest_input
 from testbed.engine.install import get_engine
 from testbed.formats.sampling import at_most, read_sample
-from testbed.jobs.sampling import holding_mb
+from testbed.generation.sampling import holding_mb
 from testbed.matches.fallback import ignores_net
 from testbed.nnue.inference import Evaluator
 from testbed.nnue.netfile import read_net
 from testbed.probing.piece_values import piece_changes, piece_values
 from testbed.probing.records import PieceValue
-from testbed.runtime.job import Job, Workplace
 from testbed.training.batch import DATA_SPREAD, LOSS_EXPONENT, NET_SPREAD, expected_result
 
 FALLBACK_SAMPLE = 500  # positions of each concept

@@ -9,7 +9,6 @@ from typing import ClassVar, Generic, Literal, Self, TypeVar, get_type_hints
 from pydantic import TypeAdapter
 
 from testbed.base.records import Plain, Record
-from testbed.training.devices import Device
 
 Image = Literal["engine", "trainer"]
 Output = TypeVar("Output", bound=Record)
@@ -74,7 +73,7 @@ class Job(WithFiles, ABC, Generic[Output]):
     READS_FILES_IN_PART: ClassVar[bool] = False  # so that hashing or sending them could take longer than the job
 
     label: str = ""  # for messages
-    device: Device = "cpu"
+    device: str = "cpu"
 
     @abstractmethod
     def run(self, place: Workplace) -> Output: ...

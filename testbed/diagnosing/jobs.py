@@ -1,21 +1,24 @@
-"""Quiet positions with the official net's values, on which two nets are diagnosed."""
+"""The cached work of a diagnosis: its positions with the official net's values, and a blind diagnosis."""
 
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from testbed.base import progress, seeds
+from testbed.base.job import Job, Workplace
+from testbed.base.records import Record
 from testbed.board.positions import Positions, join
+from testbed.concepts.catalogue import ConceptText, catalogue
+from testbed.diagnosing.diagnose import NamedNet, diagnose
 from testbed.engine.install import official_net
 from testbed.formats.sampling import read_sample, write_sample
 from testbed.generation.data import NARROW_PLAYER
 from testbed.generation.playouts import play_outs
+from testbed.generation.sampling import CANDIDATES, SAMPLE_FILE, SampleSize, count_games
 from testbed.generation.settings import GENERATOR_VERSION
 from testbed.generation.walks import labelled_near
-from testbed.jobs.sampling import CANDIDATES, SAMPLE_FILE, SampleSize, count_games
 from testbed.nnue.inference import Evaluator
 from testbed.nnue.netfile import read_net
-from testbed.runtime.job import Job, Workplace
 
 ROOTS_APART = 3  # plies; odd, so that both sides are to move
 STEPS = 3  # of a random walk, which parts features that always go together in games
@@ -55,3 +58,34 @@ class JudgePositions(Job[SampleSize]):
                 blocks.append(join(next(played))[: self.count - task.done])
                 task.advance(len(blocks[-1]))
         return join(blocks)
+
+
+class FirstFinding(Record):
+    """The strongest difference between two nets. Both fields are None if nothing stands out."""
+
+    concept: str | None
+    name: str | None  # in a player's words
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiagnoseNets(Job[FirstFinding]):
+    CACHE_NAME = "diagnosed"
+    IMAGE = "trainer"
+
+    baseline: Path
+    challenger: Path
+    official: Path
+    positions: Path  # with the official net's values
+    own_concepts: list[ConceptText]  # which are looked at beside the built-in ones
+
+    def run(self, place: Workplace) -> FirstFinding:
+        found = diagnose(
+            NamedNet("the baseline", read_net(self.baseline)),
+            NamedNet("the challenger", read_net(self.challenger)),
+            read_sample(self.positions),
+            list(catalogue(dict(self.own_concepts)).values()),
+            Evaluator(read_net(self.official)),
+            jobs=place.cores,
+        )
+        first = next((row for row in found.rows if row.stands_out), None)
+        return FirstFinding(concept=first.concept if first else None, name=first.name if first else None)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from testbed.base.job import Job, Workplace
 from testbed.base.records import Record
 from testbed.concepts.catalogue import Concept, ConceptText, read_definition
 from testbed.concepts.targets import Target
@@ -15,7 +16,6 @@ from testbed.probing.records import ProbeRow
 from testbed.probing.settings import ProbeSettings, Tap
 from testbed.probing.sweep import Subject, Sweep
 from testbed.probing.taps import Untrained
-from testbed.runtime.job import Job, Workplace
 from testbed.training.snapshots import Snapshot
 
 

@@ -10,23 +10,22 @@ import pytest
 from pydantic import TypeAdapter
 
 from testbed.base import machine
+from testbed.base.job import Workplace
 from testbed.concepts.catalogue import built_in
+from testbed.diagnosing.jobs import DiagnoseNets, JudgePositions
+from testbed.erasure.jobs import EraseConcept, KeepUnseenPositions
 from testbed.experiment.profile_files import load_profile
+from testbed.experiment.quality import MeasureQuality, SurveyConcept
 from testbed.experiment.searches import MOST_IN_A_JOB
+from testbed.explaining.searching import SearchPositions
 from testbed.formats.sampling import write_sample
-from testbed.jobs.diagnosing import DiagnoseNets
-from testbed.jobs.erasing import EraseConcept, KeepUnseenPositions
-from testbed.jobs.generated_data import GenerateData
-from testbed.jobs.judged_positions import JudgePositions
-from testbed.jobs.measuring import MeasureQuality, SurveyConcept
-from testbed.jobs.probing import ProbeNet, TrainAutoencoder
-from testbed.jobs.sampling import SamplePositions, autoencoders_sample
-from testbed.jobs.searching import SearchPositions
-from testbed.jobs.targeted_book import FindTargetedOpenings
-from testbed.jobs.training import TrainNet
+from testbed.generation.data import GenerateData
+from testbed.generation.sampling import SamplePositions, autoencoders_sample
+from testbed.generation.targeted import FindTargetedOpenings
+from testbed.probing.jobs import ProbeNet, TrainAutoencoder
 from testbed.probing.taps import Untrained
 from testbed.runtime.cache import folder_of
-from testbed.runtime.job import Workplace
+from testbed.training.jobs import TrainNet
 from tests.helpers import ROOT
 
 FILE = ROOT / "tests/stored/v1/data.binpack"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from testbed.base import progress, seeds
+from testbed.base.job import Job, Workplace
 from testbed.base.records import Plain, Record
 from testbed.board.games import inferred_games
 from testbed.board.positions import Positions, join
@@ -18,7 +19,6 @@ from testbed.generation.selfplay import self_play
 from testbed.generation.settings import GENERATOR_VERSION
 from testbed.nnue.inference import Evaluator
 from testbed.nnue.netfile import read_net
-from testbed.runtime.job import Job, Workplace
 
 SAMPLE_FILE = "positions.npz"
 SAMPLE_DEPTH = 3

@@ -1,12 +1,12 @@
-"""Training one net."""
+"""Training one net as a job: into the cache, or into the user's own folder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from testbed.base.job import Job, Workplace
 from testbed.base.records import Plain
 from testbed.concepts.catalogue import ConceptText
 from testbed.concepts.removal import Removal
-from testbed.runtime.job import Job, Workplace
 from testbed.training.devices import kind_of
 from testbed.training.net_files import NetFiles
 from testbed.training.recipe import Recipe
@@ -46,3 +46,35 @@ class TrainNet(Job[TrainingRecord]):
             files.net.unlink(missing_ok=True)
             files.record.unlink(missing_ok=True)
         return train(training, files.net, self.label, place.cores)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainInPlace(TrainNet):
+    name: str  # of the net's file
+    init: Path | None
+    snapshots: int
+
+    @staticmethod
+    def of(training: Training, name: str) -> "TrainInPlace":
+        removal = training.removal
+        return TrainInPlace(
+            label=f"the training of {name}",
+            device=training.device,
+            data=dict(training.data),
+            recipe=training.recipe,
+            seed=training.seed,
+            without=removal.concept.text if removal else None,
+            share=removal.share if removal else 1.0,
+            is_control=removal.is_control if removal else False,
+            name=name,
+            init=training.init,
+            snapshots=training.snapshots,
+        )
+
+    @property
+    def own_name(self) -> str:
+        return self.name
+
+    def run(self, place: Workplace) -> TrainingRecord:
+        training = replace(self.training, init=self.init, snapshots=self.snapshots)
+        return train(training, place.folder / self.name, cores=place.cores, keep_state=True)

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from testbed.base.job import Job, Workplace
 from testbed.base.torch_install import need_torch
 from testbed.concepts.catalogue import ConceptText
 from testbed.erasure.records import ErasureFindings
 from testbed.formats.sampling import read_sample, write_sample
-from testbed.jobs.sampling import SAMPLE_FILE, SampleSize, count_games, holding_mb
+from testbed.generation.sampling import SAMPLE_FILE, SampleSize, count_games, holding_mb
 from testbed.nnue.netfile import read_net, write_net
 from testbed.probing.splits import FITTING_TENTHS, erasure_tenths
-from testbed.runtime.job import Job, Workplace
 
 ERASED_FILE = "net.npz"
 CONTROL_FILE = "control.npz"

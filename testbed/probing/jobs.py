@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from testbed.base.job import Job, Workplace
 from testbed.base.records import Plain, Record
 from testbed.base.torch_install import need_torch
 from testbed.concepts.catalogue import ConceptText
@@ -11,7 +12,6 @@ from testbed.nnue.netfile import read_net
 from testbed.probing.records import AutoencoderRun, ProbeScore
 from testbed.probing.settings import AutoencoderSettings, Baseline, ProbeSettings
 from testbed.probing.taps import Tapped, Untrained
-from testbed.runtime.job import Job, Workplace
 
 
 class ProbeScores(Record):
