@@ -4,12 +4,22 @@ from collections.abc import Callable
 from pathlib import Path
 
 from testbed.erasure.records import ErasedNet, ErasureFindings
-from testbed.experiment.link import Link
-from testbed.experiment.results import Results
+from testbed.experiment.link import ErasureLink, Link, ProbeLink
+from testbed.experiment.methods.erasure import METHOD as ERASURE
+from testbed.experiment.results import Observed
+from testbed.experiment.rows import ArmRow
 from testbed.matches.ratings import Performance
 from testbed.report.table import Columns, Table, interval, number, p_value, r_with_interval, tabulate
 
 RESULTS = Path(__file__).parent / "erasure" / "results.json"
+
+
+class Results(Observed):
+    """The study's games are not kept, so its figures are read and not derived."""
+
+    rows: list[ArmRow]
+    link: list[ProbeLink]
+    erasure_link: list[ErasureLink]
 
 
 def erasure_blocks() -> dict[str, str]:
@@ -37,13 +47,13 @@ def _drops(results: Results) -> Table:
         "Its control's": lambda found: _drop(arms[found.concept, "control"]),
         "Shifts": pair(erased_and_control, lambda net: net.level_shift),
     }
-    by_drop = sorted(results.erasure or [], key=lambda found: arms[found.concept, "restricted"].elo or 0)
+    by_drop = sorted(ERASURE.records_in(results), key=lambda found: arms[found.concept, "restricted"].elo or 0)
     return tabulate("erasure", "", by_drop, columns)
 
 
 def _links(results: Results) -> Table:
     shifts = {
-        f"{net.net}_{found.concept}": net.level_shift for found in results.erasure or () for net in found.rows[1:]
+        f"{net.net}_{found.concept}": net.level_shift for found in ERASURE.records_in(results) for net in found.rows[1:]
     }
     papers = next(link for link in results.erasure_link if link.against == "the paper")
     links: dict[str, Link] = {

@@ -13,11 +13,11 @@ from erasure_tables import erasure_blocks
 from published import RESULTS
 
 from testbed.api.runs import report
+from testbed.experiment.deriving import stored_results
 from testbed.experiment.planned.findings import stored_findings
 from testbed.experiment.planned.folder import StudyFolder
-from testbed.experiment.results import Results
 from testbed.experiment.run_folder import RunFolder
-from testbed.report.sections import checks, doses, hypotheses, importance
+from testbed.report.sections import checks, costs, drops, hypotheses
 from testbed.report.verdict import verdict
 
 HERE = Path(__file__).parent
@@ -31,19 +31,19 @@ def study_blocks() -> dict[str, str]:
     assert findings.importance and findings.hypotheses and findings.checks
     tables = {
         "hypotheses": hypotheses.hypotheses_table(findings.hypotheses),
-        "concepts": doses.concepts_table(findings.importance),
+        "concepts": costs.costs_table(findings.importance.contrasts),
         "shams": checks.shams_table(findings.checks.shams),
-        "larger probes": checks.probes_table(findings.checks.probes),
-        "checks": checks.concepts_table(findings.checks, findings.importance),
+        "larger probes": checks.probes_table(findings.checks.concepts),
+        "checks": checks.concepts_table(findings.checks.concepts, findings.importance.contrasts),
     }
     return {name: table.markdown() for name, table in tables.items()}
 
 
 def deep_blocks() -> dict[str, str]:
-    results = Results.read(DEEP_RUN.results_file)
+    results = stored_results(DEEP_RUN)
     return {
         "deep verdict": f"```text\n{verdict(results)}\n```",
-        "deep drops": importance.drops_table(results).markdown(),
+        "deep drops": drops.drops_table(results).markdown(),
     }
 
 

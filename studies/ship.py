@@ -17,6 +17,7 @@ from testbed.concepts.catalogue import PAPER_CONCEPTS, built_in
 from testbed.experiment.design import gauntlet_design
 from testbed.experiment.inputs import gather_inputs
 from testbed.experiment.method import MadeNet, NetSpec
+from testbed.experiment.nets import Nets
 from testbed.experiment.planned.folder import StudyFolder
 from testbed.experiment.profile_files import load_profile
 from testbed.experiment.shipped import CATALOGUE, Catalogue, ShippedData, ShippedNet, StudiedNets
@@ -53,9 +54,11 @@ def shelved(net: NetSpec, made: MadeNet) -> tuple[str, ShippedNet]:
     file = machine.nets_folder() / f"{name}.npz"
     if made.file != file:
         repack(made.file, file)
-    assert made.training
+    assert made.making
     hashes = {"sha256": sha256_of(file), "nnue_sha256": nnue_sha256(read_net(file))}
-    return name, ShippedNet(**made.training.given(ShippedNet), **hashes, device="cpu")
+    return name, ShippedNet(
+        **made.making.given(ShippedNet), **hashes, removed_share=made.removed_share or 0, device="cpu"
+    )
 
 
 def ship() -> None:
@@ -67,7 +70,8 @@ def ship() -> None:
     wanted = list(filter(is_shipped, design.nets))
     made = design.method.make_nets(inputs, wanted)
     nets = dict(map(shelved, wanted, made))
-    data = ShippedData(**design.method.data_files(inputs, made)[0].given(ShippedData))
+    known = Nets.of(dict(zip(wanted, made, strict=True))).known
+    data = ShippedData(**design.method.data_files(inputs, list(known.values()))[0].given(ShippedData))
     studied_nets = StudiedNets(generation=studied.generation, recipe=studied.training)
     catalogue = Catalogue(data=data, study=published_study(study), studied_nets=studied_nets, nets=nets)
     catalogue.write(machine.nets_folder() / CATALOGUE)

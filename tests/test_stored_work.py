@@ -4,7 +4,6 @@ import lzma
 import shutil
 import zlib
 from pathlib import Path
-from statistics import fmean
 
 import pytest
 
@@ -14,11 +13,12 @@ from testbed.diagnosing.records import StoredDiagnosis
 from testbed.experiment.deriving import stored_results
 from testbed.experiment.design import gauntlet_design
 from testbed.experiment.explained_folder import StoredRanking
+from testbed.experiment.methods.erasure import METHOD as ERASURE
 from testbed.experiment.planned.folder import StudyFolder
 from testbed.experiment.planned.plan import read_plan
-from testbed.experiment.planned.prediction import Predictor, predictor_values
 from testbed.experiment.profile_files import load_profile
 from testbed.experiment.run_folder import RunFolder
+from testbed.experiment.run_records import KnownNets
 from testbed.files import hashes
 from testbed.files.hashes import quick_identity
 from testbed.files.migrations import migrated
@@ -53,8 +53,8 @@ def test_a_run_verifies_redraws_and_is_still_its_profiles(stored, stockfish, nam
 def test_a_run_with_its_explanation_verifies_redraws_and_compares(stored, stockfish):
     run = stored / "gauntlet"
     shutil.copytree(stored / "explanation", run / "explained/any")
-    found, is_old = api.verify(run, 2), '"version": 2' in (run / "results.json").read_text()
-    assert found["problems"] == [] and any("formulas" in line for line in found["unchecked"]) == is_old
+    found = api.verify(run, 2)
+    assert found["problems"] == [] and any("formulas" in line for line in found["unchecked"])
     assert "has bishop_pair." in api.runs.report(run).read_text()
     assert api.compare(run)["rows"][0]["elo"] == pytest.approx(read_json(run / "results.json")["rows"][0]["elo"])
 
@@ -84,19 +84,32 @@ def test_runs_of_the_released_nets_get_the_noise_of_their_study():
     }
     catalogue = migrated("shipped nets", 2, released, Path("manifest.json"))
     assert catalogue["study"]["noise"] == {
-        "elo": {"per_pair": 0.0, "freedom": 62},
-        "at_stake": {"per_pair": 3.03656632103196e-05, "freedom": 62},
-        "first_held": {"per_pair": 0.0003681777079577868, "freedom": 62},
+        "elo": {"per_pair": 0.0, "degrees_of_freedom": 62},
+        "at_stake": {"per_pair": 3.03656632103196e-05, "degrees_of_freedom": 62},
+        "first_held": {"per_pair": 0.0003681777079577868, "degrees_of_freedom": 62},
     }
 
 
-@pytest.mark.parametrize("stored", ["v2"], indirect=True)
-def test_chance_is_a_half_for_every_probe_although_a_released_part_records_a_third(stored):
-    folder = StudyFolder(stored / "planned/study")
-    assert '"chance": 0.333' in (folder.path / "parts/without_bishop_pair.json").read_text()
-    part = folder.parts(folder.plan())["without_bishop_pair"]
-    skill = predictor_values(part, "logistic")[Predictor(kind="readable", probe="ridge", probing="profile")]
-    assert skill == pytest.approx(2 * fmean(part.predictors.profiles_probes[0].regular) - 1)
+@pytest.mark.parametrize("stored", ["v3"], indirect=True)
+def test_a_released_run_gets_an_answer_from_whole_games_with_the_cost_that_it_had(stored):
+    (before,), (now,) = (
+        read_json(stored / "gauntlet/results.json")["contrasts"],
+        stored_results(RunFolder(stored / "gauntlet")).contrasts,
+    )
+    assert now.model_dump(include=set(before)) == pytest.approx(before) and (now.answer, now.look) == ("undecided", 1)
+
+
+def test_the_profile_that_a_released_run_wrote_still_opens():
+    assert load_profile(ROOT / "studies/confirmation/deep/about/profile.toml").match.depths == (14, 15, 16)
+
+
+def test_unfair_controls_of_a_released_erasure_stay_marked_and_take_no_new_nets():
+    Path("plan.json").write_text('{"method": "erase"}')
+    findings = {"concept": "queen", "chance": 0.5, "fitting_positions": 1, "unseen_positions": 1, "rows": []}
+    stored = {"nets": [{"name": "erased_queen", "seed": 1, "sha256": "", "erasure": findings}], "made_with": {}}
+    (old,) = KnownNets(**migrated("net records", 2, stored, Path("net_records.json"))).nets
+    assert ERASURE.why_unlike([old]) is None
+    assert ERASURE.why_unlike([old, old.model_copy(update={"making": findings})]) == "unfair controls"
 
 
 @pytest.mark.parametrize("labels", ["presence", "sides"])

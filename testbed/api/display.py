@@ -10,7 +10,7 @@ import chess.svg
 
 from testbed.api.arguments import File
 from testbed.base.errors import UserError, suggestion
-from testbed.base.records import Plain, Record
+from testbed.base.records import Plain, Record, flat
 from testbed.experiment.forecast import Forecast
 from testbed.explaining.records import Decision, Example
 from testbed.files.paths import user_path
@@ -31,23 +31,10 @@ SIGNS = "A weaker net has a negative elo here. The verdict and the report give t
 MOST_BOARDS = 6
 
 
-def _is_single(value: object) -> bool:
-    return not isinstance(value, dict | list)
-
-
-def _flat(row: Plain) -> Plain:
-    """Returns a row's single values, and those of the dictionaries within it, as in `baselines_board`."""
-    cells = {name: value for name, value in row.items() if _is_single(value)}
-    for name, inner in row.items():
-        if isinstance(inner, dict):
-            cells |= {f"{name}_{key}": value for key, value in _flat(inner).items()}
-    return cells
-
-
 def _frame(rows: Iterable[Plain]) -> "DataFrame":
     import pandas  # late, because no command needs it
 
-    return pandas.DataFrame(list(map(_flat, rows)))
+    return pandas.DataFrame(list(map(flat, rows)))
 
 
 def _shown(value: object) -> str:
@@ -57,7 +44,7 @@ def _shown(value: object) -> str:
 
 
 def _html_table(rows: Sequence[Plain], only: Sequence[str] | None = None) -> str:
-    lines = list(map(_flat, rows))
+    lines = list(map(flat, rows))
     names = list(dict.fromkeys(name for line in lines for name, value in line.items() if value is not None))
     if only:
         names = [name for name in only if name in names]
@@ -144,7 +131,9 @@ class Result(dict[str, Any]):
             return f"<pre>{html.escape(lines)}</pre>"
         if "verdict" not in self:
             tables = [_html_table(self[name]) for name in self.tables[:1]]
-            singles = [{"name": name, "value": value} for name, value in self.items() if _is_single(value)]
+            singles = [
+                {"name": name, "value": value} for name, value in self.items() if not isinstance(value, dict | list)
+            ]
             return "".join([*tables, _html_table(singles)])
         report = self.get("report") or ", ".join(self.get("reports", ()))
         return "".join(

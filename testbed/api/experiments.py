@@ -14,20 +14,20 @@ from testbed.base.defaults import PROFILE
 from testbed.base.errors import UserError
 from testbed.experiment.autoencoder import run_autoencoder
 from testbed.experiment.costs import step
-from testbed.experiment.design import RUNS, Design, Kind
+from testbed.experiment.design import RUNS, Design, Kind, gauntlet_design
+from testbed.experiment.findings import Contrast
 from testbed.experiment.forecast import Forecast, forecast
 from testbed.experiment.inputs import check_inputs
 from testbed.experiment.planned.findings import StudyFindings, findings_of
 from testbed.experiment.planned.folder import StudyFolder
 from testbed.experiment.planned.plan import StudyPlan, read_plan
-from testbed.experiment.planned.running import make_parts, part_design
+from testbed.experiment.planned.running import make_parts
 from testbed.experiment.profile import Profile
 from testbed.experiment.profile_files import note_deep_settings
 from testbed.experiment.request import Request
 from testbed.experiment.results import AutoencoderResults, Results
 from testbed.experiment.run import run
 from testbed.experiment.run_folder import PAGE, RunFolder
-from testbed.experiment.spreading import spread_games
 from testbed.explaining.records import ExplainedRow
 from testbed.files.locks import locked
 from testbed.files.mounts import check_lasting
@@ -47,6 +47,7 @@ class ReportedExperiment(Results):
 
 
 class ReportedStudy(StudyFindings):
+    contrasts: list[Contrast]  # those of `importance`
     folder: str
     report: str
 
@@ -130,13 +131,10 @@ def _run(
     return experiment(request_for(labelled), where)
 
 
-def _folder_of(request: Request, design: Design) -> RunFolder:
-    return RunFolder(request.out or design.default_folder)
-
-
 def experiment(request: Request, where: RuntimeChoice) -> ReportedExperiment:
     from testbed.report.page import REPORT_FILES, write_report
     from testbed.report.pages import run_page
+    from testbed.report.suggestions import ThisUser
     from testbed.report.verdict import verdict
 
     design = request.design()
@@ -144,12 +142,14 @@ def experiment(request: Request, where: RuntimeChoice) -> ReportedExperiment:
     with where.opened() as runtime:
         check_inputs(design, runtime)
         as_binpacks(design.profile.data_files)  # finds damage within them
-        folder = _folder_of(request, design)
+        design, folder = request.placed(design)
         note_deep_settings(design.profile)
-        results, games_reused = run(spread_games(design), runtime, folder, REPORT_FILES)
+        results, games_reused = run(design, runtime, folder, REPORT_FILES)
     return ReportedExperiment(
         **results.given(),
-        verdict=str(verdict(results, str(folder.path), _real_seconds(results, where) if results.is_smoke else None)),
+        verdict=str(
+            verdict(results, ThisUser(str(folder.path), where.flags, _next_seconds(design, results, folder, where)))
+        ),
         explanation=[row for each in results.explained for row in each.rows],
         games_reused=games_reused,
         folder=str(folder.path),
@@ -157,22 +157,27 @@ def experiment(request: Request, where: RuntimeChoice) -> ReportedExperiment:
     )
 
 
-def _real_seconds(smoke: Results, where: RuntimeChoice) -> float | None:
-    """Returns how long the same concepts would take with the default profile."""
-    if smoke.method.nets_are_given:
+def _next_seconds(design: Design, results: Results, folder: RunFolder, where: RuntimeChoice) -> float | None:
+    """Returns the time of the run that the verdict suggests: the real one after a smoke run, or a larger one."""
+    if design.method.nets_are_given:
         return None
-    names = [concept.name for concept in smoke.concepts]
-    changes = {"define": smoke.provenance.settings.define, "method": smoke.method.name}
-    design = Request(smoke.provenance.kind, names, PROFILE, changes, None).design()
-    with scratch_folder() as unused:
-        return forecast(design, Runtime(where.jobs), RunFolder(unused)).seconds
+    if results.is_smoke:
+        changes = {"define": design.profile.define, "method": design.method.name}
+        real = Request(design.kind, [concept.name for concept in design.concepts], PROFILE, changes, None).design()
+        with scratch_folder() as unused:
+            return forecast(real, Runtime(where.jobs), RunFolder(unused)).seconds
+    if not results.to_settle:
+        return None
+    larger = design.profile.before_spreading.changed(seeds=results.to_settle.seeds, spread=1)
+    return forecast(gauntlet_design(larger, design.concepts, design.kind), Runtime(where.jobs), folder).seconds
 
 
 def dry_run_of(request: Request, where: RuntimeChoice) -> Forecast:
     """Starts no container and no cluster, so the cores are this machine's unless `where` names a number."""
     design = request.design()
     check_inputs(design, None)
-    return forecast(spread_games(design), Runtime(where.jobs), _folder_of(request, design))
+    design, folder = request.placed(design)
+    return forecast(design, Runtime(where.jobs), folder)
 
 
 def planned_study(
@@ -186,15 +191,15 @@ def planned_study(
     parts = plan.parts if only is None else plan.parts_named(only)
     folder = StudyFolder(out or RUNS / f"planned-{plan.key[:8]}")
     with where.opened() as runtime:
-        check_inputs(part_design(plan, plan.parts[0], profile), runtime)
+        check_inputs(plan.design(plan.parts[0], profile), runtime)
         folder.claim(plan)
-        folder.parts(plan)  # finds a damaged part before hours of work, not after
         make_parts(plan, profile, parts, runtime, folder)
     with locked(folder.shared_lock):
         findings = findings_of(plan, folder.parts(plan))
         findings.write(folder.findings_file)
-        page = write_report(study_page(plan, findings), RunFolder(folder.path))
-    return plan, ReportedStudy(**findings.given(), folder=str(folder.path), report=str(page))
+        page = write_report(study_page(plan, findings), folder)
+    contrasts = findings.importance.contrasts if findings.importance else []
+    return plan, ReportedStudy(**findings.given(), contrasts=contrasts, folder=str(folder.path), report=str(page))
 
 
 def autoencoder(profile: Profile, out: Path | None, where: RuntimeChoice) -> ReportedAutoencoder:

@@ -42,7 +42,7 @@ def status(run: File) -> Status:
     return status_of(RunFolder(user_path(run)))
 
 
-def compare(*runs: File) -> comparison.Comparison:
+def compare(*runs: File) -> comparison.ComparedRuns:
     """Sets runs side by side, and pools those that differ only in seed or concept.
 
     >>> api.compare("runs/FIRST", "runs/SECOND").to_frame()  # doctest: +SKIP
@@ -55,9 +55,9 @@ def report(run: File) -> Path:
     from testbed.report.page import write_report
     from testbed.report.pages import run_page, study_page
 
-    folder, study = RunFolder(user_path(run)), StudyFolder(user_path(run))
-    if study.has_study:
-        return write_report(study_page(study.plan(), stored_findings(study)), folder)
+    folder = StudyFolder(user_path(run))
+    if folder.has_study:
+        return write_report(study_page(folder.plan(), stored_findings(folder)), folder)
     is_autoencoder = isinstance(folder.sound_manifest(), AutoencoderManifest)
     results = AutoencoderResults.read(folder.results_file) if is_autoencoder else stored_results(folder)
     return write_report(run_page(results, folder.manifest()), folder)
@@ -87,10 +87,10 @@ def _audit(audit: Audit, path: Path) -> None:
     from testbed.report.checking import audit_report
     from testbed.report.pages import explanation_page, run_page, study_page
 
-    folder, study = RunFolder(path), StudyFolder(path)
-    if study.has_study:
-        findings = audit_study(audit, study)
-        audit_report(audit, folder, partial(study_page, study.plan(), findings) if findings else None)
+    folder = StudyFolder(path)
+    if folder.has_study:
+        findings = audit_study(audit, folder)
+        audit_report(audit, folder, partial(study_page, folder.plan(), findings) if findings else None)
         return
     results = audit_run(audit, folder)
     if folder.results_file.exists():

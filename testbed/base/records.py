@@ -65,3 +65,13 @@ def first_difference(stored: object, right: object, source: str, place: str = ""
     else:
         return None if stored == right else f"{place.lstrip('.')} is {str(stored)[:60]}, but {source} {str(right)[:60]}"
     return next(filter(None, (first_difference(one, other, source, where) for one, other, where in parts)), None)
+
+
+def flat(row: Record | Plain) -> Plain:
+    """Returns a row's single values, and those of the records within it, as in `baselines_board`."""
+    fields = row.plain() if isinstance(row, Record) else row
+    cells = {name: value for name, value in fields.items() if not isinstance(value, dict | list)}
+    for name, inner in fields.items():
+        if isinstance(inner, dict):
+            cells |= {f"{name}_{key}": value for key, value in flat(inner).items()}
+    return cells

@@ -98,7 +98,7 @@ def _experiment(kind: Literal["gauntlet", "study"], summary: str) -> Callable[..
     return command
 
 
-gauntlet = _experiment("gauntlet", "Find out whether a concept matters, by playing nets that never saw it.")
+gauntlet = _experiment("gauntlet", "Find out what a concept costs, by playing nets that never saw it.")
 study = _experiment("study", "Repeat the paper: test its six concepts, and link their probes to their Elo.")
 
 

@@ -5,10 +5,6 @@ from typing import Literal
 from testbed.base.records import Record
 from testbed.probing.settings import Probe
 
-# What a control shares with its erasure: how it moves the layer's output. Some stored runs have controls that share
-# only the mean size of the change. Those are unfair, so no new one is made.
-ControlKind = Literal["output", "disturbance"]
-
 
 class ErasedNet(Record):
     """One net, measured on games that the erasure was not fitted on."""
@@ -28,3 +24,4 @@ class ErasureFindings(Record):
     fitting_positions: int
     unseen_positions: int
     rows: list[ErasedNet]
+    has_fair_control: bool = True  # which moves the layer's output as the erasure does; some stored runs' does not

@@ -1,12 +1,17 @@
-"""An arm is one kind of challenger. It is made once for each seed."""
+"""An arm is one kind of challenger, and is made once for each seed. A comparison sets one against others."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeVar, assert_never
+from dataclasses import dataclass
+from typing import Literal, TypeVar
 
 from testbed.base.records import Record
+from testbed.concepts.catalogue import ConceptText
 
 # The name under which the next seed's baseline plays, to show what the seed alone does.
 OTHER_SEED = "regular_other_seed"
+
+# A control for this concept loses its share of the games, whatever happens in them. So it serves every concept.
+EVERY_POSITION = ConceptText("every_position", "any(pieces)")
 
 ArmKind = Literal["restricted", "control"]
 
@@ -24,13 +29,7 @@ class Arm(Record):
 
     @property
     def is_control(self) -> bool:
-        match self.kind:
-            case "restricted":
-                return False
-            case "control":
-                return True
-            case _:
-                assert_never(self.kind)
+        return self.kind == "control"
 
 
 SomeArm = TypeVar("SomeArm", bound=Arm)
@@ -41,7 +40,24 @@ def main_arms(arms: Sequence[SomeArm]) -> dict[str, SomeArm]:
     return {arm.concept: arm for arm in sorted(arms, key=lambda arm: arm.share) if not arm.is_control}
 
 
+@dataclass(frozen=True)
+class Comparison:
+    """One question: is this arm weaker than the mean of its references? Without references it has no answer."""
+
+    concept: str
+    arm: str
+    references: tuple[str, ...]
+
+
+def comparisons_of(arms: Sequence[Arm]) -> list[Comparison]:
+    """Returns one for each concept, between its restricted arm and its controls."""
+    controls = [arm for arm in arms if arm.is_control]
+    return [
+        Comparison(concept, arm.name, tuple(c.name for c in controls if c.concept in (concept, EVERY_POSITION.name)))
+        for concept, arm in main_arms(arms).items()
+    ]
+
+
 def controls_of(arms: Sequence[Arm]) -> dict[str, str]:
     """Returns each control's name, under the name of the arm whose loss of data it matches."""
-    restricted = main_arms(arms)
-    return {restricted[arm.concept].name: arm.name for arm in arms if arm.is_control}
+    return {each.arm: each.references[0] for each in comparisons_of(arms) if each.references}

@@ -7,18 +7,19 @@ from testbed.base.errors import BadFile
 from testbed.base.records import Record
 from testbed.base.settings import Settings, differences
 from testbed.engine.install import EngineBuild
-from testbed.experiment.deriving import derive_results
-from testbed.experiment.importance import drops_of
+from testbed.experiment.deriving import derive_results, replicates_of
+from testbed.experiment.findings import Contrast
 from testbed.experiment.link import ErasureLink, Link
 from testbed.experiment.pooling import PooledRow, PooledStudy, Run, pooled_study
 from testbed.experiment.profile import StudySettings
 from testbed.experiment.results import Observed
+from testbed.experiment.rows import drops_of
 from testbed.experiment.run_folder import RunFolder
 from testbed.matches.ratings import Performance
 
 # These say which nets a run has and how many games, but not what a net or a game is.
 _FREE_TO_DIFFER = (
-    *("name", "description", "concepts", "define", "seed", "seeds", "spread", "controls", "remove"),
+    *("name", "description", "concepts", "define", "seed", "seeds", "spread", "controls", "remove", "direct"),
     *("device", "retrain", "targeted", "deep", "autoencoder"),
 )
 
@@ -60,14 +61,15 @@ class Study(PooledStudy):
     differences: list[str]  # from the first study, which keep the two apart
 
 
-class Comparison(Record):
+class ComparedRuns(Record):
     runs: list[RunRow]
     studies: list[Study]
     rows: list[PooledRow]  # those of all studies
+    contrasts: list[Contrast]  # likewise
     erasure_link: ErasureLink | None  # if one study erased and one retrained
 
 
-def compare(paths: Sequence[Path]) -> Comparison:
+def compare(paths: Sequence[Path]) -> ComparedRuns:
     """Plain matches are shown, but never pooled."""
     side_by_side: list[RunRow] = []
     groups: list[tuple[Conditions, list[Run]]] = []
@@ -78,13 +80,18 @@ def compare(paths: Sequence[Path]) -> Comparison:
             conditions = Conditions.of(observed)
             if conditions not in (known for known, _ in groups):
                 groups.append((conditions, []))
-            next(runs for known, runs in groups if known == conditions).append(Run(folder, observed))
+            next(runs for known, runs in groups if known == conditions).append(
+                Run(folder.path, observed, replicates_of(observed, folder))
+            )
     studies = [
         Study(**pooled_study(runs).given(), method=own.settings.method, differences=differences(groups[0][0], own))
         for own, runs in groups
     ]
     rows = [row for study in studies for row in study.rows]
-    return Comparison(runs=side_by_side, studies=studies, rows=rows, erasure_link=_erasure_link(studies))
+    contrasts = [contrast for study in studies for contrast in study.contrasts]
+    return ComparedRuns(
+        runs=side_by_side, studies=studies, rows=rows, contrasts=contrasts, erasure_link=_erasure_link(studies)
+    )
 
 
 def _observed(folder: RunFolder) -> Observed | None:

@@ -8,7 +8,7 @@ from pydantic import ConfigDict
 
 from testbed.concepts.catalogue import Concept
 from testbed.experiment.arms import controls_of
-from testbed.experiment.deriving import stored_results
+from testbed.experiment.deriving import stored_results, twins_in
 from testbed.experiment.results import Results
 from testbed.experiment.run_folder import RunFolder
 from testbed.explaining.explain import explanation_of
@@ -60,6 +60,7 @@ class ExplainedGames:
     challengers: Sequence[str]
     hashes: dict[str, str]  # the SHA-256 of each PGN file
     results: Results | None = None
+    twins: Sequence[Mapping[str, str]] = ()
 
     @staticmethod
     def of_run(folder: RunFolder) -> "ExplainedGames":
@@ -68,7 +69,9 @@ class ExplainedGames:
         ratings = matches[0].ratings()
         challengers = [arm.name for arm in results.arms] if results else [row.name for row in ratings.rows]
         hashes = {folder.name_of(match.pgn_file): sha256_of(match.pgn_file) for match in matches}
-        return ExplainedGames(matches, ratings.baseline, challengers, hashes, results)
+        return ExplainedGames(
+            matches, ratings.baseline, challengers, hashes, results, twins_in(results, folder) if results else ()
+        )
 
     @staticmethod
     def of_pgn(path: Path, baseline: str | None) -> "ExplainedGames":
@@ -83,8 +86,8 @@ class ExplainedGames:
     def explain(self, concept: Concept, search: SearchAll) -> StoredExplanation:
         """Judges every challenger on the concept."""
         results = self.results
-        question = Question(concept, self.matches, self.challengers, controls_of(results.arms) if results else {})
-        (judged,) = judge([question], search)
+        controls = controls_of(results.arms) if results else {}
+        (judged,) = judge([Question(concept, self.matches, self.challengers, controls, self.twins)], search)
         return StoredExplanation(
             **explanation_of(judged, results.noise if results else UNKNOWN_NOISE, search).given(),
             baseline=self.baseline,

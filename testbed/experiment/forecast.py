@@ -8,10 +8,11 @@ from testbed.experiment import costs
 from testbed.experiment.costs import Step, step
 from testbed.experiment.design import Design
 from testbed.experiment.measuring import probing_jobs
-from testbed.experiment.method import MadeNet, NetSpec
+from testbed.experiment.method import NetSpec
 from testbed.experiment.nets import Nets, kept_nets
 from testbed.experiment.run_folder import RunFolder
 from testbed.experiment.status import standing_of
+from testbed.files.hashes import remembered_sha256
 from testbed.generation.sampling import SAMPLE_FILE, SamplePositions, autoencoders_sample
 from testbed.matches.pairs import engine_pair_mb
 from testbed.probing.jobs import TrainAutoencoder
@@ -29,19 +30,19 @@ class Forecast(Record):
 
 
 def forecast(design: Design, runtime: Runtime, folder: RunFolder) -> Forecast:
-    stored = folder.plan_for(design)  # refuses what the run itself would
     profile = design.profile
     sampling = SamplePositions.of(profile.positions_file, profile.probing.sample, profile.probing.seed)
     sample = cached(sampling)
     drawing = step(sampling.label, 0.0003 * sampling.count, sampling.count / 13_000, sampling.memory_mb)
 
-    kept = {net: made.file for net, made in kept_nets(design, folder).items()}
+    kept = kept_nets(design, folder).files
     concepts = {concept.name: concept for concept in design.concepts}
     planned = design.method.planned_nets(profile, concepts, [net for net in design.nets if net not in kept])
     nets = [step(profile.label(net.name, net.seed), 0, 0, 0).unless_cached(True) for net in kept] + [*planned.steps]
 
-    matches = []
-    for match in stored.commands.matches:
+    files = {**kept, **planned.files}
+    design, matches = design.without_repeats({net: remembered_sha256(file) for net, file in files.items()}), []
+    for match in folder.plan_for(design).commands.matches:
         left = match.games - standing_of(folder, match).games_done
         seconds = left * sum(map(costs.game_seconds, match.settings.limits)) / len(match.settings.limits)
         name = f"{match.games:,} games" + ("" if match.folder == "." else f" in {match.folder}")
@@ -49,13 +50,13 @@ def forecast(design: Design, runtime: Runtime, folder: RunFolder) -> Forecast:
         matches.append(playing.unless_cached(not left))
 
     is_explained = all(each.cached for each in matches) and folder.has_searches
-    games = sum(match.games for match in design.matches if not match.targeted)
+    games = sum(match.games for match in design.matches[: profile.seeds])
     explaining = step("the explanation", costs.EXPLAINING_SECONDS * games, games / 5000, 200)
     steps = [
         drawing.unless_cached(bool(sample)),
         *nets,
         *matches,
-        *_probing(design, {**kept, **planned.files}, sample.folder / SAMPLE_FILE if sample else None),
+        *_probing(design, files, sample.folder / SAMPLE_FILE if sample else None),
         *_autoencoder(design),
         explaining.unless_cached(is_explained),
     ]
@@ -81,7 +82,7 @@ def _seconds(steps: Sequence[Step], cores: int) -> float:
 def _probing(design: Design, files: Mapping[NetSpec, Path], positions: Path | None) -> Iterator[Step]:
     """A probe can be looked up in the cache only once its net and its positions exist."""
     is_known = positions is not None and len(files) == len(design.nets)
-    nets = Nets({net: MadeNet(files.get(net, Path())) for net in design.nets})
+    nets = Nets({net: files.get(net, Path()) for net in design.nets}, {})
     for concept in design.concepts:
         jobs = [job for own in probing_jobs(design, nets, concept, positions or Path()).values() for job in own]
         left = [job for job in jobs if not (is_known and cached(job))]

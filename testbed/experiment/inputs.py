@@ -29,7 +29,7 @@ def check_inputs(design: Design, runtime: Runtime | None) -> None:
     if profile.controls and not any(arm.is_control for arm in design.arms):
         progress.warn("there is no control, because the profile's `controls` names none of these concepts")
     if profile.book_file:
-        check_book(profile.book_file, profile.match.games, profile.seeds)
+        check_book(profile.book_file, max(match.settings.games for match in design.matches), profile.seeds)
     if profile.positions_file:
         PositionFile(profile.positions_file)
     for path in profile.data_files:

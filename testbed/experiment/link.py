@@ -8,12 +8,14 @@ from typing import Final, Literal
 from testbed.base.records import Record
 from testbed.concepts.catalogue import is_built_in
 from testbed.experiment import paper
-from testbed.experiment.records import ConceptSurvey, Drops, NetScore
+from testbed.experiment.records import ConceptSurvey, NetScore
+from testbed.experiment.rows import Drops
 from testbed.probing.settings import Probe
 from testbed.stats.association import associate
 
 PREDICTORS = ("regular", "regular - restricted", "regular - untrained")
 MEAN_PROBE: Final = "mean"
+PAPERS_BEST: Final = ("mlp", "regular - restricted")
 
 ProbeOrMean = Probe | Literal["mean"]
 
@@ -39,7 +41,7 @@ class Link(Record):
 
 
 class ProbeLink(Link):
-    probe: ProbeOrMean
+    probe: ProbeOrMean | None  # None for a predictor that is no probe
     predictor: str
 
 
@@ -60,7 +62,9 @@ def probe_links(scores: Sequence[NetScore], drops: Drops) -> list[ProbeLink]:
     return links
 
 
-def terms_of(scores: Sequence[NetScore], concept: str, probe: ProbeOrMean, predictor: str) -> list[list[NetScore]]:
+def terms_of(
+    scores: Sequence[NetScore], concept: str, probe: ProbeOrMean | None, predictor: str
+) -> list[list[NetScore]]:
     """Returns, for each net that the predictor names, the scores whose mean it takes."""
     ours = [score for score in scores if score.concept == concept and probe in (score.probe, MEAN_PROBE)]
     return [[score for score in ours if score.net == net] for net in predictor.split(" - ")]

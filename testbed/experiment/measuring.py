@@ -24,6 +24,7 @@ from testbed.experiment.records import (
 )
 from testbed.experiment.results import Observed
 from testbed.experiment.run_folder import RunFolder
+from testbed.experiment.shipped import ShippedNets
 from testbed.generation.sampling import SAMPLE_FILE, autoencoders_sample
 from testbed.probing.jobs import ProbeNet, TrainAutoencoder
 from testbed.probing.records import AutoencoderRun, ProbeScore
@@ -35,16 +36,25 @@ def measure(design: Design, inputs: Inputs, nets: Nets, folder: RunFolder) -> Ob
     if unseen := method.unseen_positions(inputs):
         positions = unseen.folder / SAMPLE_FILE
         sample = Sample(**sample.given() | unseen.output.given())
+    earlier = Observed.read_if_sound(folder.results_file)
+    kept_autoencoder = earlier.autoencoder if earlier else None
     return Observed(
-        **method.origins(inputs, list(nets.made.values())).given(),
         profile=design.profile.name,
         baseline=method.baseline,
         arms=list(design.arms),
+        nets=list(nets.known.values()),
         probes=_probe_nets(design, runtime, nets, positions),
         concepts=_survey_concepts(design, runtime, positions),
         appraisals=_measure_quality(design, inputs, nets, positions),
-        autoencoder=_autoencoder(design.profile, runtime) if design.has_autoencoder else _kept_autoencoder(folder),
+        autoencoder=_autoencoder(design.profile, runtime) if design.has_autoencoder else kept_autoencoder,
         provenance=_provenance(design, inputs, sample, nets, folder),
+        verdicts={
+            each.concept: sorted({*(earlier.verdicts.get(each.concept, ()) if earlier else ()), design.games_of(each)})
+            for each in design.comparisons
+            if each.references
+        },
+        published_study=ShippedNets().study if method.is_the_papers else None,
+        has_its_recipe=method.has_published_recipe(inputs),
     )
 
 
@@ -115,7 +125,7 @@ def _survey_concepts(design: Design, runtime: Runtime, positions: Path) -> list[
 
 def _measure_quality(design: Design, inputs: Inputs, nets: Nets, positions: Path) -> list[NamedQuality]:
     """Measures every net, and the official one for comparison."""
-    files = {(net.name, net.seed): made.file for net, made in nets.made.items()}
+    files = {(net.name, net.seed): file for net, file in nets.files.items()}
     files.setdefault((OFFICIAL, design.profile.seed), inputs.official)
     concepts = _compared_concepts(design)
     jobs = [
@@ -138,12 +148,6 @@ def _autoencoder(profile: Profile, runtime: Runtime) -> AutoencoderRun:
     return runtime.run_one(TrainAutoencoder(positions=sample.folder / SAMPLE_FILE, settings=settings)).output
 
 
-def _kept_autoencoder(folder: RunFolder) -> AutoencoderRun | None:
-    """A run that has one keeps it when it is extended."""
-    earlier = Observed.read_if_sound(folder.results_file)
-    return earlier.autoencoder if earlier else None
-
-
 def _provenance(design: Design, inputs: Inputs, sample: Sample, nets: Nets, folder: RunFolder) -> Provenance:
     profile = design.profile
     return Provenance(
@@ -152,7 +156,7 @@ def _provenance(design: Design, inputs: Inputs, sample: Sample, nets: Nets, fold
         seeds=list(profile.all_seeds),
         engine=folder.match().terms().engine,
         nets=[match.terms().nets for match in folder.matches(profile.seeds)],
-        data=design.method.data_files(inputs, list(nets.made.values())),
+        data=design.method.data_files(inputs, list(nets.known.values())),
         book=named_file(profile.book_file),
         positions=sample,
         matches=[match.folder for match in design.matches],

@@ -4,22 +4,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Generic, TypeVar
 
 from testbed.base.records import Record
 from testbed.concepts.catalogue import Concept
-from testbed.erasure.records import ErasureFindings
 from testbed.experiment.arms import Arm
-from testbed.experiment.costs import Step, step
+from testbed.experiment.costs import Step
 from testbed.experiment.profile import Profile, StudySettings
-from testbed.experiment.records import DataFile, Measurements, NetTraining, Origins, Sample
+from testbed.experiment.records import DataFile, KnownNet, Measurements, Sample
 from testbed.files.hashes import quick_identity, remembered_sha256
 from testbed.generation.sampling import SampleSize
-from testbed.generation.settings import Generation
+from testbed.nnue.architecture import FULL_WIDTH
 from testbed.probing.taps import Untrained
 from testbed.runtime.cache import Finished
 from testbed.runtime.local import Runtime
-from testbed.training.recipe import Recipe
+
+Making = TypeVar("Making", bound=Record)
 
 
 @dataclass(frozen=True)
@@ -39,26 +39,6 @@ class InputHashes:
             positions=quick_identity(profile.positions_file) if profile.positions_file else None,
             nets=remembered_sha256(profile.net_files["regular"][0]) if profile.nets else None,
         )
-
-
-class SampleChoice(Record):
-    sample: int
-    seed: int
-
-
-class NetSettings(Record):
-    """The settings that decide a method's nets. A method gives those that it uses."""
-
-    device: str | None = None
-    training: Recipe | None = None
-    generation: Generation | None = None
-    data: str | None = None
-    retrain: bool | None = None
-    shared_controls: bool | None = None
-    erasure_control: str | None = None
-    probing: SampleChoice | None = None
-    positions: str | None = None
-    nets: str | None = None
 
 
 @dataclass(frozen=True)
@@ -84,8 +64,8 @@ class NetSpec:
 @dataclass(frozen=True)
 class MadeNet:
     file: Path
-    training: NetTraining | None = None
-    erasure: ErasureFindings | None = None
+    making: Record | None = None  # what the run is to remember of it
+    removed_share: float | None = None  # of the training data
 
 
 @dataclass(frozen=True)
@@ -96,24 +76,25 @@ class PlannedNets:
     steps: Sequence[Step]
 
 
-class Method(ABC):
+class Method(ABC, Generic[Making]):
     name: ClassVar[str]  # what follows --method
     baseline: ClassVar[str]  # the name of the net that the others play
     arm_prefix: ClassVar[str]  # as in without_queen
+    settings: type[Record]  # what `net_settings` returns
+    making: type[Making]  # its record of a net
 
-    # How a verdict goes on after "nets that", for the restricted nets and for their controls.
-    restriction: ClassVar[str] = "never saw it"
-    control: ClassVar[str] = "lost as much data at random"
+    # A verdict reads "TREATMENT CONCEPT costs 10 Elo more than CONTROL".
+    treatment: ClassVar[str] = "training without"
+    control: ClassVar[str] = "its control"
 
-    # If so, the arms of a seed share their baseline's noise, and the baselines play each other.
-    has_baseline_for_each_seed: ClassVar[bool] = False
+    has_baseline_for_each_seed: ClassVar[bool] = False  # so that the baselines can play each other
     can_remove_a_share: ClassVar[bool] = False
     is_the_papers: ClassVar[bool] = False  # so that the paper's figures belong beside its results
     nets_are_given: ClassVar[bool] = False  # by the user, so that a run must check them each time
     input_files: ClassVar[tuple[str, ...]] = ("book", "positions")
 
     @abstractmethod
-    def net_settings(self, settings: StudySettings, inputs: InputHashes) -> NetSettings:
+    def net_settings(self, settings: StudySettings, inputs: InputHashes) -> Record:
         """Returns what decides its nets, apart from the seed. A run refuses a change of these."""
 
     @abstractmethod
@@ -121,25 +102,37 @@ class Method(ABC):
         """Returns one for each of `wanted`, in order. Nets that the run already has are not asked for."""
 
     @abstractmethod
+    def planned_nets(self, profile: Profile, concepts: Mapping[str, Concept], wanted: Sequence[NetSpec]) -> PlannedNets:
+        """Returns what `make_nets` would do, for a dry run."""
+
+    @abstractmethod
     def description(self, measured: Measurements) -> str:
         """Returns how the nets were made, for the report."""
 
-    def check(self, profile: Profile, wanted: Sequence[NetSpec]) -> None:  # noqa: B027
+    def records(self, nets: Sequence[KnownNet]) -> list[Making]:
+        """Returns its records of those of its own nets that have one."""
+        return [self.making.model_validate(net.making) for net in nets if net.making]
+
+    def records_in(self, measured: Measurements) -> list[Making]:
+        """Returns nothing for a run of another method."""
+        return self.records(measured.nets) if measured.provenance.settings.method == self.name else []
+
+    def check(self, profile: Profile, wanted: Sequence[NetSpec]) -> None:
         """Refuses what it cannot make, before any job starts."""
 
-    def planned_nets(self, profile: Profile, concepts: Mapping[str, Concept], wanted: Sequence[NetSpec]) -> PlannedNets:
-        """Returns what `make_nets` would do, for a dry run. By default each net is listed without a cost."""
-        return PlannedNets({}, [step(profile.label(net.name, net.seed), 0, 0, 0) for net in wanted])
+    def why_unlike(self, nets: Sequence[KnownNet]) -> str | None:
+        """Says why a run's earlier nets and its new ones cannot be compared, if so."""
+        return None
 
     def has_ready(self, profile: Profile, concepts: Mapping[str, Concept], wanted: Sequence[NetSpec]) -> bool:
         """Says whether all these nets come with the testbed."""
         return False
 
-    def origins(self, inputs: Inputs, nets: Sequence[MadeNet]) -> Origins:
-        """Returns what the results record of all the nets."""
-        return Origins()
+    def has_published_recipe(self, inputs: Inputs) -> bool:
+        """Says whether the published study's nets were made like these, so that its luck of training holds."""
+        return False
 
-    def data_files(self, inputs: Inputs, nets: Sequence[MadeNet]) -> list[DataFile]:
+    def data_files(self, inputs: Inputs, nets: Sequence[KnownNet]) -> list[DataFile]:
         """Returns the training data that the nets came from."""
         return []
 
@@ -149,7 +142,7 @@ class Method(ABC):
 
     def untrained_net(self, profile: Profile) -> Untrained:
         """Returns the net that is probed to show what can be read without any training."""
-        return Untrained(Recipe().width, profile.seed)
+        return Untrained(FULL_WIDTH, profile.seed)
 
     def caveats(self, measured: Measurements) -> list[str]:
         """Warnings for the report's conclusion."""

@@ -30,7 +30,8 @@ def play(
     """Plays the games that the run's folder lacks, and returns the number of those that it had."""
     total, before, reused = sum(match.games for match in matches), 0, 0
     for match in matches:
-        label = f"Playing seed {match.seed}" + (f" from openings for {match.targeted}" if match.targeted else "")
+        label = f"Playing seed {match.seed} against {next(iter(match.players))}"
+        label += f" from openings for {match.targeted}" if match.targeted else ""
         request = MatchRequest(
             nets={name: nets[net] for name, net in match.players.items()},
             settings=match.settings,

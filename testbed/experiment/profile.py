@@ -8,7 +8,6 @@ from pydantic import AfterValidator, Field, field_validator
 
 from testbed.base.errors import UserError
 from testbed.base.settings import Settings
-from testbed.erasure.records import ControlKind
 from testbed.files.paths import with_home
 from testbed.generation.settings import Generation
 from testbed.matches.settings import MatchSettings
@@ -34,12 +33,14 @@ def check_whole_hundredths(shares: Sequence[float]) -> None:
 
 
 class DeepMatch(Settings):
-    """From depth 10 or 50,000 nodes these replace the values of `[match]`, unless you have set those yourself."""
+    """From depth 10 or 50,000 nodes these replace the usual values, unless you have set those yourself."""
 
     games: int | None = Field(None, ge=2, multiple_of=2)
     """Games for each challenger, limit and seed."""
     hash: int | None = Field(None, ge=1)
     """Megabytes of hash table."""
+    direct: float | None = Field(None, ge=0, le=100)
+    """As at the top level."""
 
 
 class StudySettings(Settings):
@@ -62,8 +63,8 @@ class StudySettings(Settings):
     """Whether each concept gets a control, or a list of those that do."""
     shared_controls: bool = False
     """A shipped concept may use a shipped control that lost about as much data."""
-    erasure_control: ControlKind = "output"
-    """Only `output` is made. Some stored runs record `disturbance`."""
+    direct: float = Field(1, ge=0, le=100)
+    """A restricted net plays its control so many times as often as it plays the baseline."""
     remove: tuple[Annotated[float, Field(ge=0.01, le=1)], ...] = Field((1.0,), min_length=1)
     """The shares of the concept to remove."""
     device: Device = "cpu"

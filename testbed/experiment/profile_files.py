@@ -1,6 +1,7 @@
 """Reads profiles. Settings come in three layers: a shipped profile, the user's own file, and the command."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,8 +9,8 @@ from pathlib import Path
 from testbed.base import machine, progress
 from testbed.base.defaults import PROFILE
 from testbed.base.errors import BadFile, UserError, quoted, suggestion
-from testbed.experiment.own_nets import with_own_nets
 from testbed.experiment.profile import OWN_NETS, TARGETED, Profile, StudySettings
+from testbed.files.migrations import profile_of_any_release
 from testbed.files.paths import with_home
 from testbed.files.reading import read_toml
 from testbed.matches.settings import with_own_limits
@@ -51,13 +52,14 @@ class ProfileSource:
             profile = with_own_nets(profile, asked.get("seeds"), asked.get("controls"))
         if not profile.is_deep:
             return profile
-        return profile.changed(match=profile.match.changed(games=profile.deep.games, hash=profile.deep.hash))
+        deep = profile.deep
+        return profile.changed(match=profile.match.changed(games=deep.games, hash=deep.hash), direct=deep.direct)
 
 
 def note_deep_settings(profile: Profile) -> None:
-    deep = [f"{name} = {value}" for name, value in profile.deep.plain().items() if value]
+    deep = [f"{name} = {value}" for name, value in profile.deep.plain().items() if value is not None]
     if deep and profile.is_deep:
-        progress.note(f"For deep games the profile has {' and '.join(deep)}")
+        progress.note(f"For deep games the profile has {', '.join(deep)}")
 
 
 def read_profile(given: str | Path) -> ProfileSource:
@@ -85,7 +87,7 @@ def _shipped_values(name: str | None) -> Written:
 
 def _parent_and_values(path: Path) -> tuple[str | None, Written]:
     """Returns the shipped profile that a file extends, and its other settings. Its paths count from its own folder."""
-    values = read_toml(path)
+    values = profile_of_any_release(read_toml(path))
     parent = str(values.pop("extends", "")).lower()
     if parent and parent not in shipped_profiles():
         raise BadFile(
@@ -109,11 +111,11 @@ def _overridden(base: Written, changes: Written) -> Written:
     """One layer over another. What the upper one sets for the match also holds for deep games."""
     if changes.get("seeds") is not None:  # seeds that are asked for get all the games each
         base = {**base, "spread": 1}
-    match, deep = changes.get("match"), base.get("deep", {})
+    match, deep = changes.get("match") or {}, base.get("deep", {})
     if not isinstance(match, dict) or not isinstance(deep, dict):
         return _merged(base, changes)
     named = {name: value for name, value in match.items() if value is not None}
-    still_deep = {name: value for name, value in deep.items() if name not in named}
+    still_deep = {name: value for name, value in deep.items() if name not in named and changes.get(name) is None}
     return _merged({**base, "deep": still_deep}, {**changes, "match": with_own_limits(named)})
 
 
@@ -126,3 +128,30 @@ def _merged(base: Written, changes: Written) -> Written:
         elif value is not None:
             merged[name] = value
     return merged
+
+
+_ARM = re.compile(r"(without|control)_(\w+)(?:-\d+pct)?")
+
+
+def with_own_nets(profile: Profile, asked_seeds: object, asked_controls: object) -> Profile:
+    """The two that are asked for are None unless the user named them. Either can then leave nets out."""
+    arms = {name: _ARM.fullmatch(name) for name in profile.nets if name != "regular"}
+    for name in (name for name, parts in arms.items() if not parts):
+        raise UserError(f"nets has {quoted(name)}, but a net is called regular, without_CONCEPT or control_CONCEPT")
+    if "regular" not in profile.nets or not any(name.startswith("without_") for name in arms):
+        raise UserError("nets needs regular, and at least one without_CONCEPT")
+    counts = {name: len(files) for name, files in profile.nets.items()}
+    seeds = min(counts.values()) if asked_seeds is None else profile.seeds
+    if seeds > min(counts.values()) or (asked_seeds is None and len(set(counts.values())) > 1):
+        listed = ", ".join(f"{count} for {name}" for name, count in counts.items())
+        raise UserError(f"nets needs one file for each of {max(seeds, *counts.values())} seeds, but has {listed}")
+
+    def concepts(kind: str) -> list[str]:
+        return list(dict.fromkeys(parts[2] for parts in arms.values() if parts and parts[1] == kind))
+
+    return profile.changed(
+        method=OWN_NETS,
+        seeds=seeds,
+        concepts=profile.concepts or concepts("without"),
+        controls=profile.controls if asked_controls is not None else concepts("control") or False,
+    )

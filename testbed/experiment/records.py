@@ -2,9 +2,10 @@
 
 from typing import Literal
 
+from pydantic import JsonValue
+
 from testbed.base.records import Record
 from testbed.engine.install import EngineBuild
-from testbed.erasure.records import ErasureFindings
 from testbed.experiment.arms import Arm
 from testbed.experiment.profile import StudySettings
 from testbed.experiment.quality import NetQuality, Occurrence
@@ -13,14 +14,10 @@ from testbed.generation.data import DataSpec
 from testbed.generation.sampling import SampleSize
 from testbed.probing.records import AutoencoderRun, ProbeScore
 from testbed.probing.settings import AutoencoderSettings, Baseline
-from testbed.training.records import CurvePoint, TrainingIdentity
 
 # What was probed: one of the experiment's nets, or a baseline in its place.
 NetRole = Literal["regular", "restricted", "control", "untrained"]
 Role = NetRole | Baseline
-
-# The Elo drop of each concept. None stands for one that the games leave unbounded.
-Drops = dict[str, float | None]
 
 
 class NamedFile(Record):
@@ -62,15 +59,6 @@ class AutoencoderProvenance(Record):
     matches: tuple[()]
 
 
-class NetTraining(Record):
-    net: str
-    seed: int
-    shipped: bool
-    identity: TrainingIdentity
-    removed_share: float
-    curve: list[CurvePoint]
-
-
 class PublishedStudy(Record):
     """What the study that made the shipped nets found."""
 
@@ -80,21 +68,6 @@ class PublishedStudy(Record):
     drops: dict[str, tuple[float, float, float]]  # each with the ends of its interval
     control_drop: float | None  # the mean of its random controls
     removed_shares: dict[str, float]  # of the training data, by concept
-    # What the restricted nets' probes lost, as a mean over the probes: by the probes' labels, and then by concept.
-    probe_losses: dict[str, dict[str, float]]
-
-
-class Origins(Record):
-    """How the nets came about. A method gives the fields that apply to it."""
-
-    training: list[NetTraining] | None = None
-    erasure: list[ErasureFindings] | None = None
-    published_study: PublishedStudy | None = None  # as it was then, because the report shows it
-    has_its_recipe: bool = False  # and its data
-
-    @property
-    def published_noise(self) -> TrainingNoise | None:
-        return self.published_study.noise if self.published_study and self.has_its_recipe else None
 
 
 class NetScore(ProbeScore):
@@ -115,14 +88,32 @@ class NamedQuality(NetQuality):
     seed: int
 
 
-class Measurements(Origins):
+class KnownNet(Record):
+    """One of a run's nets, and how it was made."""
+
+    name: str
+    seed: int
+    sha256: str  # of its .nnue file
+    removed_share: float | None = None  # of the training data
+    making: JsonValue = None  # its method's own record
+
+
+class Measurements(Record):
     """All results that do not follow from the games."""
 
     profile: str
     baseline: str
     arms: list[Arm]
+    nets: list[KnownNet]
     probes: list[NetScore]
     concepts: list[ConceptSurvey]
     appraisals: list[NamedQuality]  # the quality of each net; the key's name is part of the JSON output
     autoencoder: AutoencoderRun | None
     provenance: Provenance
+    verdicts: dict[str, list[int]]  # by concept, how many games each verdict so far has rested on
+    published_study: PublishedStudy | None = None  # as it was then, because the report shows it
+    has_its_recipe: bool = False  # and its data
+
+    @property
+    def published_noise(self) -> TrainingNoise | None:
+        return self.published_study.noise if self.published_study and self.has_its_recipe else None

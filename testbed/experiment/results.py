@@ -1,18 +1,22 @@
 """results.json: an experiment's measurements, and all that is derived from them and from its games."""
 
+from typing import Any
+
 from pydantic import ConfigDict
 
-from testbed.experiment.analysis import Findings
 from testbed.experiment.arms import main_arms
-from testbed.experiment.importance import TargetedRow
+from testbed.experiment.findings import Findings
 from testbed.experiment.link import ErasureLink, ProbeLink
 from testbed.experiment.method import Method
 from testbed.experiment.methods import method_named
 from testbed.experiment.records import AutoencoderProvenance, Measurements
+from testbed.experiment.rows import ArmRow, TargetedRow
+from testbed.experiment.sizing import Settling
 from testbed.explaining.records import Explanation
 from testbed.files.versioned import StoredRecord
 from testbed.matches.ratings import ChallengerRow
 from testbed.probing.records import AutoencoderRun
+from testbed.stats.seeds import Spread
 
 
 class Observed(Measurements, StoredRecord):
@@ -22,12 +26,15 @@ class Observed(Measurements, StoredRecord):
     model_config = ConfigDict(extra="ignore")
 
     @property
-    def method(self) -> Method:
+    def method(self) -> Method[Any]:
         return method_named(self.provenance.settings.method)
 
     @property
     def is_smoke(self) -> bool:
         return self.provenance.settings.smoke
+
+    def look(self, concept: str) -> int:
+        return len(self.verdicts.get(concept, ())) or 1
 
     def inconsistency(self) -> str | None:
         """Returns what keeps the lists from describing one experiment, as in a hand-edited file. None if they do."""
@@ -42,6 +49,10 @@ class Observed(Measurements, StoredRecord):
 
 
 class Results(Findings, Observed):
+    rows: list[ArmRow]
+    games: int  # that the rows and the contrasts rest on, each counted once
+    to_settle: Settling | None
+    training_noise: Spread | None  # of the first concept's drop; None with one seed
     noise_floor: list[ChallengerRow]  # each baseline against the one of the seed before
     targeted: list[TargetedRow]
     link: list[ProbeLink]

@@ -1,6 +1,7 @@
 """A run's folder: the names of its files, which of them the testbed wrote, and what it may replace."""
 
 import hashlib
+import itertools
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -11,7 +12,7 @@ from testbed.base import machine, progress
 from testbed.base.errors import BadFile, NewerFormat, UserError
 from testbed.base.settings import differences, refuse_changes
 from testbed.base.software import software, source_hash
-from testbed.experiment.design import Design, match_folder
+from testbed.experiment.design import DIRECT, TARGETED, Design, match_folder
 from testbed.experiment.manifest import (
     AutoencoderManifest,
     ExperimentManifest,
@@ -76,7 +77,8 @@ class RunFolder:
     # Reading
 
     def played_matches(self) -> list[MatchFolder]:
-        folders = [self.path, *sorted(self.path.glob("part-*/")), *sorted(self.path.glob("targeted/**/"))]
+        within = (sorted(self.path.glob(pattern)) for pattern in ("part-*/", f"{DIRECT}/**/", f"{TARGETED}/**/"))
+        folders = itertools.chain([self.path], *within)
         return [match for match in map(MatchFolder, folders) if match.has_games]
 
     @property
@@ -216,7 +218,7 @@ class RunFolder:
                     changes.append(f"the concept {name} was {definition} and is now {definitions[name]}")
             refuse_changes(f"{self.path} holds games", changes)
         commands = Commands(
-            settings=(design.asked or design.profile).without_files.changed(targeted=design.profile.is_targeted),
+            settings=design.profile.without_files.before_spreading.changed(targeted=design.profile.is_targeted),
             concepts=[concept.name for concept in design.concepts],
             files=design.profile.file_names,
             definitions=definitions,
@@ -225,7 +227,7 @@ class RunFolder:
                 for match in design.matches
             ],
         )
-        return StoredPlan(**design.deciding.given(), commands=commands)
+        return StoredPlan(**design.deciding.plain(), commands=commands)
 
     def _plan_of_the_games(self) -> StoredPlan:
         """Without it, nothing shows whether the run's nets are those that the command asks for."""

@@ -1,13 +1,15 @@
 """The files in which a run remembers itself: its plan, its nets and its report."""
 
-from pydantic import Field
+from pathlib import Path
+
+from pydantic import ConfigDict, Field
 
 from testbed.base.records import Record
-from testbed.erasure.records import ErasureFindings
-from testbed.experiment.deciding import DecidingSettings
+from testbed.experiment.design import DecidingSettings
+from testbed.experiment.methods import method_named
 from testbed.experiment.profile import StudySettings
-from testbed.experiment.records import NetTraining
-from testbed.files.versioned import StoredRecord
+from testbed.experiment.records import KnownNet
+from testbed.files.versioned import StoredRecord, checked
 from testbed.matches.settings import MatchSettings
 from testbed.runtime.cache import MadeWith
 
@@ -36,20 +38,15 @@ class StoredPlan(DecidingSettings, StoredRecord):
     """The content of plan.json."""
 
     FORMAT = "plan"
+    model_config = ConfigDict(extra="allow")
 
     commands: Commands
 
     @property
     def deciding(self) -> DecidingSettings:
-        return DecidingSettings(**self.given(DecidingSettings))
-
-
-class KnownNet(Record):
-    name: str
-    seed: int
-    sha256: str  # of its .nnue file
-    training: NetTraining | None = None
-    erasure: ErasureFindings | None = None
+        """The method reads its own settings, which gives those that were added since their defaults."""
+        of_nets = checked(method_named(self.method).settings, self.model_extra, Path("plan.json"))
+        return DecidingSettings(**of_nets.plain(), **self.given(DecidingSettings))
 
 
 class KnownNets(StoredRecord):

@@ -61,14 +61,11 @@ class RuntimeSearches:
 
 
 class RecordedSearches:
-    """Answers from the files of one or more runs, and can then repeat some of those searches."""
+    """Answers from the file of a run, and can then repeat some of those searches."""
 
-    def __init__(self, path: Path, *others: Path) -> None:
+    def __init__(self, path: Path) -> None:
         self._path = path
-        self._found: dict[str, dict[str, Search]] = {}
-        for file in (path, *others):
-            for searcher, searches in StoredSearches.read(file).searches.items():
-                self._found.setdefault(searcher, {}).update(searches)
+        self._found = StoredSearches.read(path).searches
         self._searchers: dict[str, Searcher] = {}
 
     def __call__(self, searcher: Searcher, fens: Sequence[str]) -> list[Search]:
@@ -77,13 +74,6 @@ class RecordedSearches:
         if missing := next((fen for fen in fens if fen not in known), None):
             raise BadFile(self._path, f"lacks the search of {missing}, which the games call for")
         return [known[fen] for fen in fens]
-
-    def or_from_the_engine(self, searcher: Searcher, fens: Sequence[str]) -> list[Search]:
-        """Answers also what no run has asked. Pooled runs can have enough games where each had too few."""
-        known = self._found.setdefault(searcher.name, {})
-        if missing := [fen for fen in dict.fromkeys(fens) if fen not in known]:
-            known.update(zip(missing, search_with_engine(searcher, missing), strict=True))
-        return self(searcher, fens)
 
     def problems(self, sample: int | None) -> list[str]:
         """Repeats so many searches of each searcher, or all for None. The file's own hash chooses them."""

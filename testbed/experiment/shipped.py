@@ -69,13 +69,6 @@ class ShippedNets:
                 progress.warn(f"{path} is missing or is not the net that {self._path.name} lists, so it is not used")
         return None
 
-    def with_hash(self, nnue_sha256: str) -> Path | None:
-        """Returns the file of the net whose .nnue form has this hash."""
-        records = self._catalogue.nets.values() if self._catalogue else ()
-        record = next((each for each in records if each.nnue_sha256 == nnue_sha256), None)
-        found = self.find(record.identity, record.device) if record else None
-        return found[0] if found else None
-
     def control_of_like_dose(self, control: TrainingIdentity) -> TrainingIdentity | None:
         """Returns the shipped control of that seed whose dose is nearest to that of the concept's shipped
         restricted net.

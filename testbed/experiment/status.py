@@ -6,8 +6,6 @@ from testbed.base.errors import BadFile
 from testbed.base.records import Record
 from testbed.experiment.run_folder import RunFolder
 from testbed.experiment.run_records import PlannedMatch, StoredPlan
-from testbed.matches.folder import MatchFolder
-from testbed.matches.journal import Journal
 from testbed.matches.ratings import ChallengerRow
 from testbed.matches.standings import Standings
 
@@ -45,7 +43,7 @@ def status_of(folder: RunFolder) -> Status:
     standings = [standing_of(folder, match) for match in planned]
     done, wanted = (sum(each.games_done for each in standings), sum(each.games_planned for each in standings))
     if not planned:
-        done = sum(2 * _pairs_in(match) for match in folder.played_matches())
+        done = sum(match.games_played() for match in folder.played_matches())
     state: Literal["running", "stopped", "finished"] = "stopped"
     if folder.is_taken:
         state = "running"
@@ -71,8 +69,3 @@ def _planned_matches(folder: RunFolder) -> list[PlannedMatch]:
         )
         for match in rated
     ]
-
-
-def _pairs_in(match: MatchFolder) -> int:
-    with Journal(match.journal_file) as journal:
-        return len({pairing for _, pairing, _ in journal.scan()})

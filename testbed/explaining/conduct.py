@@ -5,32 +5,32 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from testbed.explaining.records import Conduct, FirstHeld
-from testbed.explaining.stories import Player, Story
+from testbed.explaining.traces import ConceptTrace, Player
 
 ONE_GAME_OF_A_PAIR = 0.5
 
 
-def first_held(stories: Sequence[Story]) -> FirstHeld:
-    games = Counter(story.first_holder for story in stories)
+def first_held(traces: Sequence[ConceptTrace]) -> FirstHeld:
+    games = Counter(trace.first_holder for trace in traces)
     return FirstHeld(challenger=games["challenger"], baseline=games["baseline"], neither=games[None])
 
 
-def lead_in_first_spells(story: Story) -> int:
-    """Returns 1 if the challenger has the first spell, -1 if the baseline has it, and else 0."""
-    return {"challenger": 1, "baseline": -1, None: 0}[story.first_holder]
+def lead_in_first_presences(trace: ConceptTrace) -> int:
+    """Returns 1 if the challenger has the concept first, -1 if the baseline has it, and else 0."""
+    return {"challenger": 1, "baseline": -1, None: 0}[trace.first_holder]
 
 
-def conduct(stories: Sequence[Story], player: Player) -> Conduct:
-    def own_result(story: Story) -> float:
-        return story.game.result if player == "challenger" else 1 - story.game.result
+def conduct(traces: Sequence[ConceptTrace], player: Player) -> Conduct:
+    def own_result(trace: ConceptTrace) -> float:
+        return trace.game.result if player == "challenger" else 1 - trace.game.result
 
-    spells = [spell for story in stories for spell in story.spells if spell.holder == player]
+    presences = [presence for trace in traces for presence in trace.presences if presence.holder == player]
     return Conduct(
-        entered=len(spells),
-        given_up=sum(spell.ends_early for spell in spells),
-        mean_plies=_mean([spell.plies for spell in spells]),
-        score_with=_mean([own_result(story) for story in stories if story.first_holder == player]),
-        score_against=_mean([own_result(story) for story in stories if story.first_holder not in (player, None)]),
+        entered=len(presences),
+        given_up=sum(presence.ends_early for presence in presences),
+        mean_plies=_mean([presence.plies for presence in presences]),
+        score_with=_mean([own_result(trace) for trace in traces if trace.first_holder == player]),
+        score_against=_mean([own_result(trace) for trace in traces if trace.first_holder not in (player, None)]),
     )
 
 

@@ -12,6 +12,7 @@ from testbed.explaining.records import Decision, Excess, ExplainedRow, Explanati
 from testbed.explaining.searching import SearchAll
 from testbed.nnue.inference import Evaluator
 from testbed.stats.estimate import Estimate
+from testbed.stats.seeds import BySeed
 
 MOST_GAMES_FOR_BOARDS = 1000
 
@@ -38,8 +39,9 @@ def excesses(judged: Judgement, noise: TrainingNoise) -> list[Excess]:
     """Returns one for each challenger that has a control, if both have figures."""
 
     def excess(name: str, control: str, measure: Measure) -> Estimate:
-        own, controls = judged.figures[name][measure], [judged.figures[control][measure]]
-        return own.minus(controls).estimate(noise.of(measure))
+        return BySeed.contrast([judged.figures[net][measure] for net in (name, control)], [1, -1]).estimate(
+            noise.of(measure)
+        )
 
     return [
         Excess(
@@ -57,19 +59,19 @@ def excesses(judged: Judgement, noise: TrainingNoise) -> list[Excess]:
 
 def _rows(judged: Judgement, noise: TrainingNoise, search: SearchAll) -> list[ExplainedRow]:
     concept, matches = judged.question.concept, judged.question.matches
-    by_match = [[story for own in of_seed for story in own] for of_seed in zip(*judged.stories.values(), strict=True)]
-    having = [[(story.game.opening, story.quiet_with) for story in of_match] for of_match in by_match]
-    lacking = [[(story.game.opening, story.quiet_without) for story in of_match] for of_match in by_match]
+    by_match = [[trace for own in of_seed for trace in own] for of_seed in zip(*judged.traces.values(), strict=True)]
+    having = [[(trace.game.opening, trace.quiet_with) for trace in of_match] for of_match in by_match]
+    lacking = [[(trace.game.opening, trace.quiet_without) for trace in of_match] for of_match in by_match]
     rows = []
     for name, figures in judged.figures.items():
-        stories = [story for own in judged.stories[name] for story in own]
+        traces = [trace for own in judged.traces[name] for trace in own]
         estimates = {measure: figure.estimate(noise.of(measure)) for measure, figure in figures.items()}
         at_stake, elsewhere, beyond_share = estimates["at_stake"], estimates["elsewhere"], estimates["beyond_share"]
         row = ExplainedRow(
             name=name,
             concept=concept.name,
-            games=len(stories),
-            plies_share=sum(story.plies_at_stake for story in stories) / sum(story.plies for story in stories),
+            games=len(traces),
+            plies_share=sum(trace.plies_at_stake for trace in traces) / sum(trace.plies for trace in traces),
             elo=estimates["elo"].value,
             at_stake=at_stake.value,
             at_stake_low=at_stake.low,
@@ -81,9 +83,9 @@ def _rows(judged: Judgement, noise: TrainingNoise, search: SearchAll) -> list[Ex
             beyond_share_low=beyond_share.low,
             beyond_share_high=beyond_share.high,
             beyond_share_p=beyond_share.p,
-            first_held=first_held(stories),
-            challenger=conduct(stories, "challenger"),
-            baseline=conduct(stories, "baseline"),
+            first_held=first_held(traces),
+            challenger=conduct(traces, "challenger"),
+            baseline=conduct(traces, "baseline"),
             with_concept=misjudgement(
                 _static_values(name, matches, having, search), concept if concept.has_owner else None
             ),
@@ -106,12 +108,12 @@ def _static_values(
 
 def _decisions(judged: Judgement, name: str) -> list[Decision]:
     """Returns boards from the games of this challenger's first seed."""
-    match, stories = judged.question.matches[0], judged.stories[name][0]
+    match, traces = judged.question.matches[0], judged.traces[name][0]
     if not (nets := nets_of(match, name)):
         return []
-    stories = stories[:MOST_GAMES_FOR_BOARDS]
-    having, deciding = join([story.quiet_with for story in stories]), join([story.decisions for story in stories])
+    traces = traces[:MOST_GAMES_FOR_BOARDS]
+    having, deciding = join([trace.quiet_with for trace in traces]), join([trace.decisions for trace in traces])
     examples = find_examples(judged.question.concept, having, NetPair(Evaluator(nets[0]), Evaluator(nets[1])), deciding)
-    games = {fen: story.game.number for story in stories for fen in to_fens(join([story.quiet_with, story.decisions]))}
+    games = {fen: trace.game.number for trace in traces for fen in to_fens(join([trace.quiet_with, trace.decisions]))}
     texts = game_texts(match, [games[example.fen] for example in examples])
     return [Decision(**example.given(), name=name, part=0, pgn=texts[games[example.fen]]) for example in examples]

@@ -11,8 +11,9 @@ from testbed.explaining.records import Misjudgement
 from testbed.explaining.searching import SearchAll, referee_values
 from testbed.nnue.architecture import INTERNAL_PAWN, Net
 from testbed.nnue.inference import Evaluator
+from testbed.stats.estimate import Estimate
 from testbed.stats.sample_mean import Floats, SampleMean
-from testbed.stats.seeds import BySeed
+from testbed.stats.seeds import BySeed, SeedFigure
 
 MOST_POSITIONS = 600  # of each kind, for each seed
 FEWEST_POSITIONS = 10
@@ -71,6 +72,11 @@ def misjudgement(by_seed: Sequence[StaticValues], held: Concept | None) -> Misju
         positions=sum(map(len, errors)),
         error=float(np.mean([of_seed.mean() for of_seed in errors])),
         baseline_error=float(np.mean([of_seed.mean() for of_seed in baseline_errors])),
-        extra_error=BySeed(extra).estimate(None),
-        holder_shift=BySeed([seed.holder_shift(held) for seed in by_seed]).estimate(None) if held else None,
+        extra_error=_over_seeds(extra),
+        holder_shift=_over_seeds([seed.holder_shift(held) for seed in by_seed]) if held else None,
     )
+
+
+def _over_seeds(means: Sequence[SampleMean]) -> Estimate:
+    """All seeds count alike, as they do in the errors beside this."""
+    return BySeed([SeedFigure(mean, 1) for mean in means]).estimate(None)

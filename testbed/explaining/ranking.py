@@ -16,7 +16,7 @@ from testbed.board.positions import Positions, join
 from testbed.concepts.catalogue import Concept
 from testbed.explaining.conduct import ONE_GAME_OF_A_PAIR
 from testbed.explaining.games import GameFacts, Match, game_count, played_games
-from testbed.explaining.spells import SHORTEST_SPELL
+from testbed.explaining.traces import SHORTEST_PRESENCE
 from testbed.stats.elo import FEW_OPENINGS
 from testbed.stats.estimate import Estimate, holm, is_significant
 from testbed.stats.sample_mean import Floats, SampleMean
@@ -38,7 +38,7 @@ class RankedConcept(Record):
 
 
 def first_holders(concept: Concept, positions: Positions, starts: NDArray[np.int64]) -> NDArray[np.int8]:
-    """Returns for each game 1 if White has the first spell, -1 if Black has it, and else 0.
+    """Returns for each game 1 if White has the concept first, -1 if Black has it, and else 0.
 
     The games follow each other in `positions`, and begin at the places in `starts`.
     """
@@ -48,7 +48,7 @@ def first_holders(concept: Concept, positions: Positions, starts: NDArray[np.int
     is_last = np.roll(is_first, -1)
     begins = np.flatnonzero(holds & (is_first | ~np.roll(holds, 1)))
     ends = np.flatnonzero(holds & (is_last | ~np.roll(holds, -1)))
-    begins = begins[(ends - begins + 1 >= SHORTEST_SPELL) | is_last[ends]]
+    begins = begins[(ends - begins + 1 >= SHORTEST_PRESENCE) | is_last[ends]]
     whites = concept.held_by_white(positions.take(begins))
     if whites is None:  # it counts for the side whose move brought it about
         begins = begins[~is_first[begins]]

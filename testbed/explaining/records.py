@@ -27,7 +27,7 @@ UNKNOWN_NOISE = TrainingNoise(elo=None, at_stake=None, first_held=None)
 
 
 class FirstHeld(Record):
-    """The number of games in which each side had the first spell."""
+    """The number of games in which each side had the concept first."""
 
     challenger: int
     baseline: int
@@ -37,10 +37,10 @@ class FirstHeld(Record):
 class Conduct(Record):
     """What one side does with the concept. A mean of nothing is None."""
 
-    entered: int  # its spells
+    entered: int  # how often it got the concept
     given_up: int  # those that ended before the game did
-    mean_plies: float | None  # of its spells
-    score_with: float | None  # in the games in which it had the first spell
+    mean_plies: float | None  # for which it then kept it
+    score_with: float | None  # in the games in which it had the concept first
     score_against: float | None  # in those in which the other side had it
 
 
@@ -90,7 +90,7 @@ class Excess(Record):
     control: str
     at_stake: Estimate
     elsewhere: Estimate
-    first_held: Estimate  # the share of games in which it has the first spell, minus the baseline's share
+    first_held: Estimate  # the share of games in which it has the concept first, minus the baseline's share
     covers_training: bool  # and not the games alone
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from testbed.explaining.games import GameFacts
 from testbed.explaining.searching import SearchAll, referee_for, referee_values
-from testbed.explaining.stories import Story
-from testbed.stats.decomposition import expected_score, fit_scale, pulls_on_scale, score_per_scale
+from testbed.explaining.traces import ConceptTrace
+from testbed.stats.decomposition import expected_score, fit_scale, influence_on_scale, score_per_scale
 from testbed.stats.sample_mean import Floats
 
 # With a stretch, to fit a curve to.
@@ -22,42 +22,42 @@ class Unexplainable(Exception):
 
 @dataclass(frozen=True)
 class Stakes:
-    """Each array has one entry for each story."""
+    """Each array has one entry for each trace."""
 
     scale: float
     gains: Floats  # the challenger's, in expected score
     gains_per_scale: Floats  # how they change with the scale
-    pulls: Floats  # on the fitted scale
+    influence: Floats  # on the fitted scale
 
     def part(self, start: int, stop: int) -> "Stakes":
-        return Stakes(self.scale, self.gains[start:stop], self.gains_per_scale[start:stop], self.pulls[start:stop])
+        return Stakes(self.scale, self.gains[start:stop], self.gains_per_scale[start:stop], self.influence[start:stop])
 
 
-def measure_stakes(stories: Sequence[Story], search: SearchAll, fewest_games: int) -> Stakes:
-    """Fits one curve to all these stories, and returns what each gained on it."""
-    with_stretches = sum(bool(story.stretches) for story in stories)
+def measure_stakes(traces: Sequence[ConceptTrace], search: SearchAll, fewest_games: int) -> Stakes:
+    """Fits one curve to all these traces, and returns what each gained on it."""
+    with_stretches = sum(bool(trace.stretches) for trace in traces)
     if not with_stretches:
-        raise Unexplainable(f"it never holds for long enough to count in these {len(stories):,} games")
+        raise Unexplainable(f"it never holds for long enough to count in these {len(traces):,} games")
     if with_stretches < fewest_games:
         raise Unexplainable(
-            f"it arises in {with_stretches} of {len(stories):,} games, and turning the official net's values into "
+            f"it arises in {with_stretches} of {len(traces):,} games, and turning the official net's values into "
             f"scores needs {fewest_games}; play more games"
         )
 
     # A gain is the expected score after the stretch, minus the one before it.
     fens, signs, numbers = [], [], []
-    gains = np.zeros(len(stories))
-    for number, story in enumerate(stories):
-        for stretch in story.stretches:
+    gains = np.zeros(len(traces))
+    for number, trace in enumerate(traces):
+        for stretch in trace.stretches:
             for fen, sign in ((stretch.first, -1), (stretch.last, 1)):
                 if fen is None:
-                    gains[number] += story.game.result
+                    gains[number] += trace.game.result
                 else:
                     fens.append(fen)
                     signs.append(sign)
                     numbers.append(number)
 
-    games = [stories[number].game for number in numbers]
+    games = [traces[number].game for number in numbers]
     pawns = _challengers_leads(fens, games, search)
     results = np.array([game.result for game in games])
     scale = fit_scale(pawns, results)
@@ -67,12 +67,12 @@ def measure_stakes(stories: Sequence[Story], search: SearchAll, fewest_games: in
             "arises; play more games"
         )
 
-    def by_story(by_position: Floats) -> Floats:
-        return np.asarray(np.bincount(numbers, by_position, len(stories)), float)
+    def by_trace(by_position: Floats) -> Floats:
+        return np.asarray(np.bincount(numbers, by_position, len(traces)), float)
 
-    gains += by_story(signs * expected_score(pawns, scale))
-    per_scale = by_story(signs * score_per_scale(pawns, scale))
-    return Stakes(scale, gains, per_scale, by_story(pulls_on_scale(pawns, results, scale)))
+    gains += by_trace(signs * expected_score(pawns, scale))
+    per_scale = by_trace(signs * score_per_scale(pawns, scale))
+    return Stakes(scale, gains, per_scale, by_trace(influence_on_scale(pawns, results, scale)))
 
 
 def _challengers_leads(fens: Sequence[str], games: Sequence[GameFacts], search: SearchAll) -> Floats:

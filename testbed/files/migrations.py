@@ -4,6 +4,7 @@ A migration works on plain JSON, and never changes a file. It keeps what was obs
 formula has changed since, because those are derived again from the games.
 """
 
+import copy
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from testbed.files.hashes import key_of, seal_of, sha256_of
 # Settings that the releases left out of their files while they had these values.
 _UNWRITTEN: Plain = {
     "spread": 1,
+    "direct": 0,
     "shared_controls": False,
     "erasure_control": "disturbance",
     "smoke": False,
@@ -44,7 +46,7 @@ _NOISE_OF_THE_RELEASED_NETS: Plain = {
 def lasting_key(*inputs: object) -> str:
     """Returns the name of whatever is made from these settings, which is the name that the releases gave it.
 
-    So a run's folder, a study's parts and a checkpoint in the cache are all found again.
+    So the same command finds the folder of a run or of a study again.
     """
     return key_of(*map(_as_released, inputs))
 
@@ -52,7 +54,11 @@ def lasting_key(*inputs: object) -> str:
 def _as_released(value: object) -> object:
     if not isinstance(value, dict):
         return value
-    return {name: _as_released(each) for name, each in value.items() if (name, each) not in _UNWRITTEN.items()}
+    had_the_setting = "spread" in value or value.get("method") == "erase"
+    fields: Plain = {"erasure_control": "output", **value} if had_the_setting else value
+    if "deep" in fields:
+        fields["deep"] = {name: each for name, each in fields["deep"].items() if name != "direct"}
+    return {name: _as_released(each) for name, each in fields.items() if (name, each) not in _UNWRITTEN.items()}
 
 
 def _beside(path: Path, name: str) -> Plain:
@@ -162,10 +168,9 @@ def _results_2(results: Plain, _: Path) -> None:
 
 def _published_study(study: Plain) -> None:
     _drop(study, "training_noise", "explanation_noise", "dose_line")
-    study["noise"] = _NOISE_OF_THE_RELEASED_NETS
+    study["noise"] = copy.deepcopy(_NOISE_OF_THE_RELEASED_NETS)
     study["control_drop"] = None
-    for figures in ("probe_losses", "removed_shares"):
-        study[figures] = study.get(figures) or {}
+    study["removed_shares"] = study.get("removed_shares") or {}
 
 
 def _shipped_nets_2(catalogue: Plain, _: Path) -> None:
@@ -238,12 +243,92 @@ def _part_1(part: Plain, _: Path) -> None:
 
 
 def _findings_1(findings: Plain, _: Path) -> None:
-    _drop(findings, "prediction")
     if importance := findings["importance"]:
-        _drop(importance, "curve", "training_share")
-        for outcome in (outcome for row in importance["concepts"] for outcome in row["outcomes"].values()):
-            _drop(outcome, "excess", "p_holm", "excess_by_seed")
-            _drop(outcome["own"], "low", "high", "p")
+        _drop(importance, "curve")
+        for row in importance["concepts"]:
+            row["outcomes"] = {}
+
+
+def profile_of_any_release(profile: dict[str, object]) -> dict[str, object]:
+    """The profile that a run stores in about/ used to name the one kind of control that an erasure has."""
+    return {name: value for name, value in profile.items() if (name, value) != ("erasure_control", "output")}
+
+
+def _settings_3(settings: Plain) -> None:
+    """No restricted net played its control."""
+    _drop(settings, "erasure_control")
+    settings["direct"] = 0
+    settings["deep"] = settings.get("deep", {}) | {"direct": None}
+
+
+def _spelled_out(content: object, *_: object) -> None:
+    """Renames `freedom` wherever a noise is stored."""
+    if isinstance(content, dict) and "freedom" in content:
+        content["degrees_of_freedom"] = content.pop("freedom")
+    for each in content.values() if isinstance(content, dict) else ():
+        _spelled_out(each)
+
+
+def _plan_3(plan: Plain, _: Path) -> None:
+    _drop(plan, "erasure_control")
+    _settings_3(plan["commands"]["settings"])
+
+
+def _net_records_2(records: Plain, path: Path) -> None:
+    plan = _beside(path, "plan.json")
+    _with_own_records(records["nets"], plan.get("erasure_control", "disturbance" if plan else "output") == "output")
+
+
+def _with_own_records(nets: list[Plain], is_fair: bool) -> None:
+    """Each method had a field of its own."""
+    for net in nets:
+        training, erasure = net.pop("training", None), net.pop("erasure", None)
+        net["making"] = dict(training) if training else erasure and erasure | {"has_fair_control": is_fair}
+        net["removed_share"] = net["making"].pop("removed_share") if training else None
+
+
+def _results_3(results: Plain, _: Path) -> None:
+    run, settings = results["provenance"], results["provenance"]["settings"]
+    if run["kind"] == "autoencoder":
+        return
+    results["nets"] = _net_records_in(results)["nets"]
+    _with_own_records(results["nets"], settings["erasure_control"] == "output")
+    _settings_3(settings)
+    _drop(results, "training", "erasure", "paper_cost")
+    _drop(results.get("published_study") or {}, "probe_losses")
+    if settings["method"] == "erase" and len(run["seeds"]) > 1:  # these now share the noise among their concepts
+        _drop(results, "rows", "contrasts", "noise", "training_noise", "explained")
+    match = settings["match"]
+    games = 2 * len(run["seeds"]) * match["games"] * len(match["depths"] + match["nodes"])
+    results["verdicts"] = {arm["concept"]: [games] for arm in results["arms"] if arm["kind"] == "control"}
+    for each in (results, *results.get("explained", ())):
+        _spelled_out(each)
+
+
+def _shipped_nets_3(catalogue: Plain, _: Path) -> None:
+    _drop(catalogue.get("study") or {}, "probe_losses")
+    _spelled_out(catalogue)
+
+
+def _manifest_3(manifest: Plain, _: Path) -> None:
+    with _resealed(manifest, manifest.get("seal") == seal_of(manifest)):
+        if manifest["kind"] in ("gauntlet", "study"):
+            _settings_3(manifest["settings"])
+
+
+def _design_2(design: Plain, _: Path) -> None:
+    design["key"] = lasting_key(design)
+    _settings_3(design["settings"])
+
+
+def _findings_2(findings: Plain, _: Path) -> None:
+    """The costs are kept, so that they are still checked against the parts."""
+    _drop(findings, "checks", "in_depth", "prediction")
+    if importance := findings["importance"]:
+        costs = [row["outcomes"].get("drop", {}).get("excess", {}) for row in importance.pop("concepts")]
+        importance["contrasts"] = [{"extra_drop": cost.pop("value"), **cost} if cost else {} for cost in costs]
+        _drop(importance, "training_share")
+        _spelled_out(importance)
 
 
 def _unchanged(*_: object) -> None:
@@ -254,16 +339,16 @@ def _unchanged(*_: object) -> None:
 _STEPS: dict[str, list[Callable[[Any, Path], None]]] = {
     "": [],
     "ratings": [_ratings_1],
-    "plan": [_plan_1, _plan_2],
-    "results": [_unchanged, _results_2],
-    "manifest": [_manifest_1, _manifest_2],
-    "net records": [_net_records_1],
+    "plan": [_plan_1, _plan_2, _plan_3],
+    "results": [_unchanged, _results_2, _results_3],
+    "manifest": [_manifest_1, _manifest_2, _manifest_3],
+    "net records": [_net_records_1, _net_records_2],
     "report": [_report_1],
-    "explanation": [_explanation_1],
-    "design": [_design_1],
-    "part": [_part_1],
-    "findings": [_findings_1],
-    "shipped nets": [_unchanged, _shipped_nets_2],
+    "explanation": [_explanation_1, _spelled_out],
+    "design": [_design_1, _design_2],
+    "part": [_part_1, _spelled_out],
+    "findings": [_findings_1, _findings_2],
+    "shipped nets": [_unchanged, _shipped_nets_2, _shipped_nets_3],
 }
 
 

@@ -15,6 +15,7 @@ from testbed.engine.sources import load_manifest
 from testbed.files.atomic import atomic_write
 from testbed.files.versioned import StoredRecord
 from testbed.formats.openings import Opening
+from testbed.matches.journal import Journal
 from testbed.matches.players import Player
 from testbed.matches.ratings import Ratings
 from testbed.matches.settings import MatchSettings
@@ -56,6 +57,11 @@ class MatchFolder:
     @property
     def has_games(self) -> bool:
         return self.journal_file.exists() and self.journal_file.stat().st_size > 0
+
+    def games_played(self) -> int:
+        """Returns how many games the journal has, whether they are rated or not."""
+        with Journal(self.journal_file) as journal:
+            return 2 * len({pairing for _, pairing, _ in journal.scan()})
 
     def terms(self) -> MatchTerms:
         return MatchTerms.read(self.terms_file)

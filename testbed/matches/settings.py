@@ -106,6 +106,11 @@ class MatchSettings(Settings):
         """What follows `go`."""
         return [f"{kind} {n}" for kind, all_ in (("depth", self.depths), ("nodes", self.nodes)) for n in all_]
 
+    @property
+    def stops_early(self) -> bool:
+        """Whether the results decide the number of games."""
+        return bool(self.sprt or self.precision)
+
     @field_validator("depths", "nodes")
     @classmethod
     def _each_once(cls, amounts: tuple[int, ...]) -> tuple[int, ...]:

@@ -86,10 +86,10 @@ class Challenger:
         fields = Performance.of(results, self._settings.scale).given() | {kind: int(amount)}
         return LimitRow(**fields, limit=limit, pairs=pairs)
 
-    def scores(self, limits: Sequence[str], openings: int) -> Floats:
-        """Returns the mean score at these limits from each of the first so many openings."""
-        codes = np.array([list(self.results[limit][:openings]) for limit in limits], int)
-        return np.asarray((codes // 3 + codes % 3).mean(axis=0) / 4)
+    def scores(self, limit: str, openings: int) -> Floats:
+        """Returns the score at this limit from each of the first so many openings."""
+        codes = np.array(self.results[limit][:openings], int)
+        return np.asarray((codes // 3 + codes % 3) / 4)
 
     def row(self, name: str, openings: int) -> ChallengerRow:
         settings = self._settings

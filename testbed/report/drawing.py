@@ -58,5 +58,5 @@ def drop_bars(rows: Sequence[Performance]) -> tuple[NDArray[np.float64], NDArray
 
 def bars(figures: Sequence[Estimate]) -> tuple[list[float], list[list[float]]]:
     """Returns the values, and how far their intervals reach down and up."""
-    reaches = [[each.value - each.low for each in figures], [each.high - each.value for each in figures]]
-    return [each.value for each in figures], reaches
+    margins = [[each.value - each.low for each in figures], [each.high - each.value for each in figures]]
+    return [each.value for each in figures], margins

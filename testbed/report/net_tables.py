@@ -1,8 +1,9 @@
 """The table that `erase` prints, and the names that it and `probe` share with the report."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, assert_never
+from typing import NamedTuple
 
+from testbed.base.records import flat
 from testbed.erasure.records import ErasedNet, ErasureFindings
 from testbed.experiment.records import Role
 from testbed.probing.settings import PAPER_PROBES, Probe, probe_title
@@ -10,17 +11,9 @@ from testbed.report.table import Columns, Exported, Table, number, tabulate
 
 
 def role_title(role: Role) -> str:
-    match role:
-        case "regular" | "restricted" | "control" | "untrained":
-            return role.capitalize()
-        case "shuffled":
-            return "Shuffled labels"
-        case "piece_count":
-            return "Piece count"
-        case "board":
-            return "Raw board"
-        case _:
-            assert_never(role)
+    return {"shuffled": "Shuffled labels", "piece_count": "Piece count", "board": "Raw board"}.get(
+        role, role.capitalize()
+    )
 
 
 class _ErasureLine(NamedTuple):
@@ -33,12 +26,7 @@ def erasure_table(erasures: Sequence[ErasureFindings]) -> Table:
         return lambda line: number(line.net.afresh.get(probe), ".3f")
 
     def export(line: _ErasureLine) -> Exported:
-        erasure, net = line
-        return {
-            **{"concept": erasure.concept, "seed": erasure.seed, "chance": erasure.chance},
-            **net.model_dump(exclude={"afresh"}),
-            **{f"afresh_{probe}": accuracy for probe, accuracy in net.afresh.items()},
-        }
+        return flat(line.erasure) | flat(line.net)
 
     columns: Columns[_ErasureLine] = {
         "Concept": lambda line: line.erasure.concept,

@@ -17,7 +17,6 @@ from testbed.experiment.manifest import Manifest
 from testbed.experiment.run_folder import PAGE, RunFolder
 from testbed.report.about import ABOUT_FILES
 from testbed.report.parts import Boards, Diagram, How, Part, Plot, Verdict
-from testbed.report.picture import PICTURE
 from testbed.report.sections import SECTIONS, STUDY_SECTIONS
 from testbed.report.table import Table
 
@@ -32,7 +31,6 @@ _SECTIONS = (*SECTIONS, *STUDY_SECTIONS)
 REPORT_FILES = (
     PAGE,
     *ABOUT_FILES,
-    *(f"figures/{PICTURE}.{form}" for form in ("svg", "pdf")),
     *(f"tables/{name}.{form}" for section in _SECTIONS for name in section.tables for form in ("csv", "json", "tex")),
     *(f"figures/{name}.{form}" for section in _SECTIONS for name in section.figures for form in ("svg", "pdf")),
     *(f"boards/{number}.{form}" for number in range(1, MOST_BOARDS + 1) for form in ("svg", "pgn")),

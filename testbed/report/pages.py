@@ -2,23 +2,22 @@
 
 from testbed.experiment.explained_folder import StoredExplanation
 from testbed.experiment.manifest import Manifest
+from testbed.experiment.methods import method_named
 from testbed.experiment.planned.findings import StudyFindings
 from testbed.experiment.planned.plan import StudyPlan
 from testbed.experiment.results import AutoencoderResults, Results
-from testbed.report import method
 from testbed.report.about import about_files
 from testbed.report.page import Page, numbered
 from testbed.report.parts import Explained, Verdict
-from testbed.report.picture import verdict_picture
 from testbed.report.sections import (
     EXPLAINING_SECTIONS,
     SECTIONS,
     STUDY_SECTIONS,
     autoencoder,
+    costs,
     depth,
-    doses,
     hypotheses,
-    predictors,
+    link,
 )
 from testbed.report.verdict import SMOKE, caveats, explanation_verdict, verdict
 
@@ -26,18 +25,18 @@ from testbed.report.verdict import SMOKE, caveats, explanation_verdict, verdict
 def run_page(results: Results | AutoencoderResults, manifest: Manifest) -> Page:
     if isinstance(results, AutoencoderResults):
         return _autoencoder_page(results, manifest)
-    names = [concept.name for concept in results.concepts]
+    subject = results.concepts[0].name if len(results.concepts) == 1 else f"each of {len(results.concepts)} concepts"
     return Page(
-        f"What is {names[0]} worth?" if len(names) == 1 else f"What are these {len(names)} concepts worth?",
+        f"What does {results.method.treatment} {subject} cost?",
         f"profile {results.profile}",
         verdict(results),
         caveats(results),
         numbered([(section.heading, section.parts(results)) for section in SECTIONS]),
-        method.of_experiment(results),
+        _method_of_experiment(results),
         results.provenance.engine,
         manifest,
         about_files(results, manifest),
-        verdict_picture(results),
+        None if results.is_smoke else costs.picture(results.contrasts),
     )
 
 
@@ -49,7 +48,7 @@ def _autoencoder_page(results: AutoencoderResults, manifest: Manifest) -> Page:
         Verdict(answer, {}, details),
         [],
         numbered([(autoencoder.SECTION.heading, autoencoder.figure_and_table(results.autoencoder))]),
-        method.of_autoencoder(results),
+        _method_of_autoencoder(results),
         manifest=manifest,
     )
 
@@ -67,13 +66,16 @@ def explanation_page(stored: StoredExplanation) -> Page:
 
 
 def study_page(plan: StudyPlan, findings: StudyFindings) -> Page:
+    of_costs = costs.SECTION.parts(findings.importance) if findings.importance else []
+    of_links = link.link_tables(findings.prediction or [], plan.terms.papers_probes.labels, beside_the_papers=True)
+    sections = [(section.heading, section.parts(findings)) for section in STUDY_SECTIONS]
     return Page(
         f"A planned study of {len(plan.concepts)} concepts",
         f"{findings.games:,} games",
         study_verdict(plan, findings),
         [],
-        numbered([(section.heading, section.parts(findings)) for section in STUDY_SECTIONS]),
-        method.of_study(plan),
+        numbered([(costs.SECTION.heading, of_costs), (link.SECTION.heading, of_links), *sections]),
+        _method_of_study(plan),
     )
 
 
@@ -85,5 +87,44 @@ def study_verdict(plan: StudyPlan, findings: StudyFindings) -> Verdict:
         paragraphs.append(
             f"{count} missing, and {missing[0]} is next. A question is answered once it has all its parts."
         )
-    paragraphs += filter(None, [section.answer(findings) for section in (hypotheses, doses, predictors, depth)])
+    if findings.importance:
+        paragraphs.append(costs.answer_for_several(findings.importance.contrasts, method_named(plan.settings.method)))
+    paragraphs += filter(None, [section.answer(findings) for section in (hypotheses, depth)])
     return Verdict(paragraphs[0], {}, paragraphs[1:])
+
+
+def _method_of_experiment(results: Results) -> list[str]:
+    run = results.provenance
+    settings, sample = run.settings, run.positions
+    direct = f", and each restricted net its control {settings.direct:g} times as often" if settings.direct else ""
+    method = (
+        f"{results.method.description(results)} Each challenger played the {results.baseline} net in Stockfish 15.1, "
+        f"from every opening with both colours ({run.book.name if run.book else 'generated openings'}; adjudication: "
+        f"{settings.match.adjudicate}){direct}. "
+        "Intervals treat all the games from one opening as one piece of evidence. "
+        f"Probes read the tap {settings.probing.tap} on {sample.positions:,} distinct positions from {sample.games:,} "
+        f"games ({sample.name or 'generated, and unseen in training'}), with balanced classes."
+    )
+    return [method]
+
+
+def _method_of_autoencoder(results: AutoencoderResults) -> list[str]:
+    sample, is_hurried = results.provenance.positions, results.provenance.settings.hurried
+    return [
+        "Layers of 768, 1024, 64, 32, 64, 1024 and 768 units were trained with Adam on two thirds of the games in a "
+        f"sample of {sample.positions:,} positions ({sample.name or 'generated'}), and probed on the rest."
+        + (" Unlike in the paper, batches were normalised, and the weights and the rate decayed." if is_hurried else "")
+    ]
+
+
+def _method_of_study(plan: StudyPlan) -> list[str]:
+    settings, terms = plan.settings, plan.terms
+    doses = ", ".join(f"{dose:.0%}" for dose in terms.doses) or "as many as their concept"
+    return [
+        f"Nets of width {settings.training.width} were trained on {settings.training.samples:,} samples, with "
+        f"{settings.seeds} seeds. Each played the regular net of its seed {settings.match.games:,} times at depth "
+        f"{plan.depth} (adjudication: {settings.match.adjudicate}). The controls lost {doses} of their games at "
+        "random. The total of games also counts those of erased nets and of any further depths.",
+        "design.json has every setting and definition, and findings.json every figure. docs/statistics.md "
+        "describes the analysis.",
+    ]

@@ -3,17 +3,15 @@
 from collections.abc import Iterator
 
 from testbed.base.progress import duration, paragraph
-from testbed.experiment.comparison import Comparison, RunRow
+from testbed.experiment.comparison import ComparedRuns, RunRow
 from testbed.experiment.costs import Step
 from testbed.experiment.forecast import Forecast
-from testbed.experiment.importance import Contrast
-from testbed.experiment.link import ProbeLink
 from testbed.experiment.pooling import PooledRow, PooledStudy
 from testbed.experiment.status import Status
-from testbed.explaining.records import Excess
 from testbed.report.ratings import COUNT_COLUMNS, ELO_COLUMNS, Line
-from testbed.report.sections.link import link_title
-from testbed.report.table import Columns, interval, number, p_value, r_with_interval, tabulate
+from testbed.report.sections.costs import costs_table
+from testbed.report.sections.link import link_tables
+from testbed.report.table import Columns, interval, number, r_with_interval, tabulate
 
 
 def forecast_summary(forecast: Forecast) -> Iterator[str]:
@@ -47,7 +45,7 @@ def status_summary(status: Status) -> Iterator[str]:
         yield "\n".join(["The end of its log:", *status.log])
 
 
-def comparison_summary(comparison: Comparison) -> Iterator[str]:
+def comparison_summary(comparison: ComparedRuns) -> Iterator[str]:
     columns: Columns[RunRow] = {
         "Run": lambda row: row.run,
         "Net": lambda row: row.name,
@@ -77,29 +75,9 @@ _DROP: Columns[RunRow | PooledRow] = {
 
 def _pooled(study: PooledStudy) -> list[str]:
     drops: Columns[PooledRow] = {"Net": lambda row: row.name, **_DROP}
-    contrasts: Columns[Contrast] = {
-        "Concept": lambda each: each.concept,
-        "Extra drop": lambda each: number(each.extra_drop),
-        "95% interval": lambda each: interval(each.low, each.high),
-        "p (Holm)": lambda each: p_value(each.p_holm),
-    }
-    excesses: Columns[Excess] = {
-        "Net": lambda each: each.name,
-        "Extra drop": lambda each: number(-each.at_stake.value),
-        "95% interval": lambda each: interval(-each.at_stake.high, -each.at_stake.low),
-        "Change in play": lambda each: number(each.first_held.value, "+.1%"),
-        "Its 95% interval": lambda each: interval(each.first_held.low, each.first_held.high, "+.1%"),
-    }
-    links: Columns[ProbeLink] = {
-        "Probe": lambda each: link_title(each.probe),
-        "Predictor": lambda each: each.predictor,
-        "r": lambda each: number(each.r, ".2f"),
-        "95% interval": lambda each: interval(each.r_low, each.r_high, ".2f"),
-    }
     tables = [
         tabulate("", f"Pooled, with each seed once: {', '.join(study.runs)}", study.rows, drops),
-        tabulate("", "Beyond the control, over whole games", study.contrasts, contrasts),
-        tabulate("", "Beyond the control, in the moves around the concept", study.excesses, excesses),
-        tabulate("", "Probes against drops", [each for each in study.link if each.r is not None], links, labels=2),
+        costs_table(study.contrasts),
+        *link_tables(study.link, "presence", beside_the_papers=False)[:1],
     ]
     return [table.text() for table in tables if table.cells]

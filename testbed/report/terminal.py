@@ -4,33 +4,28 @@ from collections.abc import Iterator
 
 from testbed.base.progress import paragraph
 from testbed.experiment.explained_folder import StoredExplanation
+from testbed.experiment.methods.erasure import METHOD as ERASURE
 from testbed.experiment.planned.findings import StudyFindings
 from testbed.experiment.planned.plan import StudyPlan
 from testbed.experiment.results import AutoencoderResults, Results
 from testbed.report.net_tables import erasure_table
 from testbed.report.pages import study_verdict
 from testbed.report.parts import Explained
-from testbed.report.sections import autoencoder, conduct, doses, importance, link, misjudging, probes, stakes
+from testbed.report.sections import autoencoder, conduct, costs, drops, link, misjudging, probes, stakes
 from testbed.report.table import Table
 from testbed.report.verdict import caveats
 
 
 def experiment_summary(results: Results) -> Iterator[str]:
     """Yields all that comes before the verdict, which is printed last so that it stays in sight."""
-    explained = Explained.of(results)
     tables = [
-        importance.drops_table(results),
-        *(
-            [stakes.split_table(explained), stakes.excess_table(explained), conduct.change_table(explained)]
-            if explained.explanations
-            else []
-        ),
-        importance.noise_floor_table(results),
-        importance.targeted_table(results),
+        drops.drops_table(results),
+        costs.costs_table(results.contrasts),
+        drops.noise_floor_table(results),
+        drops.targeted_table(results),
         probes.loss_table(results),
-        link.correlation_table(results),
-        link.prediction_table(results),
-        erasure_table(results.erasure or []),
+        *link.tables_of(results),
+        erasure_table(ERASURE.records_in(results)),
     ]
     yield from _texts(tables)
     yield "\n".join(dict.fromkeys(paragraph(score.message) for score in results.probes if score.message))
@@ -45,7 +40,7 @@ def explanation_tables(stored: StoredExplanation) -> list[str]:
 
 def study_summary(plan: StudyPlan, findings: StudyFindings) -> Iterator[str]:
     if findings.importance:
-        table = doses.concepts_table(findings.importance)
+        table = costs.costs_table(findings.importance.contrasts)
         yield table.text()
         yield paragraph(table.note)
     yield str(study_verdict(plan, findings))

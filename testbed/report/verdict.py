@@ -1,41 +1,45 @@
-"""The verdict: one sentence that answers the question, and a line each on its test, strength, place, style and probes.
+"""Words a run's findings: one sentence with the answer, and a few lines that describe the nets.
 
 A line has at most one interval, and no word that needs the glossary.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from testbed.base.progress import duration
-from testbed.experiment import summaries
+from testbed.experiment import side_figures
 from testbed.experiment.arms import main_arms
 from testbed.experiment.explained_folder import StoredExplanation
-from testbed.experiment.importance import ArmRow
 from testbed.experiment.link import MEAN_PROBE
 from testbed.experiment.results import Results
+from testbed.experiment.rows import ArmRow
 from testbed.explaining.records import Excess, ExplainedRow, Explanation
 from testbed.report import suggestions
 from testbed.report.parts import Verdict
+from testbed.report.sections import costs
+from testbed.report.suggestions import ThisUser
 from testbed.report.table import interval, number
-from testbed.stats.estimate import is_significant
+from testbed.stats.estimate import holm, is_significant
 
 SMOKE = "This is a smoke run, and so no finding: its nets and games are too few and too small to mean anything."
 
 
-def verdict(results: Results, folder: str | None = None, real_seconds: float | None = None) -> Verdict:
-    """With the run's `folder`, it suggests commands as this user types them. A stored report has none.
-
-    `real_seconds` is how long the run would take that a smoke run only tries out.
-    """
+def verdict(results: Results, user: ThisUser | None = None) -> Verdict:
+    time = f" allow about {duration(user.seconds)} and" if user and user.seconds else ""
     if results.is_smoke and suggestions.has_a_function(results):
         return Verdict(SMOKE, {}, ["For a finding, repeat the call without `profile`. `dry_run=True` gives its time."])
     if results.is_smoke:
-        time = f" allow about {duration(real_seconds)} and" if real_seconds else ""
-        return Verdict(SMOKE, {}, [f"For a finding,{time} run `{suggestions.with_default_settings(results, folder)}`."])
+        return Verdict(SMOKE, {}, [f"For a finding,{time} run `{suggestions.with_default_settings(results, user)}`."])
     answer, lines = _of_one(results) if len(results.concepts) == 1 else _of_several(results)
     notes = [_basis(results)]
-    if command := suggestions.with_more_seeds(results, folder):
-        more_nets = "add seeds to [nets] and " if results.method.nets_are_given else ""
-        notes.append(f"For a firmer answer, {more_nets}run `{command}`.")
+    if results.method.is_the_papers:
+        notes.append("This shows what a net needs to see in training, and not what a concept is worth in chess.")
+    if size := results.to_settle:
+        notes.append(
+            f"It would take {size.seeds} seeds to show a cost of {size.cost:.0f} Elo four times in five. "
+            "Choose a size once, because every further verdict faces a stricter test."
+        )
+        more_nets = " add seeds to [nets] and" if results.method.nets_are_given else ""
+        notes.append(f"For that,{time or more_nets} run `{suggestions.with_seeds(results, size.seeds, user)}`.")
     return Verdict(answer, lines, notes)
 
 
@@ -43,50 +47,43 @@ def _of_one(results: Results) -> tuple[str, dict[str, str]]:
     (arm,) = main_arms(results.rows).values()
     explanation = results.explained[0] if results.explained else None
     row = next((row for row in explanation.rows if row.name == arm.name), None) if explanation else None
-    excess = next(iter(explanation.excesses), None) if explanation else None
-    lines = {"Test": _test(arm, excess)} if excess else {}
-    lines["Strength"] = _strength(results, arm)
+    answer, lines = _answer(results, arm)
+    lines["Strength"] = _against_the_baseline(arm, results.baseline)
     if explanation and row:
-        lines["Where"] = where_the_points_went(row)
-        lines["Style"] = _style(explanation, row, excess, results.baseline)
+        lines["Where"] = f"{_split(row)}. That is not the cost, which only whole games show."
+        lines["Style"] = _style(explanation, row, next(iter(explanation.excesses), None), results.baseline)
     elif explanation:
         lines["Where"] = explanation.message
     lines["Probes"] = _probes(results, arm.concept)
-    return _answer(results, arm, excess), lines
+    return answer, lines
 
 
-def _answer(results: Results, arm: ArmRow, excess: Excess | None) -> str:
-    """The test is the loss around the concept, beside the control's. It is several times as sharp as whole games."""
-    method, subject = results.method, arm.concept if arm.share == 1 else f"{arm.share:.0%} of {arm.concept}"
+def _answer(results: Results, arm: ArmRow) -> tuple[str, dict[str, str]]:
+    """Returns the first sentence, and the lines that give its figure."""
+    removed = arm.concept if arm.share == 1 else f"{arm.share:.0%} of {arm.concept}"
+    subject = f"{results.method.treatment} {removed}"
     if not results.contrasts:
-        return f"This run cannot say whether {subject} matters: that takes nets that {method.control}, for comparison."
-    (whole_games,) = results.contrasts
-    if not excess and whole_games.p is None:
-        return f"These games cannot say whether {subject} matters."
-
-    def comparison(how: str) -> str:
-        return f"nets that {method.restriction} {how} than nets that {method.control}"
-
-    loses_whole_games = is_significant(whole_games.p) and (whole_games.extra_drop or 0) > 0
-    loses = is_significant(excess.at_stake.p) and excess.at_stake.value < 0 if excess else loses_whole_games
-    if loses and _covers_training(results):
-        return f"{subject} matters: {comparison('lose more')}."
-    if loses:
-        return f"{subject} may matter: {comparison('lose more')}, but with one seed that may be luck."
-    if loses_whole_games:
-        return f"{subject} may matter: {comparison('lose more')} over whole games, but not in the moves around it."
-    return f"{subject} is not shown to matter: {comparison('do not lose measurably more')}."
-
-
-def _test(arm: ArmRow, excess: Excess) -> str:
-    """Gives the figure that decides the answer."""
-    gain = excess.at_stake
-    size, how = (-gain, "more") if gain.value <= 0 else (gain, "less")
-    luck = "That is too much for luck." if is_significant(gain.p) else "That range includes zero, so it may be luck."
-    return (
-        f"In the moves around {arm.concept}, nets without it lose {number(size.value)} Elo {how} than those "
-        f"others ({interval(size.low, size.high)}). {luck}"
-    )
+        return f"This run cannot say what {subject} costs: that takes a control, for comparison.", {}
+    (contrast,), reference = results.contrasts, costs.reference_of(results.contrasts, results.method)
+    if not (cost := contrast.cost):
+        return f"These games cannot say what {subject} costs: they are too few or one-sided, or the nets the same.", {}
+    subject, lines = subject[0].upper() + subject[1:], {}
+    size, how = (cost, "more") if cost.value >= 0 else (-cost, "less")
+    figure = f"{number(size.value)} Elo {how} than {reference} ({interval(size.low, size.high)})"
+    answer = f"{subject} costs {figure}."
+    if not contrast.covers_training:
+        answer = f"One seed cannot show whether {results.method.treatment} {removed} has a cost."
+        lines["These nets"] = f"It costs {figure}. Another seed could give another figure."
+    elif contrast.answer == "undecided":
+        answer = (
+            f"{subject} is not shown to cost more than {reference}, but could still cost {number(cost.high)} Elo more."
+        )
+        lines["Estimate"] = f"It costs {figure}."
+    if contrast.by_seed and len(contrast.by_seed) > 1:
+        lines["Seeds"] = f"One by one, they give a cost of {_listed([number(each) for each in contrast.by_seed])} Elo."
+    if reference != results.method.control and contrast.removed_share is not None:
+        lines["Data"] = f"{removed} itself takes {contrast.removed_share:.1%} of the data."
+    return answer, lines
 
 
 def _weaker(drop: float) -> str:
@@ -100,27 +97,21 @@ def _against_the_baseline(row: ArmRow, baseline: str) -> str:
     return f"{_weaker(row.drop)} than the {baseline} net ({ends})."
 
 
-def _strength(results: Results, arm: ArmRow) -> str:
-    sentences = [_against_the_baseline(arm, results.baseline)]
-    for control in results.rows:
-        if control.is_control and control.drop is not None:
-            sentences.append(f"Nets that {results.method.control} are {_weaker(control.drop)}.")
-    return " ".join(sentences)
+def _split(row: ExplainedRow) -> str:
+    around, others = (f"{'gains' if elo > 0 else 'loses'} {number(abs(elo))}" for elo in (row.at_stake, row.elsewhere))
+    return f"It {around} Elo in the {row.plies_share:.0%} of moves around {row.concept}, and {others} in the others"
 
 
 def where_the_points_went(row: ExplainedRow) -> str:
     """Any set of moves collects its share of a loss, so only more than that places the loss in the concept."""
-    change = f"It {'loses' if row.at_stake <= 0 else 'gains'} {number(abs(row.at_stake))} Elo"
-    moves = f"{change} in the {row.plies_share:.0%} of moves around {row.concept}"
+    moves = _split(row)
     if row.beyond_share_high < 0:
         ends = interval(-row.beyond_share_high, -row.beyond_share_low)
-        rest = ", but it loses more in the other moves" if row.elsewhere < min(row.at_stake, 0) else ""
-        beyond = f"That is {number(-row.beyond_share)} more than if all moves lost alike ({ends})"
-        return f"{moves}. {beyond}{rest}."
+        return f"{moves}. The first is {number(-row.beyond_share)} more than if all moves lost alike ({ends})."
     if row.beyond_share_low > 0:
         ends = interval(row.beyond_share_low, row.beyond_share_high)
-        return f"{moves}. That is {number(row.beyond_share)} better than if all moves did alike ({ends})."
-    return f"{moves}, which is not measurably out of proportion."
+        return f"{moves}. The first is {number(row.beyond_share)} better than if all moves did alike ({ends})."
+    return f"{moves}. That is not measurably out of proportion."
 
 
 def _style(explanation: Explanation, row: ExplainedRow, excess: Excess | None, baseline: str) -> str:
@@ -131,14 +122,14 @@ def _style(explanation: Explanation, row: ExplainedRow, excess: Excess | None, b
 
 
 def _probes(results: Results, concept: str) -> str:
-    if not (loss := summaries.probe_loss(results, concept, MEAN_PROBE)):
+    roles = ("restricted", "regular", "piece_count")
+    restricted, regular, by_count = (side_figures.accuracy(results, concept, MEAN_PROBE, role) for role in roles)
+    if not (restricted and regular):
         return f"{concept} is too rare to probe."
-    restricted = loss.regular - loss.against_regular
-    by_count = summaries.baseline_accuracy(results, concept, MEAN_PROBE)
-    baseline = "Guessing gives 50%." if by_count is None else f"Counting the pieces gives {by_count:.0%}."
+    baseline = f"Counting the pieces gives {by_count.value:.0%}." if by_count else "Guessing gives 50%."
     return (
-        f"{concept} can be read from it {restricted:.0%} of the time, and from the {results.baseline} net "
-        f"{loss.regular:.0%}. {baseline}"
+        f"{concept} can be read from it {restricted.value:.0%} of the time, and from the {results.baseline} net "
+        f"{regular.value:.0%}. {baseline}"
     )
 
 
@@ -147,53 +138,12 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def _of_several(results: Results) -> tuple[str, dict[str, str]]:
-    """Each list is corrected for the number of concepts that were tested."""
-    arms = main_arms(results.rows)
-    excesses = {each.concept: excess for each in results.explained for excess in each.excesses}
-    rows = {each.concept: row for each in results.explained for row in each.rows if row.name == arms[each.concept].name}
-    weakest = min(arms.values(), key=lambda row: row.score or 0)
-    lines = {"Strength": f"The weakest lacks {weakest.concept}. {_against_the_baseline(weakest, results.baseline)}"}
-    if rows:
-        placed = _placed(rows)
-        lines["Where"] = (
-            f"The loss lies in the moves around the concept for {_listed(placed)}."
-            if placed
-            else "No loss is shown to lie in the moves around its concept."
-        )
-    if excesses:
-        changed = summaries.standing_out({name: each.first_held.p for name, each in excesses.items()})
-        lines["Style"] = (
-            f"How often a net gets the concept first changes for {_listed(changed)}."
-            if changed
-            else "No net is shown to get its concept first more or less often."
-        )
-    lines["Probes"] = _probes_of_several(results)
-    return _answer_for_several(results, excesses), lines
-
-
-def _answer_for_several(results: Results, excesses: Mapping[str, Excess]) -> str:
-    """The tests are those of a single concept."""
-    method = results.method
-    tested = excesses.keys() | {each.concept for each in results.contrasts if each.p is not None}
-    if not tested:
-        return f"This run cannot say which concepts matter: that takes enough games, and nets that {method.control}."
-    over_whole_games = [
-        each.concept for each in results.contrasts if is_significant(each.p_holm) and (each.extra_drop or 0) > 0
-    ]
-    standing_out = summaries.standing_out({name: each.at_stake.p for name, each in excesses.items()})
-    sure = [name for name in standing_out if excesses[name].at_stake.value < 0]
-    sure += [name for name in over_whole_games if name not in excesses]
-    unsure = [name for name in over_whole_games if name not in sure]
-    if not _covers_training(results):
-        sure, unsure = [], [*sure, *unsure]
-    claims = [f"{_listed(sure)} {'matters' if len(sure) == 1 else 'matter'}"] if sure else []
-    claims += [f"{_listed(unsure)} may matter"] if unsure else []
-    among = (
-        "Of the concepts that could be tested" if len(tested) < len(results.concepts) else f"Of {len(tested)} concepts"
-    )
-    if not claims:
-        return f"{among}, none is shown to matter."
-    return f"{among}, {' and '.join(claims)}: nets that {method.restriction} lose more than nets that {method.control}."
+    weakest = min(main_arms(results.rows).values(), key=lambda row: row.score or 0)
+    lines = {
+        "Strength": f"The weakest lacks {weakest.concept}. {_against_the_baseline(weakest, results.baseline)}",
+        "Probes": _probes_of_several(results),
+    }
+    return costs.answer_for_several(results.contrasts, results.method), lines
 
 
 def _placed(rows: dict[str, ExplainedRow]) -> list[str]:
@@ -201,7 +151,8 @@ def _placed(rows: dict[str, ExplainedRow]) -> list[str]:
 
     A concept that overlaps with the real flaw can exceed its share a little too, so it must also hold most of the loss.
     """
-    names = summaries.standing_out({name: row.beyond_share_p for name, row in rows.items()})
+    corrected = holm([row.beyond_share_p for row in rows.values()])
+    names = [name for name, p in zip(rows, corrected, strict=True) if is_significant(p)]
     return [name for name in names if rows[name].beyond_share < 0 and rows[name].holds_most_of_the_loss]
 
 
@@ -214,19 +165,22 @@ def _probes_of_several(results: Results) -> str:
     return f"How much harder a concept becomes to read {goes} the Elo that it costs (r = {link.r:.2f})."
 
 
-def _covers_training(results: Results) -> bool:
-    return len(results.provenance.seeds) > 1 or results.noise.at_stake is not None
-
-
 def _basis(results: Results) -> str:
-    seeds, limits = len(results.provenance.seeds), " and ".join(results.provenance.settings.match.limits)
-    games = sum(row.games for row in results.rows)
-    basis = f"Based on {'one seed' if seeds == 1 else f'{seeds} seeds'} and {games:,} games at {limits}."
+    seeds, limits = len(results.provenance.seeds), results.provenance.settings.match.limits
+    of_seeds = "one seed" if seeds == 1 else f"{seeds} seeds"
+    sentences = [f"Based on {of_seeds} and {results.games:,} games at {' and '.join(limits)}."]
     if results.noise.elo:
-        return f"{basis} The 95% intervals allow for the luck of both games and training."
-    if seeds == 1:
-        return f"{basis} The 95% intervals allow only for the luck of the games."
-    return f"{basis} Only these seeds show how much such nets vary, so the 95% intervals are wide."
+        sentences.append("The 95% intervals allow for the luck of both games and training.")
+        study = results.published_study
+        if study and results.noise.elo == study.noise.elo and limits != [study.limit]:
+            sentences.append(f"The second was measured at {study.limit}, and may be larger here.")
+    elif seeds == 1:
+        sentences.append("The 95% intervals allow only for the luck of the games.")
+    else:
+        sentences.append("Only these seeds show how much such nets vary, so the 95% intervals are wide.")
+    if any(each.look > 1 for each in results.contrasts):
+        sentences.append("The run was extended after a verdict, so the interval of a cost is widened for that.")
+    return " ".join(sentences)
 
 
 def explanation_verdict(explanation: StoredExplanation) -> Verdict:
@@ -262,6 +216,8 @@ def caveats(results: Results) -> list[str]:
     notes = results.method.caveats(results)
     if len(results.concepts) > 1:
         notes += [each.message for each in results.explained if each.message]
+    if results.provenance.settings.match.sprt:
+        notes.append("An SPRT stopped these games by their results, which biases every Elo here.")
     if results.provenance.settings.match.adjudicate == "early":
         notes.append(
             "Games ended once both engines saw a lead of four pawns, which leaves out the skill of winning a won "

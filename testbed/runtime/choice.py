@@ -21,6 +21,12 @@ class RuntimeChoice:
             raise UserError(f"{quoted(self.runtime)} is not a runtime. {suggestion(self.runtime, RUNTIMES)}")
         return self.runtime == "docker"
 
+    @property
+    def flags(self) -> list[str]:
+        """The flags that choose it again."""
+        named = {"runtime": self.is_in_containers and self.runtime, "cluster": self.cluster, "jobs": self.jobs}
+        return [f"--{name}={value}" for name, value in named.items() if value]
+
     def opened(self) -> AbstractContextManager[Runtime]:
         if self.is_in_containers and self.cluster:
             raise UserError("choose containers or a cluster; to have both, start the cluster's workers in containers")

@@ -61,10 +61,3 @@ def associate(predictor: Sequence[float], outcome: Sequence[float]) -> Associati
     )
     low, high = (float(fit.statistic if math.isnan(end) else end) for end in (low, high))
     return Association(len(x), float(fit.statistic), low, high, float(test.pvalue), *_left_out_errors(x, y))
-
-
-def rank_correlation(points: Sequence[tuple[float, float]]) -> float:
-    """Returns Spearman's r, which no single point can carry."""
-    from scipy import stats
-
-    return float(stats.spearmanr(*zip(*points, strict=True)).statistic)

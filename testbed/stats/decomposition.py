@@ -41,7 +41,7 @@ def score_per_scale(pawns: Floats, scale: float) -> Floats:
     return -expected * (1 - expected) * pawns / scale**2
 
 
-def pulls_on_scale(pawns: Floats, results: Floats, scale: float) -> Floats:
+def influence_on_scale(pawns: Floats, results: Floats, scale: float) -> Floats:
     """Returns what each result adds to the error of the fitted scale."""
     return pawns * (results - expected_score(pawns, scale)) / float(pawns @ score_per_scale(pawns, scale))
 
@@ -86,7 +86,7 @@ def _slope(score: float, scale: Scale) -> float:
 def split_elo(scores: Floats, gains: Floats, through_curve: Floats, scale: Scale) -> Split | None:
     """Splits the Elo by each opening's mean score and mean gain in the stretches. Returns None if it is unbounded.
 
-    `through_curve` is how far each opening moves the mean gain by its pull on the fitted curve.
+    `through_curve` is how far each opening moves the mean gain by its influence on the fitted curve.
     """
     total = mean_elo(scores, scale)
     if total is None:

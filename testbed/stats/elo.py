@@ -57,16 +57,16 @@ def unseen_share(openings: int) -> float:
 def _wilson(score: float, openings: int) -> tuple[float, float]:
     """Assumes the largest variance that the score allows."""
     pull = Z95**2 / openings
-    reach = math.sqrt(pull * score * (1 - score) + pull**2 / 4)
-    return (score + pull / 2 - reach) / (1 + pull), (score + pull / 2 + reach) / (1 + pull)
+    half_width = math.sqrt(pull * score * (1 - score) + pull**2 / 4)
+    return (score + pull / 2 - half_width) / (1 + pull), (score + pull / 2 + half_width) / (1 + pull)
 
 
-def superiority(lead: float, reach: float) -> float:
-    """Returns the likelihood of superiority, from a lead and the reach of its 95% interval towards no lead.
+def superiority(lead: float, half_width: float) -> float:
+    """Returns the likelihood of superiority, from a lead and the half-width of its 95% interval towards no lead.
 
     It therefore passes 97.5% exactly when that interval leaves zero behind.
     """
-    return NormalDist().cdf(Z95 * lead / reach)
+    return NormalDist().cdf(Z95 * lead / half_width)
 
 
 def rate(tally: Tally, scale: Scale = "logistic") -> Rating:
@@ -88,7 +88,7 @@ def rate(tally: Tally, scale: Scale = "logistic") -> Rating:
     unseen = unseen_share(openings)
     low, high = max(min(low, score * (1 - unseen)), 0), min(max(high, score + (1 - score) * unseen), 1)
     has_spread = error > 0 and not is_doubtful
-    reach_towards_level = score - low if score > 0.5 else high - score
+    margin_towards_level = score - low if score > 0.5 else high - score
     return Rating(
         score=score,
         score_low=low,
@@ -96,7 +96,7 @@ def rate(tally: Tally, scale: Scale = "logistic") -> Rating:
         elo=elo_of(score, scale),
         elo_low=elo_of(low, scale),
         elo_high=elo_of(high, scale),
-        los=superiority(score - 0.5, reach_towards_level),
+        los=superiority(score - 0.5, margin_towards_level),
         nelo=NELO_PER_SIGMA * (score - 0.5) / (error * math.sqrt(games)) if has_spread else None,
         nelo_error=NELO_PER_SIGMA * Z95 / math.sqrt(games) if has_spread else None,
     )

@@ -19,13 +19,17 @@ class Estimate(Record):
     p: float
 
     @staticmethod
-    def of(value: float, error: float, freedom: float = math.inf) -> "Estimate":
-        """Returns Student's interval around a value. Without degrees of freedom, its standard error counts as known."""
+    def of(value: float, error: float, degrees_of_freedom: float = math.inf, tests: int = 1) -> "Estimate":
+        """Returns Student's interval around a value. Both it and p get Bonferroni's correction for so many tests."""
         from scipy.special import stdtr, stdtrit  # late, because a plain match must not wait for SciPy
 
-        reach = float(stdtrit(freedom, 1 - LEVEL / 2)) * error
-        p = 2 * float(stdtr(freedom, -abs(value) / error))
-        return Estimate(value=value, low=value - reach, high=value + reach, p=p)
+        half_width = float(stdtrit(degrees_of_freedom, 1 - LEVEL / tests / 2)) * error
+        p = 2 * float(stdtr(degrees_of_freedom, -abs(value) / error))
+        return Estimate(value=value, low=value - half_width, high=value + half_width, p=min(tests * p, 1))
+
+    @property
+    def half_width(self) -> float:
+        return (self.high - self.low) / 2
 
     def __neg__(self) -> "Estimate":
         """Turns the challenger's gain into its drop."""

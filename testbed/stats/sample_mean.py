@@ -43,7 +43,7 @@ class SampleMean:
 
 
 @dataclass(frozen=True)
-class Summary:
+class MeanWithError:
     """What is left of a SampleMean once its games are gone."""
 
     value: float
@@ -51,7 +51,7 @@ class Summary:
     openings: int
 
 
-MatchFigure = SampleMean | Summary
+MatchFigure = SampleMean | MeanWithError
 
 
 def weighted_sum(figures: Sequence[MatchFigure], weights: Sequence[float]) -> MatchFigure:
@@ -61,7 +61,7 @@ def weighted_sum(figures: Sequence[MatchFigure], weights: Sequence[float]) -> Ma
         return _sum_by_opening(samples, weights)
     value = float(np.dot(weights, [figure.value for figure in figures]))
     error = float(np.linalg.norm(np.multiply(weights, [figure.error for figure in figures])))
-    return Summary(value, error, figures[0].openings)
+    return MeanWithError(value, error, figures[0].openings)
 
 
 def _sum_by_opening(means: Sequence[SampleMean], weights: Sequence[float]) -> SampleMean:

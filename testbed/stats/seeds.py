@@ -4,9 +4,10 @@ A figure varies from seed to seed by the luck of its games, which they measure t
 A few seeds say little about the second, so it is measured once, on a table of many nets.
 """
 
+import itertools
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
@@ -23,7 +24,7 @@ class Noise(Record):
     """The luck of training, as a table of nets by seeds shows it."""
 
     per_pair: float  # the variance that it gives one net, as a share of the variance of one pair of games
-    freedom: int
+    degrees_of_freedom: int
 
 
 class Spread(Record):
@@ -36,112 +37,119 @@ class Spread(Record):
 
 
 @dataclass(frozen=True)
-class SharedOpenings:
-    """Two seeds that played some of the same openings, as those of separate runs do."""
+class SeedFigure:
+    """A figure of one seed's nets, from one match or from several."""
 
-    seeds: tuple[int, int]  # their places among the seeds
-    openings: tuple[Sequence[int], Sequence[int]]  # the places of those openings in each one's book
+    mean: MatchFigure
+    pairs: float  # of games; for several matches, those of a single one that would be as precise
+    book: str = ""  # figures with the same name here are from the same openings, in the same order
+    nets: float = 2  # whose luck of training it has, each counted by its squared weight
+
+    @staticmethod
+    def sum(figures: Sequence["SeedFigure"], weights: Sequence[float], nets: float) -> "SeedFigure":
+        pairs = 1 / sum(weight**2 / figure.pairs for figure, weight in zip(figures, weights, strict=True))
+        return SeedFigure(weighted_sum([figure.mean for figure in figures], weights), pairs, figures[0].book, nets)
+
+    def expected_ratio(self, noise: Noise | None) -> float:
+        """Returns how many times as much as its games explain such a figure varies."""
+        return 1 + self.nets * noise.per_pair * self.pairs if noise else 1
+
+    def covariance(self, other: "SeedFigure") -> float:
+        """The seeds of one run have openings of their own, but every run begins with the same ones."""
+        one, two = self.mean, other.mean
+        if not (self.book and self.book == other.book and isinstance(one, SampleMean) and isinstance(two, SampleMean)):
+            return 0
+        shared = min(one.openings, two.openings)
+        return float(one.deviations[:shared] @ two.deviations[:shared]) / (one.openings * two.openings)
 
 
 @dataclass(frozen=True)
 class BySeed:
-    """One figure of a net against its baseline, or its difference from controls, from one match for each seed."""
+    """One figure for each seed: of a net against its baseline, or of a difference between nets."""
 
-    figures: Sequence[MatchFigure]
-    shared: Sequence[SharedOpenings] = ()
-    limits: int = 1  # at how many search limits each opening was played
-    is_difference: bool = False
+    seeds: Sequence[SeedFigure]
+
+    @staticmethod
+    def of(means: Iterable[MatchFigure], limits: int = 1) -> "BySeed":
+        """Takes one match for each seed, in which every opening was played at so many search limits."""
+        return BySeed([SeedFigure(mean, limits * mean.openings) for mean in means])
+
+    @staticmethod
+    def contrast(figures: Sequence["BySeed"], weights: Sequence[float], nets: float | None = None) -> "BySeed":
+        """Returns each seed's weighted sum. By default each is of another net, and the weights add up to zero."""
+        nets = float(np.dot(weights, weights)) if nets is None else nets
+        by_seed = zip(*(figure.seeds for figure in figures), strict=True)
+        return BySeed([SeedFigure.sum(of_seed, weights, nets) for of_seed in by_seed])
 
     @property
     def values(self) -> Floats:
-        return np.array([figure.value for figure in self.figures])
+        return np.array([seed.mean.value for seed in self.seeds])
 
     @property
-    def pairs(self) -> float:
-        """The pairs of games of one seed."""
-        return self.limits * fmean(figure.openings for figure in self.figures)
+    def game_variances(self) -> Floats:
+        return np.array([seed.mean.error**2 for seed in self.seeds])
 
-    @property
-    def game_variance(self) -> float:
-        """The variance of one seed's figure that its games explain."""
-        return fmean(figure.error**2 for figure in self.figures)
+    def weights(self, noise: Noise | None) -> Floats:
+        """Returns how much each seed counts. That goes by its number of games, and never by their results."""
+        precisions = np.array([seed.pairs / seed.expected_ratio(noise) for seed in self.seeds])
+        return np.asarray(precisions / precisions.sum())
 
-    @property
-    def error_of_games(self) -> float:
-        """The standard error that the games alone give the mean over the seeds."""
-        seeds = len(self.figures)
-        covariance = sum(map(self._covariance, self.shared))
-        return math.sqrt(seeds * self.game_variance + 2 * max(covariance, 0)) / seeds
+    def error_of_games(self, noise: Noise | None) -> float:
+        """Returns the standard error that the games alone give the mean over the seeds."""
+        weights = self.weights(noise)
+        covariance = sum(
+            weights[first] * weights[second] * self.seeds[first].covariance(self.seeds[second])
+            for first, second in itertools.combinations(range(len(self.seeds)), 2)
+        )
+        return math.sqrt(weights**2 @ self.game_variances + 2 * max(covariance, 0))
 
-    def _covariance(self, shared: SharedOpenings) -> float:
-        first, second = (self.figures[seed] for seed in shared.seeds)
-        assert isinstance(first, SampleMean) and isinstance(second, SampleMean)
-        products = [
-            first.deviations[here] * second.deviations[there]
-            for here, there in zip(*shared.openings, strict=True)
-            if here < first.openings and there < second.openings
-        ]
-        return float(sum(products)) / (first.openings * second.openings)
-
-    @staticmethod
-    def contrast(nets: Sequence["BySeed"], weights: Sequence[float]) -> "BySeed":
-        """Returns each seed's weighted sum. The weights add up to zero, so the baseline's luck cancels out."""
-        by_seed = zip(*(net.figures for net in nets), strict=True)
-        return replace(nets[0], figures=[weighted_sum(figures, weights) for figures in by_seed], is_difference=True)
-
-    def minus(self, controls: Sequence["BySeed"], weights: Sequence[float] | None = None) -> "BySeed":
-        """Returns each seed's figure minus the mean of that seed's controls, or minus their weighted mean."""
-        weights = weights or [1 / len(controls)] * len(controls)
-        return BySeed.contrast([self, *controls], [1, *(-weight for weight in weights)])
-
-    def estimate(self, noise: Noise | None) -> Estimate:
+    def estimate(self, noise: Noise | None, tests: int = 1) -> Estimate:
         """Returns the mean over the seeds. Without `noise` only they show it, and one seed shows none."""
-        ratio, freedom = self._ratio_and_freedom(noise)
-        of_training = (ratio - 1) * self.game_variance / len(self.figures)
-        return Estimate.of(float(self.values.mean()), math.sqrt(self.error_of_games**2 + of_training), freedom)
+        weights, (ratio, degrees_of_freedom) = self.weights(noise), self._variance_ratio(noise)
+        of_training = (ratio - 1) * weights**2 @ self.game_variances
+        error = math.sqrt(self.error_of_games(noise) ** 2 + of_training)
+        return Estimate.of(float(weights @ self.values), error, degrees_of_freedom, tests)
 
     def training_share(self, noise: Noise | None) -> float:
         """Returns the share of the estimate's variance that comes from training."""
-        ratio, _ = self._ratio_and_freedom(noise)
-        return 1 - 1 / ratio
+        return 1 - 1 / self._variance_ratio(noise)[0]
 
     def spread(self, noise: Noise | None) -> Spread:
-        """Returns what the model makes of one seed's figure. It needs `noise`, or else several seeds."""
+        """Returns what the model makes of one seed's figure."""
         from scipy.special import chdtri
 
-        ratio, freedom = self._ratio_and_freedom(noise)
-        highest_ratio = ratio * freedom / float(chdtri(freedom, 1 - LEVEL))
-        of_games = math.sqrt(self.game_variance)
+        ratio, degrees_of_freedom = self._variance_ratio(noise)
+        is_measured = math.isfinite(degrees_of_freedom)
+        widening = degrees_of_freedom / float(chdtri(degrees_of_freedom, 1 - LEVEL)) if is_measured else 1
+        of_games = math.sqrt(self.game_variances.mean())
         return Spread(
             between_seeds=of_games * math.sqrt(ratio),
             of_games=of_games,
             of_training=of_games * math.sqrt(ratio - 1),
-            of_training_at_most=of_games * math.sqrt(highest_ratio - 1),
+            of_training_at_most=of_games * math.sqrt(ratio * widening - 1),
         )
 
-    def _expected_ratio(self, noise: Noise) -> float:
-        """Returns how many times as much as its games explain such a figure varies."""
-        # A match has the luck of two nets. So has a difference from a control, but with the games of two matches.
-        nets_to_a_match = 1 if self.is_difference else 2
-        return 1 + nets_to_a_match * noise.per_pair * self.pairs
-
-    def _ratio_and_freedom(self, noise: Noise | None) -> tuple[float, float]:
-        own_freedom = len(self.figures) - 1
-        own_ratio = float(self.values.var(ddof=1)) / self.game_variance if own_freedom else 1.0
+    def _variance_ratio(self, noise: Noise | None) -> tuple[float, float]:
+        """Returns how many times as much as its games explain the figure varies, and the degrees of freedom of that."""
+        weights, variances, own_degrees = self.weights(noise), self.game_variances, len(self.seeds) - 1
+        scatter = float(weights @ (self.values - weights @ self.values) ** 2)
+        own_ratio = scatter / float(weights * (1 - weights) @ variances) if own_degrees else 1.0
         if noise is None:
-            return max(own_ratio, 1), own_freedom or math.inf
-        expected = self._expected_ratio(noise)
-        shrunk = (WEIGHT_OF_THE_TABLE * expected + own_freedom * own_ratio) / (WEIGHT_OF_THE_TABLE + own_freedom)
-        return max(shrunk, expected), noise.freedom
+            return max(own_ratio, 1), own_degrees or math.inf
+        ratios = [seed.expected_ratio(noise) for seed in self.seeds]
+        expected = float(np.average(ratios, weights=weights**2 * variances))
+        shrunk = (WEIGHT_OF_THE_TABLE * expected + own_degrees * own_ratio) / (WEIGHT_OF_THE_TABLE + own_degrees)
+        return max(shrunk, expected), noise.degrees_of_freedom
 
 
 def measured_noise(nets: Sequence[BySeed]) -> Noise | None:
     """Returns the noise in these nets' figures against their baselines. It takes two nets and two seeds."""
-    if len(nets) < 2 or len(nets[0].figures) < 2:
+    if len(nets) < 2 or len(nets[0].seeds) < 2:
         return None
-    table = np.array([net.values / math.sqrt(net.game_variance) for net in nets])
+    table = np.array([net.values / math.sqrt(net.game_variances.mean()) for net in nets])
     residuals = table - table.mean(axis=1, keepdims=True)
     residuals -= residuals.mean(axis=0)  # the luck of each seed's baseline
-    freedom = (table.shape[0] - 1) * (table.shape[1] - 1)
-    ratio = float(np.sum(residuals**2)) / freedom
-    return Noise(per_pair=max(ratio - 1, 0) / fmean(net.pairs for net in nets), freedom=freedom)
+    degrees_of_freedom = (table.shape[0] - 1) * (table.shape[1] - 1)
+    ratio = float(np.sum(residuals**2)) / degrees_of_freedom
+    pairs = 1 / fmean(1 / seed.pairs for net in nets for seed in net.seeds)
+    return Noise(per_pair=max(ratio - 1, 0) / pairs, degrees_of_freedom=degrees_of_freedom)

@@ -29,8 +29,6 @@ def test_the_main_job_says_all_it_should_and_a_second_run_reuses_what_exists(fir
         "21.7 ± 3.6",
         "This is a smoke run, and so no finding",
         "Around it",
-        f"profile {first_run.profile.stem}",
-        "protocol would take",
         "Ridge",
     ):
         assert words in said
@@ -43,7 +41,7 @@ def test_the_main_job_says_all_it_should_and_a_second_run_reuses_what_exists(fir
         (each["name"], pytest.approx(each["elo"])) for each in (row, control)
     ]
     assert " ".join(longer["verdict"].split()) in said and control["name"] == "control_bishop_pair"
-    assert (longer["games_reused"], row["name"], row["games"]) == (80, "without_bishop_pair", 48)
+    assert (longer["games_reused"], row["name"], row["games"]) == (120, "without_bishop_pair", 48)
     assert api.load_net(Path(longer["folder"], "nets/regular.npz")).width == 16
 
 
@@ -59,27 +57,27 @@ def test_two_seeds_have_their_own_openings_controls_and_a_noise_floor(without_th
     results, manifest = read_json(folder / "results.json"), read_json(folder / "manifest.json")
     assert [row["games"] for row in results["rows"]] == [40] * 4
     assert all(row["elo"] == pytest.approx(np.mean(row["elo_by_seed"])) for row in results["rows"])
-    for contrast, (concept, control) in zip(
-        results["contrasts"], zip(results["rows"][::2], results["rows"][1::2], strict=True), strict=True
-    ):
-        assert (
-            contrast["extra_drop"] == pytest.approx(control["elo"] - concept["elo"])
-            and contrast["p_holm"] >= contrast["p"]
-        )
+    for contrast, row in zip(results["contrasts"], results["rows"][::2], strict=True):
+        assert contrast["drop"]["value"] == pytest.approx(-row["elo"]) and contrast["p_holm"] >= contrast["p"]
+        assert contrast["extra_drop"] == pytest.approx(np.mean(contrast["by_seed"])) and contrast["games"] == 120
     assert (
         len(results["noise_floor"]) == 1 and manifest["nets"][0]["regular_other_seed"] == manifest["nets"][1]["regular"]
     )
     openings = [
         {game.headers["FEN"] for game in pgn_games((folder / part / "games.pgn").read_text())}
-        for part in manifest["matches"]
+        for part in manifest["matches"][:2]
     ]
     assert not openings[0] & openings[1]
     said = capsys.readouterr().err
-    assert "Playing seed 1: 100 of 180 games" in said and "Playing seed 2: 180 games, 100 already done" in said
+    assert (
+        "seed 1 against regular: 100 of 260 games" in said
+        and "seed 2 against regular: 260 games, 100 already done" in said
+    )
 
     (pooled,) = api.compare(folder)["studies"]
     assert [row | {"seeds": 2, "runs": ["out"]} for row in results["rows"]] == pooled["rows"]
-    assert results["contrasts"] == pooled["contrasts"] and results["noise"]["elo"]["freedom"] == 1
+    assert [each | {"described": {}} for each in results["contrasts"]] == pooled["contrasts"]
+    assert results["noise"]["elo"]["degrees_of_freedom"] == 1
 
 
 @slow
@@ -116,15 +114,14 @@ def test_doses_and_targeted_openings_are_measures_of_their_own(stockfish, tiny_p
         == [row["name"] for row in results["rows"]]
         == ["without_bishop_pair", "without_bishop_pair-50pct"]
     )
-    _, whole, half = (record["removed_share"] for record in results["training"])
+    _, whole, half = (record["removed_share"] for record in results["nets"])
     assert 0.3 < half / whole < 0.7 and Path("out/figures/dose_response.svg").exists()
     starts = [game.board() for game in pgn_games(Path("out/targeted/bishop_pair/games.pgn").read_text())]
     assert np.abs(api.evaluate("official", api.from_fens(board.fen() for board in starts))).max() <= 361
     assert api.verify("out", 2)["ok"] and Path("out/nets/regular.npz").read_text() == "the user's"
     message = refusal("gauntlet", "bishop_pair", "--profile", tiny_profile, "--seed", 7, "--out", "out")
     assert "seed was 1 and is now 7" in message and "Training" not in message
-    run("gauntlet", "--remove", 1, "--no-targeted", "--out", "out")
-    assert not [*Path("out").glob("*/dose_response.*"), *Path("out").glob("tables/targeted*")]
+    assert run("gauntlet", "--remove", 1, "--no-targeted", "--out", "out")["targeted"] == results["targeted"]
 
 
 def test_a_targeted_opening_comes_just_before_a_lasting_trade():
@@ -147,10 +144,8 @@ def test_erasure_is_a_method(stockfish, tiny_profile, monkeypatch):
     )
     page = Path(results["report"]).read_text()
     assert "PSQT path" in page and "21.7" not in page
-    assert results["provenance"]["positions"]["positions"] + results["erasure"][0]["fitting_positions"] == 12_000
+    assert results["provenance"]["positions"]["positions"] + results["nets"][1]["making"]["fitting_positions"] == 12_000
     assert results["training_noise"] is None and [link["against"] for link in results["erasure_link"]] == ["the paper"]
-    with pytest.raises(UserError, match="no more nets are made with erasure_control = disturbance"):
-        api.gauntlet("queen", profile=tiny_profile, method="erase", erasure_control="disturbance")
 
 
 def test_a_killed_run_goes_on_to_the_results_of_one_that_was_left_alone(without_the_slow_last_steps):

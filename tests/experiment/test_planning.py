@@ -29,7 +29,13 @@ def to_do(forecast):
 def test_a_dry_run_writes_nothing_and_knows_what_is_shipped(monkeypatch):
     monkeypatch.setenv("TESTBED_CACHE", "empty")
     shipped, own = api.gauntlet("queen", dry_run=True), api.gauntlet("passed_pawn", dry_run=True, jobs=2)
-    assert to_do(shipped) == ["the generated positions", "6,000 games", "probes of queen", "the explanation"]
+    assert to_do(shipped) == [
+        "the generated positions",
+        "6,000 games",
+        "9,000 games in direct/queen",
+        "probes of queen",
+        "the explanation",
+    ]
     assert to_do(own)[1:4] == ["the generated data", "without_passed_pawn", "control_passed_pawn"]
     assert own["seconds"] > 900 and own["disk_mb"] > 1500 and not list(Path().iterdir())
 
@@ -75,10 +81,12 @@ def test_runs_pool_by_seed_and_concept_and_a_seed_counts_once():
     assert pair["elo"] == pytest.approx((rows["a"]["elo"] + rows["b"]["elo"]) / 2)
     assert deeper["differences"] == ["settings.match.depths was [1] and is now [2]"] and len(found["runs"]) == 6
 
-    assert not read_json("a/searches.json")["searches"], "a alone has too few games for the referee, but not with b"
-
     # Separate runs share their openings. So the very same games under another seed's name add next to nothing.
-    edit_json(shutil.copytree("a", Path("twin")) / "results.json", lambda file: file["provenance"].update(seeds=[9]))
+    def renumber(file):
+        file["provenance"].update(seeds=[9])
+        file.update(nets=[net | {"seed": 9} for net in file["nets"]])
+
+    edit_json(shutil.copytree("a", Path("twin")) / "results.json", renumber)
     (twins,) = api.compare("a", "twin")["rows"]
     assert twins["seeds"] == 2 and twins["error_of_games"] > 0.9 * rows["a"]["error_of_games"]
 
@@ -87,8 +95,7 @@ def test_runs_pool_by_seed_and_concept_and_a_seed_counts_once():
 def test_a_study_by_itself_pools_to_its_own_results(study):
     results, (pooled,) = read_json(study / "results.json"), api.compare(study)["studies"]
     assert [row | {"seeds": 2, "runs": [str(study)]} for row in results["rows"]] == pooled["rows"]
-    assert results["contrasts"] == pooled["contrasts"]
-    assert [each for concept in results["explained"] for each in concept["excesses"]] == pooled["excesses"] != []
+    assert [each | {"described": {}} for each in results["contrasts"]] == pooled["contrasts"]
     assert pooled["link"][1]["r"] == pytest.approx(results["link"][1]["r"])
 
 

@@ -8,6 +8,7 @@ import pytest
 from testbed.api.runs import report, verify
 from testbed.base.records import first_difference
 from testbed.base.spelling import STARTED_BY
+from testbed.experiment.deriving import stored_results
 from testbed.experiment.planned.folder import StudyFolder
 from testbed.experiment.profile_files import load_profile
 from testbed.experiment.results import Results
@@ -27,9 +28,13 @@ def script(monkeypatch):
     return lambda name: runpy.run_path(STUDY / name)
 
 
-def test_the_kept_erasures_are_intact_and_follow_from_the_kept_ratings():
+def test_the_kept_erasures_are_intact_and_follow_from_the_kept_ratings(script):
     kept = RunFolder(STUDY / "erasure")
-    results, manifest, match = Results.read(kept.results_file), kept.manifest(), kept.match()
+    results, manifest, match = (
+        script("erasure_tables.py")["Results"].read(kept.results_file),
+        kept.manifest(),
+        kept.match(),
+    )
     for path in (kept.results_file, match.ratings_file):
         assert sha256_of(path) == manifest.files[kept.name_of(path)]
     assert [row.given(Performance) for row in results.rows] == [row.given(Performance) for row in match.ratings().rows]
@@ -38,7 +43,7 @@ def test_the_kept_erasures_are_intact_and_follow_from_the_kept_ratings():
 
 def test_the_deep_run_is_the_planned_one_and_follows_from_its_games(tmp_path):
     run = RunFolder(shutil.copytree(STUDY / "confirmation/deep", tmp_path / "deep"))
-    results = Results.read(run.results_file)
+    results = stored_results(run)
     assert list(results.provenance.settings.match.depths) == [14, 15, 16]
     assert sum(row.games for row in results.rows) == 900
 
@@ -62,6 +67,6 @@ def test_the_figures_that_come_with_the_nets_follow_from_the_parts(script):
 def test_the_readme_shows_the_verdict_of_the_default_run(monkeypatch):
     monkeypatch.setenv(STARTED_BY, "make")
     results = Results.read(ROOT / "studies/default_run.json")
-    assert " ".join(str(verdict(results, "runs/NAME")).split()) in " ".join((ROOT / "README.md").read_text().split())
+    assert " ".join(str(verdict(results)).split()) in " ".join((ROOT / "README.md").read_text().split())
     settings = results.provenance.settings
     assert settings.match.games * settings.seeds == load_profile().match.games

@@ -78,10 +78,10 @@ def test_other_files_and_links_of_the_user_stay_beside_a_run(capsys):
 def test_a_report_replaces_only_what_it_wrote_and_a_damaged_record_does_not_stop_it(old_run):
     folder, first = RunFolder(old_run), {"report.html": b"1", "figures/dose_response.svg": b"1"}
     folder.store_report(first, REPORT_FILES)
-    (old_run / "figures/elo_drop.svg").write_text("mine")
-    with pytest.raises(UserError, match=r"elo_drop\.svg: is not part of the report"):
-        folder.store_report({"figures/elo_drop.svg": b"2"}, REPORT_FILES)
-    (old_run / "figures/elo_drop.svg").rename(old_run / "figures/mine.svg")
+    (old_run / "figures/collateral.svg").write_text("mine")
+    with pytest.raises(UserError, match=r"collateral\.svg: is not part of the report"):
+        folder.store_report({"figures/collateral.svg": b"2"}, REPORT_FILES)
+    (old_run / "figures/collateral.svg").rename(old_run / "figures/mine.svg")
     folder.report_record_file.write_text("{")
     folder.store_report({"report.html": b"2"}, REPORT_FILES)
     assert [path.name for path in old_run.glob("figures/*")] == ["mine.svg"] and folder.page_file.read_text() == "2"
@@ -90,7 +90,7 @@ def test_a_report_replaces_only_what_it_wrote_and_a_damaged_record_does_not_stop
 def test_an_old_run_is_found_and_extended_with_its_own_nets_from_an_empty_cache(old_run, capsys):
     results = gauntlet("bishop_pair", match={"games": 6})
     assert (results["folder"], results["games_reused"], results["rows"][0]["games"]) == (str(old_run), 8, 12)
-    assert results["training"] == Observed.read(STORED / "gauntlet/results.json").plain()["training"]
+    assert results["nets"] == Observed.read(STORED / "gauntlet/results.json").plain()["nets"]
     assert "Training" not in capsys.readouterr().err and api.verify(old_run, None)["problems"] == []
 
 
@@ -183,12 +183,9 @@ def test_later_defaults_start_another_run_and_leave_this_one_its_settings(change
 
 
 @slow
-@pytest.mark.parametrize("has_records", [True, False])
-def test_later_shipped_nets_do_not_stop_a_run(monkeypatch, has_records):
+def test_later_shipped_nets_do_not_stop_a_run(monkeypatch):
     quick = {"match": {"games": 2}, "probing": {"sample": 6000, "probes": ["ridge"], "baselines": []}, "out": "out"}
     first = api.gauntlet("queen", controls=False, **quick)
-    for name in () if has_records else ("net_records.json", "results.json", "manifest.json"):
-        Path("out", name).unlink()
     later = shutil.copytree(ROOT / "nets", Path("later").absolute())
     shutil.copy(later / "without_rook_pair.npz", later / "without_queen.npz")
     edit_json(

@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -13,8 +14,7 @@ from testbed.experiment.design import gauntlet_design
 from testbed.experiment.method import Inputs
 from testbed.experiment.profile_files import load_profile
 from testbed.experiment.results import Results
-from testbed.experiment.shipped import ShippedNets
-from testbed.experiment.spreading import spread_games
+from testbed.experiment.sizing import spread_games
 from testbed.files.hashes import sha256_of
 from testbed.formats.sampling import write_sample
 from testbed.runtime.local import Runtime
@@ -46,7 +46,7 @@ def nets_for(*concepts, files=None, **changes):
 
 def test_the_default_profile_needs_no_data_and_no_training_for_the_papers_concepts():
     method, inputs, nets = nets_for(*PAPER_CONCEPTS)
-    controls = {net.training.net.removeprefix("control_"): net.file.stem for net in nets[2::2]}
+    controls = {net.making.net.removeprefix("control_"): net.file.stem for net in nets[2::2]}
     assert [net.file.stem for net in nets[1::2]] == [f"without_{name}" for name in PAPER_CONCEPTS]
     assert {name for name, file in controls.items() if file == "control_rook_pair"} == {
         "queen",
@@ -55,15 +55,15 @@ def test_the_default_profile_needs_no_data_and_no_training_for_the_papers_concep
     }
     assert set(controls.values()) == {"control_rook_pair", "control_bishop_pair"}
     assert sum(path.stat().st_size for path in (ROOT / "nets").iterdir()) < 20_000_000
-    assert method.data_files(inputs, nets) == Results.read(DEFAULT_RUN).provenance.data
+    known = [SimpleNamespace(making=net.making.plain()) for net in nets]
+    assert method.data_files(inputs, known) == Results.read(DEFAULT_RUN).provenance.data
 
 
 def test_only_nets_of_the_published_studys_recipe_borrow_its_noise():
-    method, inputs, nets = nets_for("queen")
+    method, inputs, _ = nets_for("queen")
     narrower = replace(inputs, profile=load_profile(ROOT / "studies/earlier_laptop.toml"))
-    assert method.origins(inputs, nets).published_noise == ShippedNets().study.noise is not None
-    assert method.origins(narrower, nets).published_noise is None
-    assert method.origins(replace(inputs, data={"own": Path("own.binpack")}), nets).published_noise is None
+    assert method.has_published_recipe(inputs) and not method.has_published_recipe(narrower)
+    assert not method.has_published_recipe(replace(inputs, data={"own": Path("own.binpack")}))
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_games_are_spread_only_over_shipped_seeds_that_were_not_asked_for(concep
     plan = spread_games(gauntlet_design(load_profile(**changes), [built_in()[concept]], "gauntlet"))
     assert (plan.profile.seeds, plan.profile.match.games) == (seeds, games)
     between_baselines = changes.get("seeds", 1) - 1
-    assert sum(match.games for match in plan.matches) == (2 * seeds + between_baselines) * games
+    assert sum(match.games for match in plan.matches) == (5 * seeds + between_baselines) * games
 
 
 def test_the_shipped_nets_are_those_of_the_readmes_run():
@@ -127,12 +127,19 @@ def test_a_swapped_net_is_not_taken_for_the_shipped_one(monkeypatch, capsys):
     assert "without_queen.npz is missing or is not the net" in capsys.readouterr().err
 
 
-def test_a_run_of_the_shipped_nets_is_placed_among_the_concepts_of_our_study(stockfish):
-    probing = {"sample": 12_000, "probes": ["ridge"], "baselines": []}
-    results = api.gauntlet("bishop_pair", match={"games": 40}, controls=False, probing=probing)
-    assert "nets have the same recipe" in Path(results["report"]).read_text()
-    figures = {path.stem for path in Path(results["folder"]).glob("figures/*.svg")}
-    assert {"among_our_doses", "among_our_study"} <= figures
+def test_concepts_that_share_a_control_play_it_once_and_are_placed_among_those_of_our_study(stockfish):
+    small = {"match": {"games": 20, "depths": [1]}, "probing": {"sample": 12_000, "probes": ["ridge"], "baselines": []}}
+    results = api.study("queen", "rook_pair", **small, out="out")
+    assert [row["name"] for row in read_json("out/ratings.json")["rows"]] == [
+        "without_queen",
+        "control_queen",
+        "without_rook_pair",
+    ]
+    assert [row["games"] for row in results["rows"]] == [20] * 4 and results["games"] == 3 * 20 + 2 * 60
+    assert api.status("out")["games_done"] == results["games"] and api.verify("out", 0)["problems"] == []
+    said = " ".join(results["verdict"].split())
+    assert "and 180 games at depth 1" in said and "measured at depth 4" in said and "as much data" not in said
+    assert Path("out/figures/among_our_doses.svg").exists()
 
 
 @pytest.mark.parametrize("text", ['{"version": 1}', '{"version": 1, "data": {}, "nets": {"regular": 3}}', "["])

@@ -39,7 +39,7 @@ def test_a_moved_study_verifies(study):
     } == {
         "ok": True,
         "files": 0,
-        "games_replayed": 8,
+        "games_replayed": 40,
         "problems": [],
         "unchecked": [],
     }

@@ -15,7 +15,7 @@ from testbed.concepts.catalogue import built_in
 from testbed.explaining.conduct import first_held
 from testbed.explaining.games import played_games
 from testbed.explaining.searching import DECIDED, REFEREE, referee_for, search_with_engine
-from testbed.explaining.stories import story_of
+from testbed.explaining.traces import trace_of
 from testbed.files.hashes import sha256_of
 from testbed.matches.folder import MatchFolder
 from tests.helpers import ROOT, edit_json, pgn_games, read_json, slow
@@ -51,8 +51,10 @@ def test_the_row_is_what_python_chess_finds_in_the_pgn(explained):
         board = game.board()
         boards = [board.copy(stack=False)] + [board.push(m) or board.copy(stack=False) for m in game.mainline_moves()]
         holds = "".join("x" if has_pair(each, True) != has_pair(each, False) else "." for each in boards)
-        spells = [spell.span() for spell in re.finditer(r"x{4,}|x+$", holds)]
-        first["neither" if not spells else "challenger" if has_pair(boards[spells[0][0]], own) else "baseline"] += 1
+        presences = [presence.span() for presence in re.finditer(r"x{4,}|x+$", holds)]
+        first[
+            "neither" if not presences else "challenger" if has_pair(boards[presences[0][0]], own) else "baseline"
+        ] += 1
 
         def expected(ply, boards=boards, own=own, result=result, values=referees[game.headers["SearchLimit"]]):
             if ply == len(boards) - 1:
@@ -60,7 +62,7 @@ def test_the_row_is_what_python_chess_finds_in_the_pgn(explained):
             pawns = values[boards[ply].fen()][1] / (100 if boards[ply].turn == own else -100)
             return 1 / (1 + np.exp(-pawns / scale))
 
-        moves = {ply for start, stop in spells for ply in range(max(start - 4, 0), min(stop, len(boards) - 1))}
+        moves = {ply for start, stop in presences for ply in range(max(start - 4, 0), min(stop, len(boards) - 1))}
         gain += sum(expected(ply + 1) for ply in moves if ply + 1 not in moves)
         gain -= sum(expected(ply) for ply in moves if ply - 1 not in moves)
     rated = match["rows"][0]
@@ -106,12 +108,12 @@ def test_any_runners_pgn_gives_the_figures_of_its_folder_except_those_that_need_
         api.explain("other.pgn", baseline="regulr")
 
 
-def test_the_ranking_counts_first_spells_as_the_explanation_does_and_is_one_page(copied):
+def test_the_ranking_counts_first_presences_as_the_explanation_does_and_is_one_page(copied):
     found = api.explain(copied)
     match = MatchFolder(copied)
     for row in found["ranking"][::5]:
-        stories = [story_of(*game, built_in()[row["concept"]]) for game in played_games(match)]
-        first = first_held(stories)
+        traces = [trace_of(*game, built_in()[row["concept"]]) for game in played_games(match)]
+        first = first_held(traces)
         assert (60 * row["challenger_first"], 60 * row["baseline_first"]) == pytest.approx(
             (first.challenger, first.baseline)
         )

@@ -19,7 +19,7 @@ def test_a_run_is_drawn_at_its_own_dose_and_drop_beside_every_concept_and_the_co
     (panel,) = plot.draw().axes
     *ours, (share, drop) = (tuple(bars.lines[0].get_xydata()[0]) for bars in panel.containers)
     assert ours == [(study.removed_shares[concept], drops[0]) for concept, drops in study.drops.items()]
-    assert (share, drop) == (pytest.approx(results.training[1].removed_share, abs=1e-4), results.rows[0].drop)
+    assert (share, drop) == (pytest.approx(results.nets[1].removed_share, abs=1e-4), results.rows[0].drop)
     _, drops = next(line for line in panel.lines if line.get_label() == "Its random controls").get_data()
     assert drops[0] == study.control_drop
 
@@ -30,4 +30,9 @@ def test_a_run_of_another_recipe_is_told_that_the_comparison_is_rough(results):
 
 
 def test_nets_of_an_unknown_dose_are_not_placed(results):
-    assert among_our_doses(results.model_copy(update={"training": None})) == []
+    assert (
+        among_our_doses(
+            results.model_copy(update={"contrasts": [results.contrasts[0].model_copy(update={"removed_share": None})]})
+        )
+        == []
+    )

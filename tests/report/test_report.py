@@ -12,7 +12,7 @@ from testbed.base.errors import UserError
 from testbed.experiment.results import Results
 from testbed.report.checking import agree_but_for_rounding
 from testbed.report.page import REPORT_FILES
-from testbed.report.sections.importance import papers_drop
+from testbed.report.sections.drops import papers_drop
 from testbed.report.table import tabulate
 from tests.helpers import ROOT, edit_json, read_json, refusal, run, slow
 

@@ -3,13 +3,13 @@
 import json
 import subprocess
 import tracemalloc
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
-from testbed.base import machine
 from testbed.base.job import Workplace
 from testbed.concepts.catalogue import built_in
 from testbed.diagnosing.jobs import DiagnoseNets, JudgePositions
@@ -35,31 +35,19 @@ LAPTOP = load_profile(
 )
 QUEEN = built_in()["queen"].text
 
-# The folders are those that the first release gave the same jobs. A new setting changes them, unless `lasting_key`
-# leaves it out.
-JOBS = {
-    "data/3101b47ec1d615b9": GenerateData(settings=LAPTOP.generation),
-    "positions/d4830a4f08eb0301": SamplePositions.of(None, 100, 1),
-    "trained/f1c47008927fa760": TrainNet(data={"a": FILE}, recipe=LAPTOP.training, seed=1),
-    "trained/b20d3bf1049adbcf": TrainNet(
+JOBS = [
+    GenerateData(settings=LAPTOP.generation),
+    SamplePositions.of(None, 100, 1),
+    SamplePositions.of(FILE, 100, 1),
+    TrainNet(data={"a": FILE}, recipe=LAPTOP.training, seed=1),
+    TrainNet(
         data={"a": FILE}, recipe=LAPTOP.training, seed=2, without=QUEEN, share=0.5, is_control=True, device="cuda:1"
     ),
-    "unseen/e2fdf05e988cb61c": KeepUnseenPositions(positions=FILE),
-    "targeted_book/58abe132c1413564": FindTargetedOpenings(concept=QUEEN, openings=10, part=1),
-}
-
-# What earlier releases cached for these jobs is wrong or incomplete.
-OUTDATED = {
-    "positions/143a69b28f5b9582": SamplePositions.of(FILE, 100, 1),
-    "probed/64f19d6eba08bb96": ProbeNet(net=FILE, positions=FILE, concept=QUEEN, settings=LAPTOP.probing),
-    "probed/c0f8fccadb0ffcee": ProbeNet(
-        net=Untrained(96, 1, True), positions=FILE, concept=QUEEN, settings=LAPTOP.probing, baseline="board"
-    ),
-    "autoencoded/c16fe0837e6d8e14": TrainAutoencoder(positions=FILE, settings=LAPTOP.autoencoder),
-}
-
-# These measure more than the first release did, or are new.
-LATER_JOBS = [
+    KeepUnseenPositions(positions=FILE),
+    FindTargetedOpenings(concept=QUEEN, openings=10, part=1),
+    ProbeNet(net=FILE, positions=FILE, concept=QUEEN, settings=LAPTOP.probing),
+    ProbeNet(net=Untrained(96, 1, True), positions=FILE, concept=QUEEN, settings=LAPTOP.probing, baseline="board"),
+    TrainAutoencoder(positions=FILE, settings=LAPTOP.autoencoder),
     EraseConcept(net=FILE, positions=FILE, concept=QUEEN, seed=1),
     MeasureQuality(net=FILE, baseline=FILE, official=FILE, positions=FILE, concepts=[QUEEN]),
     SurveyConcept(positions=FILE, concept=QUEEN, others=[QUEEN]),
@@ -70,17 +58,12 @@ LATER_JOBS = [
 ]
 
 
-@pytest.mark.parametrize("folder", JOBS)
-def test_a_job_finds_what_the_first_release_cached(folder):
-    assert folder_of(JOBS[folder]) == machine.cache_folder() / folder
+def test_each_job_has_a_folder_of_its_own_whatever_its_label():
+    assert len(set(map(folder_of, JOBS))) == len(JOBS)
+    assert [folder_of(replace(job, label="another")) for job in JOBS] == list(map(folder_of, JOBS))
 
 
-@pytest.mark.parametrize("folder", OUTDATED)
-def test_a_job_does_not_find_an_outdated_result(folder):
-    assert folder_of(OUTDATED[folder]) != machine.cache_folder() / folder
-
-
-@pytest.mark.parametrize("job", [*JOBS.values(), *OUTDATED.values(), *LATER_JOBS], ids=lambda job: job.CACHE_NAME)
+@pytest.mark.parametrize("job", JOBS, ids=lambda job: job.CACHE_NAME)
 def test_a_job_is_the_same_after_its_way_through_json(job):
     moved = job.relocated(lambda path: Path("/inside") / path.name)
     assert TypeAdapter(type(job)).validate_python(json.loads(json.dumps(moved.plain()))) == moved

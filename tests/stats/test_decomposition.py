@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from testbed.stats.decomposition import expected_score, fit_scale, pulls_on_scale, score_per_scale, split_elo
+from testbed.stats.decomposition import expected_score, fit_scale, influence_on_scale, score_per_scale, split_elo
 from testbed.stats.elo import elo_of
 from testbed.stats.sample_mean import SampleMean
 from testbed.stats.seeds import BySeed
@@ -23,8 +23,8 @@ def split_of(before, after, results, scale=None):
     scale = scale or fit_scale(after.ravel(), results.ravel())
     gains = expected_score(after, scale) - expected_score(before, scale)
     per_scale = (score_per_scale(after, scale) - score_per_scale(before, scale)).mean()
-    pulls = pulls_on_scale(after.ravel(), results.ravel(), scale).reshape(after.shape).sum(axis=1)
-    return split_elo(results.mean(axis=1), gains.mean(axis=1), per_scale * pulls, "logistic")
+    influence = influence_on_scale(after.ravel(), results.ravel(), scale).reshape(after.shape).sum(axis=1)
+    return split_elo(results.mean(axis=1), gains.mean(axis=1), per_scale * influence, "logistic")
 
 
 @pytest.mark.parametrize(("openings", "loss"), [(100, 0.0), (400, 0.3), (400, 2.0)])

@@ -5,14 +5,14 @@ import pytest
 from scipy import stats
 
 from testbed.stats.estimate import holm
-from testbed.stats.sample_mean import SampleMean, Summary
-from testbed.stats.seeds import BySeed, Noise, SharedOpenings, measured_noise
+from testbed.stats.sample_mean import MeanWithError, SampleMean
+from testbed.stats.seeds import BySeed, Noise, SeedFigure, measured_noise
 
 OPENINGS = 2400
 
 
 def net(values, error=1.0, openings=OPENINGS):
-    return BySeed([Summary(value, error, openings) for value in values])
+    return BySeed.of([MeanWithError(value, error, openings) for value in values])
 
 
 def simulated_study(chance, training, concepts, seeds, errors):
@@ -21,8 +21,14 @@ def simulated_study(chance, training, concepts, seeds, errors):
     of_controls = chance.normal(0, np.hypot(1, np.median(training)), (4, seeds)) + baseline
     own = chance.normal(0, np.hypot(1, np.resize(training, concepts))[:, None], (concepts, seeds)) + baseline
     nets = [net(error * luck, error) for luck, error in zip(own, np.resize(errors, concepts), strict=True)]
-    controls = [[net(each.figures[0].error * luck, each.figures[0].error) for luck in of_controls] for each in nets]
+    controls = [
+        [net(each.seeds[0].mean.error * luck, each.seeds[0].mean.error) for luck in of_controls] for each in nets
+    ]
     return nets, controls
+
+
+def minus(own, controls):
+    return BySeed.contrast([own, *controls], [1, *len(controls) * [-1 / len(controls)]])
 
 
 def covers(estimate):
@@ -45,7 +51,7 @@ def test_intervals_cover_the_truth_and_false_findings_stay_rare(training, concep
     for _ in range(studies):
         nets, controls = simulated_study(chance, training, concepts, seeds, errors)
         noise = measured_noise(nets)
-        excesses = [own.minus(theirs).estimate(noise) for own, theirs in zip(nets, controls, strict=True)]
+        excesses = [minus(own, theirs).estimate(noise) for own, theirs in zip(nets, controls, strict=True)]
         of_own += [covers(own.estimate(noise)) for own in nets]
         of_excess += map(covers, excesses)
         false_findings += min(holm([excess.p for excess in excesses])) < 0.05
@@ -61,9 +67,9 @@ def test_a_noise_that_is_borrowed_from_a_study_covers_with_fewer_games_and_with_
     for _ in range(250):
         noise = measured_noise(simulated_study(chance, [training], 32, 3, [1])[0])
         for own, control in chance.normal(0, np.hypot(training, error), (8, 2, seeds)):
-            excess = net(own, error, openings).minus([net(control, error, openings)])
+            excess = minus(net(own, error, openings), [net(control, error, openings)])
             borrowing.append(covers(excess.estimate(noise)))
-            ignoring.append(covers(excess.estimate(Noise(per_pair=0, freedom=62))))
+            ignoring.append(covers(excess.estimate(Noise(per_pair=0, degrees_of_freedom=62))))
     print(np.mean(borrowing), np.mean(ignoring))
     assert 0.92 <= np.mean(borrowing) <= 0.975 and np.mean(ignoring) < np.mean(borrowing)
 
@@ -76,16 +82,16 @@ def test_without_a_table_a_figure_gets_scipys_t_interval():
 
 
 def test_seeds_that_disagree_widen_an_interval_by_the_shrunk_ratio_and_seeds_that_agree_do_not_narrow_it():
-    noise, t = Noise(per_pair=0, freedom=62), stats.t.ppf(0.975, 62)
+    noise, t = Noise(per_pair=0, degrees_of_freedom=62), stats.t.ppf(0.975, 62)
     assert net([-9, 0, 9], 3).estimate(noise).high == pytest.approx(t * ((10 + 2 * 9) / 12 * 9 / 3) ** 0.5)
     assert net([0, 0, 0], 3).estimate(noise).high == pytest.approx(t * (9 / 3) ** 0.5)
 
 
 def test_the_same_games_twice_are_no_better_than_once():
     games = SampleMean.of(np.random.default_rng(3).normal(size=400), 0)
-    twice = BySeed([games, games], [SharedOpenings((0, 1), (range(400), range(400)))])
-    assert twice.error_of_games == pytest.approx(games.error, rel=0.01)
-    assert BySeed([games, games]).error_of_games == pytest.approx(games.error / 2**0.5)
+    twice = BySeed(2 * [SeedFigure(games, 400, "one book")])
+    assert twice.error_of_games(None) == pytest.approx(games.error, rel=0.01)
+    assert BySeed.of([games, games]).error_of_games(None) == pytest.approx(games.error / 2**0.5)
 
 
 def test_holm_on_a_worked_example():

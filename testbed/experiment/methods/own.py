@@ -4,26 +4,32 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from testbed.base.errors import UserError
+from testbed.base.records import Record
 from testbed.concepts.catalogue import Concept
-from testbed.experiment.method import InputHashes, Inputs, MadeNet, Method, NetSettings, NetSpec, PlannedNets
+from testbed.experiment.method import InputHashes, Inputs, MadeNet, Method, NetSpec, PlannedNets
 from testbed.experiment.profile import OWN_NETS, Profile, StudySettings
-from testbed.experiment.records import Measurements, Origins
-from testbed.experiment.shipped import ShippedNets
+from testbed.experiment.records import Measurements
 from testbed.nnue.netfile import nnue_sha256, read_net
 from testbed.probing.taps import Untrained
 
 
-class OwnNets(Method):
+class OwnSettings(Record):
+    nets: str | None  # the hash of the first regular one
+
+
+class OwnNets(Method[Record]):
     name = OWN_NETS
     baseline = "regular"
     arm_prefix = "without"
+    settings = OwnSettings
+    making = Record
     has_baseline_for_each_seed = True
     can_remove_a_share = True
     is_the_papers = True
     nets_are_given = True
 
-    def net_settings(self, settings: StudySettings, inputs: InputHashes) -> NetSettings:
-        return NetSettings(nets=inputs.nets)
+    def net_settings(self, settings: StudySettings, inputs: InputHashes) -> OwnSettings:
+        return OwnSettings(nets=inputs.nets)
 
     def check(self, profile: Profile, wanted: Sequence[NetSpec]) -> None:
         """One net in two roles would pass for two pieces of evidence."""
@@ -39,9 +45,6 @@ class OwnNets(Method):
 
     def planned_nets(self, profile: Profile, concepts: Mapping[str, Concept], wanted: Sequence[NetSpec]) -> PlannedNets:
         return PlannedNets({net: _file(profile, net) for net in wanted}, [])
-
-    def origins(self, inputs: Inputs, nets: Sequence[MadeNet]) -> Origins:
-        return Origins(published_study=ShippedNets().study)
 
     def untrained_net(self, profile: Profile) -> Untrained:
         return Untrained(read_net(profile.net_files[self.baseline][0]).width, profile.seed)

@@ -5,50 +5,78 @@ from dataclasses import replace
 from pathlib import Path
 
 from testbed.base import progress
+from testbed.base.records import Record
 from testbed.base.spelling import spelled
 from testbed.concepts.catalogue import Concept
 from testbed.concepts.frequency import frequency, unfit_sentence
 from testbed.concepts.starving import starving_sentence
 from testbed.experiment import costs
-from testbed.experiment.method import InputHashes, Inputs, MadeNet, Method, NetSettings, NetSpec, PlannedNets
+from testbed.experiment.method import InputHashes, Inputs, MadeNet, Method, NetSpec, PlannedNets
 from testbed.experiment.profile import Profile, StudySettings
-from testbed.experiment.records import DataFile, Measurements, NetTraining, Origins
+from testbed.experiment.records import DataFile, KnownNet, Measurements
 from testbed.experiment.shipped import ShippedNets
 from testbed.files.hashes import remembered_sha256
 from testbed.formats.sampling import read_sample
 from testbed.generation.data import DATA_FILE, DataSpec, GenerateData
+from testbed.generation.settings import Generation
 from testbed.probing.taps import Untrained
 from testbed.runtime.cache import cached
 from testbed.runtime.inputs import generated_data
 from testbed.training.devices import kind_of
 from testbed.training.inputs import as_binpacks
 from testbed.training.jobs import NET_FILE, TrainNet
-from testbed.training.records import TrainingRecord
+from testbed.training.recipe import Recipe
+from testbed.training.records import CurvePoint, TrainingIdentity, TrainingRecord
 from testbed.training.samples import TrainingData, checked_removal
 from testbed.training.trainer import identity_of
 
 
-class Retraining(Method):
+class NetTraining(Record):
+    net: str
+    seed: int
+    shipped: bool
+    identity: TrainingIdentity
+    curve: list[CurvePoint]
+
+
+class TrainingSettings(Record):
+    device: str
+    training: Recipe
+    data: str | None
+    retrain: bool | None  # another processor may round to other nets than the shipped ones
+
+    # These matter only for generated data.
+    shared_controls: bool | None = None
+    generation: Generation | None = None
+
+
+class Retraining(Method[NetTraining]):
     """The control is a net that loses as much of its data, at random."""
 
     name = "retrain"
     baseline = "regular"
     arm_prefix = "without"
+    settings = TrainingSettings
+    making = NetTraining
+    control = "losing as much data at random"
     has_baseline_for_each_seed = True
     can_remove_a_share = True
     is_the_papers = True
     input_files = ("book", "positions", "data")
 
-    def net_settings(self, settings: StudySettings, inputs: InputHashes) -> NetSettings:
-        deciding = NetSettings(
-            device=kind_of(settings.device),
-            training=settings.training,
-            data=inputs.data,
-            retrain=settings.retrain or None,  # another processor may round to other nets than the shipped ones
-        )
+    def net_settings(self, settings: StudySettings, inputs: InputHashes) -> TrainingSettings:
+        device, retrain = kind_of(settings.device), settings.retrain or None
+        always = TrainingSettings(device=device, training=settings.training, data=inputs.data, retrain=retrain)
         if inputs.data:
-            return deciding
-        return NetSettings(**deciding.given(), shared_controls=settings.shared_controls, generation=settings.generation)
+            return always
+        return TrainingSettings(
+            **always.given(), shared_controls=settings.shared_controls, generation=settings.generation
+        )
+
+    def why_unlike(self, nets: Sequence[KnownNet]) -> str | None:
+        """A net from a later trainer or generator differs from its baseline by more than the concept."""
+        origins = {(each.identity.trainer, tuple(each.identity.data)) for each in self.records(nets)}
+        return "nets from an earlier trainer or from other data" if len(origins) > 1 else None
 
     def has_ready(self, profile: Profile, concepts: Mapping[str, Concept], wanted: Sequence[NetSpec]) -> bool:
         shipped = ShippedNets()
@@ -89,16 +117,13 @@ class Retraining(Method):
             steps.append(_training_step(job, on_real_games=bool(profile.data)).unless_cached(net in files))
         return PlannedNets(files, steps)
 
-    def origins(self, inputs: Inputs, nets: Sequence[MadeNet]) -> Origins:
-        records = [net.training for net in nets if net.training]
-        shipped, profile = ShippedNets(), inputs.profile
-        has_its_recipe = not inputs.data and shipped.has_studied(profile.generation, profile.training)
-        return Origins(training=records, published_study=shipped.study, has_its_recipe=has_its_recipe)
+    def has_published_recipe(self, inputs: Inputs) -> bool:
+        return not inputs.data and ShippedNets().has_studied(inputs.profile.generation, inputs.profile.training)
 
-    def data_files(self, inputs: Inputs, nets: Sequence[MadeNet]) -> list[DataFile]:
+    def data_files(self, inputs: Inputs, nets: Sequence[KnownNet]) -> list[DataFile]:
         if inputs.data:
             return [DataFile(name=path.name, sha256=sha256) for sha256, path in inputs.data.items()]
-        hashes = dict.fromkeys(sha256 for net in nets if net.training for sha256 in net.training.identity.data)
+        hashes = dict.fromkeys(sha256 for record in self.records(nets) for sha256 in record.identity.data)
         return [DataFile(name=None, sha256=sha256, spec=DataSpec.of(inputs.profile.generation)) for sha256 in hashes]
 
     def untrained_net(self, profile: Profile) -> Untrained:
@@ -115,7 +140,7 @@ class Retraining(Method):
             "A restricted net shares its seed with the regular one, but never sees a position with the concept.",
             "A control shares it too, and loses about as much of its data at random.",
         ]
-        if shipped := dict.fromkeys(record.net for record in measured.training or () if record.shipped):
+        if shipped := dict.fromkeys(record.net for record in self.records(measured.nets) if record.shipped):
             sentences.append(
                 f"These came with the testbed, and were not trained on this machine: {', '.join(shipped)}."
             )
@@ -152,7 +177,8 @@ def _training_step(job: TrainNet, *, on_real_games: bool) -> costs.Step:
 
 
 def _made(net: NetSpec, file: Path, record: TrainingRecord, *, shipped: bool) -> MadeNet:
-    return MadeNet(file, NetTraining(**record.given(NetTraining), net=net.name, seed=net.seed, shipped=shipped))
+    training = NetTraining(**record.given(NetTraining), net=net.name, seed=net.seed, shipped=shipped)
+    return MadeNet(file, training, record.removed_share)
 
 
 def _find_shipped(

@@ -6,14 +6,14 @@ from testbed.base.errors import BadFile
 from testbed.base.settings import differences, refuse_changes
 from testbed.experiment.planned.plan import Part, StudyPlan
 from testbed.experiment.planned.records import PartResult
+from testbed.experiment.run_folder import RunFolder
 from testbed.files.locks import locked
 from testbed.files.paths import check_writable
-from testbed.matches.folder import MatchFolder
 
 
-class StudyFolder:
+class StudyFolder(RunFolder):
     def __init__(self, path: Path) -> None:
-        self.path = path
+        super().__init__(path)
         self.design_file = path / "design.json"
         self.findings_file = path / "findings.json"
         self.games = path / "games"
@@ -22,7 +22,7 @@ class StudyFolder:
     @property
     def has_study(self) -> bool:
         """A run's folder might hold a user's file of that name."""
-        return self.design_file.exists() and not (self.path / "manifest.json").exists()
+        return self.design_file.exists() and not self.manifest_file.exists()
 
     def plan(self) -> StudyPlan:
         return StudyPlan.read(self.design_file)
@@ -45,33 +45,23 @@ class StudyFolder:
     def lock_file(self, part: Part) -> Path:
         return self.games / f"{part.name}.lock"
 
-    def searches_file(self, part: Part) -> Path:
+    def searches_of(self, part: Part) -> Path:
         return self.games / part.name / "searches.json"
-
-    @staticmethod
-    def match_name(name: str, seed: int) -> str:
-        return f"games/{name}/seed-{seed}"
-
-    def match(self, name: str, seed: int) -> MatchFolder:
-        return MatchFolder(self.path / self.match_name(name, seed))
 
     def parts(self, plan: StudyPlan) -> dict[str, PartResult]:
         """Returns the results of the finished parts, by name."""
-        finished = [part for part in plan.parts if self.part_file(part).exists()]
-        results = {part.name: self._result(plan, part) for part in finished}
-        for part in finished[1:]:
-            if results[part.name].baselines != results[finished[0].name].baselines:
-                cause = f"played other regular nets than {finished[0].name}, so the two cannot be compared"
-                raise BadFile(self.part_file(part), cause)
+        results = {part.name: self._result(plan, part) for part in plan.parts if self.part_file(part).exists()}
+        self.refuse_unlike("regular nets", {name: result.baselines for name, result in results.items()})
         return results
 
-    def refuse_other_baselines(self, plan: StudyPlan, baselines: list[str]) -> None:
-        """Takes the hashes of a new part's regular nets, so that no games are played which `parts` would refuse."""
-        if any(result.baselines != baselines for result in self.parts(plan).values()):
+    def refuse_unlike(self, what: str, by_part: dict[str, object]) -> None:
+        """Refuses parts that differ in something which all must share, as `compare` keeps such runs apart."""
+        first = next(iter(by_part), "")
+        for name in (name for name, own in by_part.items() if own != by_part[first]):
             raise BadFile(
                 self.path,
-                "has parts that played other regular nets than those trained here. Carry on with the kind of "
-                "processor and the packages that made them, or choose another --out",
+                f"{name} has other {what} than {first}, so the two cannot be compared. Make all parts with one kind "
+                "of processor and the same packages",
             )
 
     def _result(self, plan: StudyPlan, part: Part) -> PartResult:
@@ -79,10 +69,10 @@ class StudyFolder:
         result = PartResult.read(path)
         if (result.name, result.design) != (part.name, plan.key):
             raise BadFile(path, f"is not the part {part.name} of the study in {self.design_file}")
-        played = [(match.seed, 2 * len(match.half_points)) for match in result.matches]
-        if played != [(seed, part.match.games) for seed in plan.settings.all_seeds]:
+        planned = [(match.seed, match.settings.games) for match in plan.matches(part) for _ in match.challengers]
+        if planned != [(match.seed, 2 * len(match.half_points)) for match in result.matches]:
             raise BadFile(path, f"does not have {part.match.games:,} games for each seed")
-        if len(result.removed_shares) != len(played):
+        if len(result.removed_shares) != len(part.arms) * plan.settings.seeds:
             raise BadFile(path, "does not have a removed share for each seed")
         if part.has_predictors and not result.predictors:
             raise BadFile(path, "has no predictors")

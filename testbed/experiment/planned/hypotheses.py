@@ -1,18 +1,18 @@
 """The tests that a plan names before its first game, with one correction for all of them."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from testbed.base.records import Record
 from testbed.concepts.catalogue import PAPER_CONCEPTS
-from testbed.experiment.link import Link
-from testbed.experiment.planned.importance import ConceptRow
-from testbed.experiment.planned.measures import Loss
-from testbed.experiment.planned.plan import Hypotheses
-from testbed.experiment.planned.prediction import EXTRA_ERROR, PAPERS_BEST, Prediction
+from testbed.experiment.findings import Contrast
+from testbed.experiment.link import PAPERS_BEST, Link, ProbeLink, ProbeOrMean
+from testbed.experiment.planned.plan import Hypotheses, StudyPlan
+from testbed.experiment.planned.records import Parts, difference_of_means
 from testbed.stats.estimate import Estimate, holm, is_significant
 
-# The first two say that a concept costs more than the controls. The others say that a predictor goes with the drop.
+# The first two say that a net loses more than the controls, and the others that a predictor goes with the drop.
 Claim = Literal[
     "costs_at_stake", "costs_whole_games", "probe_loss_of_six", "probe_loss", "absolute_probe_change", "extra_error"
 ]
@@ -37,12 +37,36 @@ class _Test(NamedTuple):
     link: Link | None = None
 
 
-def tested(named: Hypotheses, rows: Sequence[ConceptRow], of_the_drop: Sequence[Prediction]) -> list[Hypothesis]:
+def links_of(plan: StudyPlan, parts: Parts, rows: Sequence[Contrast]) -> list[ProbeLink]:
+    """Returns how well each predictor goes with the drop, over the concepts that are no shams."""
+    real = [row for row in rows if not row.is_sham]
+    table: dict[tuple[ProbeOrMean | None, str], dict[str, float | None]] = defaultdict(dict)
+    for row in real:
+        measured = parts[plan.concept_part(row.concept).name].predictors
+        assert measured
+        for each in measured.papers_probes:
+            table[each.probe, "regular"][row.concept] = difference_of_means(each.regular, [0])
+            table[each.probe, "regular - restricted"][row.concept] = each.lost
+        erased = [
+            elo.mean.value if (elo := each.summary(plan.settings.match, 0).elo()) else None for each in measured.erasure
+        ]
+        table[None, "data removed"][row.concept] = row.removed_share
+        table[None, "extra error"][row.concept] = difference_of_means(measured.restricted_error, measured.regular_error)
+        table[None, "cost of erasure"][row.concept] = difference_of_means([0], erased)
+    drops = {row.concept: row.drop.value for row in real if row.drop}
+    return [
+        ProbeLink(**Link.between(values, drops).given(), probe=probe, predictor=predictor)
+        for (probe, predictor), values in table.items()
+    ]
+
+
+def tested(named: Hypotheses, rows: Sequence[Contrast], of_the_drop: Sequence[ProbeLink]) -> list[Hypothesis]:
     """Returns the outcome of each hypothesis. One holds if its figure is positive and its corrected p is below 0.05."""
     by_concept = {row.concept: row for row in rows}
+    around = {row.concept: row.described["at_stake"].excess for row in rows if "at_stake" in row.described}
     tests = [
-        *(_cost("costs_at_stake", by_concept[concept], "at_stake") for concept in named.cost_at_stake),
-        *(_cost("costs_whole_games", by_concept[concept], "drop") for concept in named.cost_over_whole_games),
+        *(_Test("costs_at_stake", around.get(concept), concept) for concept in named.cost_at_stake),
+        *(_Test("costs_whole_games", by_concept[concept].cost, concept) for concept in named.cost_over_whole_games),
         *_predictions(of_the_drop),
     ]
     corrected = holm([test.figure.p if test.figure else 1.0 for test in tests])
@@ -60,19 +84,14 @@ def tested(named: Hypotheses, rows: Sequence[ConceptRow], of_the_drop: Sequence[
     ]
 
 
-def _cost(claim: Claim, row: ConceptRow, loss: Loss) -> _Test:
-    outcome = row.outcomes.get(loss)
-    return _Test(claim, outcome.excess if outcome else None, row.concept)
-
-
-def _predictions(of_the_drop: Sequence[Prediction]) -> list[_Test]:
-    points = {each.predictor: each.by_concept for each in of_the_drop}
+def _predictions(of_the_drop: Sequence[ProbeLink]) -> list[_Test]:
+    points = {(each.probe, each.predictor): each.by_concept for each in of_the_drop}
     of_probe = points.get(PAPERS_BEST, {})
     return [
         _correlation("probe_loss_of_six", {name: of_probe[name] for name in PAPER_CONCEPTS if name in of_probe}),
         _correlation("probe_loss", of_probe),
         _correlation("absolute_probe_change", {name: (abs(lost), drop) for name, (lost, drop) in of_probe.items()}),
-        _correlation("extra_error", points[EXTRA_ERROR]),
+        _correlation("extra_error", points.get((None, "extra error"), {})),
     ]
 
 

@@ -9,12 +9,10 @@ from testbed.erasure.jobs import CONTROL_FILE, ERASED_FILE, EraseConcept
 from testbed.experiment.design import Design, MatchSpec
 from testbed.experiment.inputs import draw_sample
 from testbed.experiment.method import Inputs, NetSpec
-from testbed.experiment.methods.erasure import refuse_unfair_control
 from testbed.experiment.nets import Nets
 from testbed.experiment.planned.folder import StudyFolder
-from testbed.experiment.planned.plan import StudyPlan
-from testbed.experiment.planned.records import Played, Predictors, ProbeAccuracies
-from testbed.experiment.planned.summarising import summary_of
+from testbed.experiment.planned.plan import StudyPlan, games_folder
+from testbed.experiment.planned.records import Predictors, ProbeAccuracies, StoredSummary, stored_summaries
 from testbed.experiment.playing import play
 from testbed.experiment.quality import MeasureQuality, SurveyConcept
 from testbed.generation.sampling import SAMPLE_FILE
@@ -28,7 +26,7 @@ def erasure_name(concept: str) -> str:
 
 def measure_predictors(plan: StudyPlan, design: Design, nets: Nets, inputs: Inputs, out: StudyFolder) -> Predictors:
     """`design` is that of one concept's part."""
-    (concept,), (arm,), papers = design.concepts, design.arms, plan.terms.papers_probes
+    (concept,), arm, papers = design.concepts, design.arms[0], plan.terms.papers_probes
     regular, restricted = nets.named(design.method.baseline), nets.named(arm.name)
     positions, _ = draw_sample(inputs.runtime, inputs.profile.positions_file, papers.sample, papers.seed)
     survey = inputs.runtime.run_one(SurveyConcept(positions=positions, concept=concept.text, others=[], examples=0))
@@ -43,7 +41,6 @@ def measure_predictors(plan: StudyPlan, design: Design, nets: Nets, inputs: Inpu
         larger_probes=larger_probes,
         diagnoses=_diagnoses(plan, regular, restricted, inputs) if plan.terms.diagnosed_positions else [],
         papers_probes=_accuracies(concept, regular, restricted, papers, positions, inputs),
-        profiles_probes=_accuracies(concept, regular, restricted, inputs.profile.probing, inputs.positions, inputs),
         regular_error=_errors(concept, regular, regular, positions, inputs),
         restricted_error=_errors(concept, restricted, regular, positions, inputs),
         erasure=_erasure(plan, concept, regular, positions, inputs, out),
@@ -105,9 +102,8 @@ def _errors(
 
 def _erasure(
     plan: StudyPlan, concept: Concept, regular: Sequence[Path], positions: Path, inputs: Inputs, out: StudyFolder
-) -> list[Played]:
+) -> list[StoredSummary]:
     """Erases from the nets that are probed. Playing the control directly needs a quarter of the games."""
-    refuse_unfair_control(plan.settings)
     name, seeds = erasure_name(concept.name), plan.settings.all_seeds
     jobs = [
         EraseConcept(net=file, positions=positions, concept=concept.text, seed=seed)
@@ -120,6 +116,6 @@ def _erasure(
         control, erased = NetSpec("control", seed, None), NetSpec(name, seed, None)
         files |= {control: finished.folder / CONTROL_FILE, erased: finished.folder / ERASED_FILE}
         players = {"control": control, name: erased}
-        matches.append(MatchSpec(out.match_name(name, seed), seed, plan.book_of(seed), players, settings))
+        matches.append(MatchSpec(games_folder(name, seed), seed, plan.book_of(seed), players, settings))
     play(matches, files, {}, inputs, out.path)
-    return [summary_of(out.match(name, seed), seed, {}) for seed in seeds]
+    return [stored_summaries(out.match_named(match.folder), match.seed)[0] for match in matches]

@@ -1,7 +1,7 @@
 """A study's plan, and the parts into which it divides."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -12,8 +12,10 @@ from testbed.base.errors import BadFile, UserError, quoted, suggestion
 from testbed.base.records import first_fault
 from testbed.base.settings import Settings
 from testbed.concepts.catalogue import Concept, ConceptText, find_concepts
-from testbed.experiment.arms import Arm
+from testbed.experiment.arms import EVERY_POSITION, Arm
+from testbed.experiment.design import DIRECT, Design, MatchSpec, matches_of
 from testbed.experiment.method import InputHashes
+from testbed.experiment.methods import method_named
 from testbed.experiment.profile import DEEP, Profile, StudySettings, check_whole_hundredths
 from testbed.experiment.profile_files import load_profile, shipped_profiles
 from testbed.files.migrations import lasting_key
@@ -24,9 +26,6 @@ from testbed.formats.sampling import MOST_POSITIONS
 from testbed.matches.settings import MOST_GAMES, MatchSettings
 from testbed.probing.settings import ProbeSettings
 from testbed.stats.elo import FEW_OPENINGS
-
-# A control for this concept loses its share of the games, whatever happens in them.
-EVERY_POSITION = ConceptText("every_position", "any(pieces)")
 
 Games = Annotated[int, Field(ge=2 * FEW_OPENINGS, le=MOST_GAMES, multiple_of=2)]
 Depth = Annotated[int, Field(ge=1, le=60)]
@@ -57,7 +56,7 @@ class Terms(Settings):
     """What a plan adds to its profile."""
 
     doses: tuple[Annotated[float, Field(ge=0.01, le=0.9)], ...] = (0.05, 0.1, 0.2, 0.4)
-    """The shares of the games that the controls lose."""
+    """The shares of the games that the shared controls lose. With none, each concept has its own, as in a gauntlet."""
     erasure_games: Games = 1000
     """Games between each erased net and its control."""
     papers_probes: ProbeSettings = Field(default_factory=ProbeSettings)
@@ -86,24 +85,24 @@ class Terms(Settings):
     @classmethod
     def _enough_for_a_line(cls, doses: tuple[float, ...]) -> tuple[float, ...]:
         check_whole_hundredths(doses)
-        if len(set(doses)) < 2:
-            raise ValueError("must list at least two different shares")
+        if len(set(doses)) == 1:
+            raise ValueError("must list at least two different shares, or none")
         return tuple(sorted(set(doses)))
 
 
 @dataclass(frozen=True)
 class Part:
-    """One kind of net, which plays the regular net of each seed at one depth. It is stored as soon as it is done."""
+    """A few nets, which play at one depth with each seed. It is stored as soon as it is done."""
 
     name: str
-    arm: Arm
+    arms: tuple[Arm, ...]
     match: MatchSettings
     judged_on: tuple[str, ...]  # concepts
     has_predictors: bool = False
 
-    @property
-    def is_deep(self) -> bool:
-        return self.match.depths[0] >= DEEP
+
+def games_folder(name: str, seed: int, *, is_direct: bool = False) -> str:
+    return f"games/{name}/{f'{DIRECT}/' if is_direct else ''}seed-{seed}"
 
 
 class StudyPlan(StoredRecord):
@@ -111,6 +110,7 @@ class StudyPlan(StoredRecord):
 
     FORMAT = "design"
 
+    key: str  # by which its parts name it
     settings: StudySettings
     inputs: InputHashes
     concepts: dict[str, str]  # each one's definition
@@ -139,10 +139,6 @@ class StudyPlan(StoredRecord):
         return self
 
     @property
-    def key(self) -> str:
-        return lasting_key(self.plain())
-
-    @property
     def depth(self) -> int:
         return self.settings.match.depths[0]
 
@@ -161,12 +157,27 @@ class StudyPlan(StoredRecord):
         for dose in self.terms.doses:
             name = f"random-{100 * dose:.0f}pct"
             arm = Arm(name=name, kind="control", concept=EVERY_POSITION.name, share=dose)
-            parts.append(Part(name, arm, self.settings.match, tuple(self.concepts)))
+            parts.append(Part(name, (arm,), self.settings.match, tuple(self.concepts)))
         return parts
 
     def concept_part(self, concept: str) -> Part:
-        arm = Arm(name=f"without_{concept}", kind="restricted", concept=concept, share=1.0)
-        return Part(arm.name, arm, self.settings.match, (concept,), has_predictors=True)
+        arms = [Arm.named("restricted", method_named(self.settings.method).arm_prefix, concept, 1)]
+        arms += [] if self.terms.doses else [Arm.named("control", "control", concept, 1)]
+        return Part(arms[0].name, tuple(arms), self.settings.match, (concept,), has_predictors=True)
+
+    def matches(self, part: Part) -> list[MatchSpec]:
+        """Returns a gauntlet's matches for the part's arms, in folders and from books of the study's own."""
+        return [
+            replace(
+                match,
+                folder=games_folder(part.name, match.seed, is_direct=match.folder.startswith(DIRECT)),
+                part=self.book_of(match.seed),
+            )
+            for match in matches_of(self.settings.changed(match=part.match), part.arms)
+        ]
+
+    def design(self, part: Part, profile: Profile) -> Design:
+        return Design(profile, [self.concept(part.arms[0].concept)], part.arms, self.matches(part), "study")
 
     def depth_part(self, concept: str, depth: int) -> Part:
         own = self.concept_part(concept)
@@ -174,7 +185,7 @@ class StudyPlan(StoredRecord):
             return own
         table_mb = self.settings.deep.hash if depth >= DEEP else None
         match = own.match.changed(depths=depth, games=self.terms.in_depth.games[depth], hash=table_mb)
-        return Part(f"{own.name}-depth-{depth}", own.arm, match, own.judged_on)
+        return Part(f"{own.name}-depth-{depth}", own.arms[:1], match, own.judged_on)
 
     @property
     def main_parts(self) -> list[Part]:
@@ -209,6 +220,8 @@ def read_plan(path: Path) -> tuple[StudyPlan, Profile]:
     try:
         if not profile.concepts:
             raise UserError("its profile must list `concepts`")
+        if profile.match.stops_early:
+            raise UserError("its profile must fix the number of games, so neither sprt nor precision")
         if profile.is_targeted:
             profile = profile.changed(targeted=True)
         return _plan(profile, Terms.checked(values)), profile
@@ -227,12 +240,14 @@ def _plan(profile: Profile, terms: Terms) -> StudyPlan:
     if in_depth := terms.in_depth.concepts:
         names = [concept.name for concept in find_concepts(in_depth, profile.define)]
         terms = terms.changed(in_depth=terms.in_depth.changed(concepts=names))
+    # Controls that all concepts share have so many games that direct ones would add little.
+    settings = profile.without_files.changed(direct=0 if terms.doses else None)
+    inputs, concepts = (
+        InputHashes.of(profile),
+        dict(each.text for each in find_concepts(profile.concepts, profile.define)),
+    )
     try:
-        return StudyPlan(
-            settings=profile.without_files,
-            inputs=InputHashes.of(profile),
-            concepts=dict(concept.text for concept in find_concepts(profile.concepts, profile.define)),
-            terms=terms,
-        )
+        plan = StudyPlan(key="", settings=settings, inputs=inputs, concepts=concepts, terms=terms)
+        return plan.model_copy(update={"key": lasting_key(plan.model_dump(mode="json", exclude={"key"}))})
     except ValidationError as error:
         raise UserError(first_fault(error)) from None

@@ -1,31 +1,32 @@
 """Makes the parts that a study's folder lacks. Several processes can share a folder: each takes the next free part."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
 from testbed.base import progress
 from testbed.base.software import software
-from testbed.experiment.design import Design, MatchSpec, players_of
 from testbed.experiment.inputs import gather_inputs
 from testbed.experiment.method import Inputs
-from testbed.experiment.methods.retraining import METHOD as RETRAINING
 from testbed.experiment.nets import Nets
 from testbed.experiment.planned.folder import StudyFolder
 from testbed.experiment.planned.measuring import measure_predictors
 from testbed.experiment.planned.plan import Part, StudyPlan
-from testbed.experiment.planned.records import PartResult
-from testbed.experiment.planned.summarising import readings, summary_of
+from testbed.experiment.planned.records import KEPT_MEASURES, PartResult, StoredMean, StoredSummary, stored_summaries
 from testbed.experiment.playing import play
 from testbed.experiment.profile import Profile
 from testbed.experiment.searches import RuntimeSearches
+from testbed.experiment.shipped import ShippedNets
+from testbed.explaining.judging import Question, judge
+from testbed.explaining.searching import SearchAll
 from testbed.files.locks import locked_if_free
-from testbed.nnue.netfile import nnue_sha256, read_net
 from testbed.runtime.cache import RuntimeFacts
 from testbed.runtime.local import Runtime
 from testbed.runtime.played_with import GAMES, played_with_any
 
 
 def make_parts(plan: StudyPlan, profile: Profile, parts: Sequence[Part], runtime: Runtime, out: StudyFolder) -> None:
+    _refuse_mixed_engines(plan, out)  # which also finds a damaged part before hours of work, not after
     missing = [part for part in parts if not out.part_file(part).exists()]
     if not missing:
         return
@@ -37,46 +38,52 @@ def make_parts(plan: StudyPlan, profile: Profile, parts: Sequence[Part], runtime
                 runtime.clear_leftovers(out.games / part.name)
                 runtime.made_with.clear()
                 _make_part(plan, part, inputs, out).write(out.part_file(part))
+                _refuse_mixed_engines(plan, out)
 
 
-def part_design(plan: StudyPlan, part: Part, profile: Profile) -> Design:
-    """Returns the design of a gauntlet with one arm."""
-    matches = [
-        MatchSpec(
-            StudyFolder.match_name(part.name, seed),
-            seed,
-            plan.book_of(seed),
-            players_of(RETRAINING, seed, [part.arm]),
-            part.match,
-        )
-        for seed in profile.all_seeds
-    ]
-    return Design(profile, [plan.concept(part.arm.concept)], [part.arm], matches, "study")
+def _refuse_mixed_engines(plan: StudyPlan, out: StudyFolder) -> None:
+    out.refuse_unlike("builds of the engine", {name: result.engine for name, result in out.parts(plan).items()})
 
 
 def _make_part(plan: StudyPlan, part: Part, inputs: Inputs, out: StudyFolder) -> PartResult:
-    design, seeds = part_design(plan, part, inputs.profile), inputs.profile.all_seeds
+    design = plan.design(part, inputs.profile)
     inputs = replace(inputs, concepts={concept.name: concept for concept in design.concepts})
-    made = design.method.make_nets(inputs, design.nets)
-    nets = Nets(dict(zip(design.nets, made, strict=True)))
-    out.refuse_other_baselines(plan, [nnue_sha256(read_net(net)) for net in nets.named(design.method.baseline)])
+    nets = Nets.of(dict(zip(design.nets, design.method.make_nets(inputs, design.nets), strict=True)))
+    baselines = [sha256 for net, sha256 in nets.hashes.items() if not net.arm]
+    earlier: dict[str, object] = {name: result.baselines for name, result in out.parts(plan).items()}
+    out.refuse_unlike("regular nets", earlier | {part.name: baselines})
     play(design.matches, nets.files, {}, inputs, out.path)
 
-    matches, search = [out.match(part.name, seed) for seed in seeds], RuntimeSearches(inputs.runtime)
-    judged = readings(matches, [plan.concept(name) for name in part.judged_on], search)
-    search.stored().write(out.searches_file(part))
-    trainings = [net.training for net in made if net.training and net.training.net == part.arm.name]
+    search, study = RuntimeSearches(inputs.runtime), ShippedNets().study
+    matches = summarised(plan, part, out, search)
+    search.stored().write(out.searches_of(part))
     result = PartResult(
         name=part.name,
         design=plan.key,
-        engine=matches[0].terms().engine,
+        engine=out.match_named(design.matches[0].folder).terms().engine,
         software=software(),
-        removed_shares=[training.removed_share for training in trainings],
-        published_noise=design.method.origins(inputs, made).published_noise,
-        matches=list(map(summary_of, matches, seeds, judged)),
+        removed_shares=[
+            each.removed_share or 0 for arm in part.arms for net, each in nets.known.items() if net.arm == arm
+        ],
+        published_noise=study.noise if study and design.method.has_published_recipe(inputs) else None,
+        matches=matches,
         predictors=measure_predictors(plan, design, nets, inputs, out) if part.has_predictors else None,
     )
     if inputs.runtime.facts == RuntimeFacts(runtime="local"):
         return result
-    of_games = played_with_any([match.path for match in matches])
+    of_games = played_with_any([out.path / match.folder for match in design.matches])
     return PartResult(**result.given(), made_with=inputs.runtime.made_with | {GAMES: of_games})
+
+
+def summarised(plan: StudyPlan, part: Part, out: StudyFolder, search: SearchAll) -> list[StoredSummary]:
+    """Returns what the study keeps of a part's games. Those against the regular nets are judged on its concepts."""
+    specs, names = plan.matches(part), [arm.name for arm in part.arms]
+    matches = [out.match_named(match.folder) for match in specs]
+    stored = [stored_summaries(match, spec.seed) for match, spec in zip(matches, specs, strict=True)]
+    questions = [Question(plan.concept(name), matches[: plan.settings.seeds], names) for name in part.judged_on]
+    for judged in judge(questions, search):
+        for (name, figures), seed in itertools.product(judged.figures.items(), range(plan.settings.seeds)):
+            means = {measure: figures[measure].seeds[seed].mean for measure in KEPT_MEASURES}
+            kept = {measure: StoredMean(value=mean.value, error=mean.error) for measure, mean in means.items()}
+            stored[seed][names.index(name)].judged[judged.question.concept.name] = kept
+    return [summary for of_match in stored for summary in of_match]

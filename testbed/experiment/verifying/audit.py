@@ -52,14 +52,15 @@ class Audit:
         stored, right = derived.content_of(path), derived.plain()
         self.check_equal(path, stored, only_in(stored, right), source)
         if absent := sorted(right.keys() - stored.keys()):
-            outdated = f"its intervals, its tests, and {', '.join(absent)}"
+            outdated = ", ".join(absent)
             self.unchecked.append(f"the figures in {path} that today's formulas did not give: {outdated}")
 
     def check_borrowed_noise(self, path: Path, noise: TrainingNoise | None) -> None:
-        """It narrows every interval, so it is named unless it is that of the study which comes with the nets."""
+        """Lists borrowed noise as unchecked, unless it is the published study's."""
         study = ShippedNets().study
         if noise and not (study and study.noise == noise):
-            self.unchecked.append(f"the training noise that {path} borrows, which is not today's published one")
+            cause = "is not that of the study" if study else "cannot be compared here with that of the study"
+            self.unchecked.append(f"the training noise that {path} borrows, which {cause} that comes with the nets")
 
     def check_games(self, match: MatchFolder, sample: int | None) -> None:
         """Rates the match's games again, and replays so many of them."""

@@ -5,8 +5,8 @@ from pathlib import Path
 from testbed.base.errors import BadFile
 from testbed.concepts.catalogue import define
 from testbed.concepts.functions import recall_labels
-from testbed.experiment.deciding import DecidingSettings
 from testbed.experiment.deriving import derive_results
+from testbed.experiment.design import DIRECT, DecidingSettings
 from testbed.experiment.explained_folder import AskedAbout, ExplainedGames, StoredExplanation
 from testbed.experiment.manifest import AutoencoderManifest, ExperimentManifest, Manifest, MatchManifest, is_sealed
 from testbed.experiment.method import InputHashes
@@ -96,6 +96,7 @@ def _check_experiment(audit: Audit, folder: RunFolder, manifest: ExperimentManif
     _check_provenance(audit, folder, manifest, observed.provenance)
     _check_plan(audit, folder, observed.provenance)
     _check_against_the_matches(audit, folder, observed.provenance)
+    _note_unused_games(audit, folder, observed.provenance)
     audit.check_borrowed_noise(folder.results_file, observed.published_noise)
     audit.unchecked.append("the making of the nets, and what probes read in them")
 
@@ -119,16 +120,26 @@ def _check_against_the_matches(audit: Audit, folder: RunFolder, run: Provenance)
     audit.check_equal(path, {"provenance": run.plain()}, {"provenance": right.plain()}, "the matches have")
     for name in run.matches:
         settings = folder.match_named(name).ratings().settings
+        settings = settings.changed(games=run.settings.match.games) if name.startswith(DIRECT) else settings
         audit.check_equal(
             path, {"match": run.settings.match.plain()}, {"match": settings.plain()}, f"{name}/ratings.json has"
         )
+
+
+def _note_unused_games(audit: Audit, folder: RunFolder, run: Provenance) -> None:
+    """Findings that leave games out may have been chosen for what they say."""
+    played = sum(match.games_played() for match in folder.played_matches())
+    used = sum(row.games for name in run.matches for row in folder.match_named(name).ratings().rows)
+    if played > used:
+        audit.unchecked.append(f"{played - used:,} games that were played in {folder.path}, but are in no finding")
 
 
 def _check_plan(audit: Audit, folder: RunFolder, run: Provenance) -> None:
     stored = StoredPlan.read(folder.plan_file)
     # The results have the hashes of the data and positions as they were used, which is not as they were given.
     book = run.book.sha256 if run.book else None
-    inputs = InputHashes(data=stored.data, book=book, positions=stored.positions, nets=stored.nets)
+    given = {name: stored.deciding.plain().get(name) for name in ("data", "positions", "nets")}
+    inputs = InputHashes(book=book, **given)
     right = DecidingSettings.of(run.settings, inputs)
     audit.check_equal(folder.plan_file, stored.deciding.plain(), right.plain(), "results.json has")
 

@@ -1,5 +1,6 @@
 """The report's sections, in their order on the page. Each module has its section's words, tables and figures."""
 
+from testbed.experiment.findings import Findings
 from testbed.experiment.planned.findings import StudyFindings
 from testbed.experiment.results import Results
 from testbed.report.parts import ExplainingSection, Section
@@ -8,26 +9,24 @@ from testbed.report.sections import (
     checks,
     concepts,
     conduct,
-    decisions,
+    costs,
     depth,
-    doses,
+    drops,
     hypotheses,
-    importance,
     link,
     misjudging,
-    predictors,
     probes,
     side_effects,
     stakes,
 )
 
 # Of a gauntlet or a study.
-SECTIONS: tuple[Section[Results] | ExplainingSection, ...] = (
+SECTIONS: tuple[Section[Findings] | Section[Results] | ExplainingSection, ...] = (
+    costs.SECTION,
     conduct.SECTION,
     stakes.SECTION,
-    decisions.SECTION,
     misjudging.SECTION,
-    importance.SECTION,
+    drops.SECTION,
     probes.SECTION,
     link.SECTION,
     concepts.SECTION,
@@ -38,11 +37,9 @@ SECTIONS: tuple[Section[Results] | ExplainingSection, ...] = (
 # Of `explain`, which has only games.
 EXPLAINING_SECTIONS = tuple(section for section in SECTIONS if isinstance(section, ExplainingSection))
 
-# Of a planned study.
+# Of a planned study, after its costs.
 STUDY_SECTIONS: tuple[Section[StudyFindings], ...] = (
     hypotheses.SECTION,
-    doses.SECTION,
-    predictors.SECTION,
     depth.SECTION,
     checks.SECTION,
 )

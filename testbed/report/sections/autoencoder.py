@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from testbed.concepts.catalogue import AUTOENCODER_CONCEPTS
-from testbed.experiment import paper, summaries
+from testbed.experiment import paper, side_figures
 from testbed.experiment.results import Results
 from testbed.probing.records import AutoencoderEpoch, AutoencoderRun
 from testbed.probing.settings import Probe, probe_title
@@ -55,7 +55,7 @@ def verdicts(run: AutoencoderRun) -> list[str]:
             "Most squares are empty, so even an output of all zeros has about 0.97.",
         ]
     for concept in AUTOENCODER_CONCEPTS:
-        linear, neural = (summaries.probe_course(run, concept, probe) for probe in _PROBES)
+        linear, neural = (side_figures.probe_course(run, concept, probe) for probe in _PROBES)
         holds = linear.falls and not neural.falls and last.loss < first.loss
         courses = "; ".join(
             f"{probe_title(probe)} peaks at {course.peak:.3f} in epoch {course.peak_epoch} "

@@ -2,39 +2,38 @@
 
 from collections.abc import Sequence
 
-from testbed.experiment.planned.checks import Checks, ConceptCheck, ProbeCheck, ShamCheck
-from testbed.experiment.planned.findings import StudyFindings
-from testbed.experiment.planned.importance import Importance
+from testbed.base.records import flat
+from testbed.experiment.findings import Contrast
+from testbed.experiment.planned.findings import ConceptCheck, StudyFindings
 from testbed.report.parts import Part, Section
-from testbed.report.sections.doses import by_excess
-from testbed.report.table import MISSING, Columns, Exported, Table, exported, number, tabulate, with_interval
+from testbed.report.sections.costs import by_cost, title_of
+from testbed.report.table import MISSING, Columns, Table, number, tabulate, with_interval
 
 
 def _parts(findings: StudyFindings) -> list[Part]:
     if not (findings.checks and findings.importance):
         return []
     checks = findings.checks
-    return [concepts_table(checks, findings.importance), shams_table(checks.shams), probes_table(checks.probes)]
+    return [
+        concepts_table(checks.concepts, findings.importance.contrasts),
+        shams_table(checks.shams),
+        probes_table(checks.concepts),
+    ]
 
 
 SECTION = Section("Checks", _parts, tables=("checks", "shams", "larger_probes"))
 
 
-def concepts_table(checks: Checks, importance: Importance) -> Table:
-    by_concept = {each.concept: each for each in checks.concepts}
-    rows = [by_concept[row.concept] for row in by_excess(importance) if row.concept in by_concept]
-    excesses = {row.concept: row.outcomes["drop"].excess for row in importance.concepts if "drop" in row.outcomes}
+def concepts_table(checks: Sequence[ConceptCheck], contrasts: Sequence[Contrast]) -> Table:
+    costs = {each.concept: each for each in by_cost(contrasts)}
+    rows = sorted(checks, key=lambda each: list(costs).index(each.concept))
 
     def leanest(each: ConceptCheck) -> str:
         return f"{each.leanest_input.name}: {each.leanest_input.share_left:.0%}" if each.leanest_input else MISSING
 
-    def export(each: ConceptCheck) -> Exported:
-        share_left = each.leanest_input.share_left if each.leanest_input else None
-        return {**each.model_dump(exclude={"leanest_input"}), "leanest_input_share_left": share_left}
-
     columns: Columns[ConceptCheck] = {
-        "Concept": lambda each: each.concept,
-        "Elo beyond random loss": lambda each: with_interval(excesses.get(each.concept)),
+        "Concept": lambda each: title_of(costs[each.concept]),
+        "Cost (95%)": lambda each: with_interval(costs[each.concept].cost),
         "Seeds diagnosed": lambda each: MISSING if each.named_first is None else str(each.named_first),
         "Net ignored": lambda each: number(each.net_ignored, ".0%"),
         "Input with least data left": leanest,
@@ -43,25 +42,20 @@ def concepts_table(checks: Checks, importance: Importance) -> Table:
         "A seed is diagnosed if `diagnose`, which is not told where to look, names the removed concept first. The "
         "engine ignores any net in that share of the concept's positions, which hides part of the harm."
     )
-    return tabulate("checks", "Each concept beside its cost", rows, columns, export, note)
+    return tabulate("checks", "Each concept beside its cost", rows, columns, flat, note)
 
 
-def shams_table(shams: Sequence[ShamCheck]) -> Table:
-    def export(each: ShamCheck) -> Exported:
-        figures = (exported(loss, figure) for loss, figure in each.beyond_sham.items())
-        return {"concept": each.concept, "sham": each.sham} | {key: x for own in figures for key, x in own.items()}
-
-    columns: Columns[ShamCheck] = {
+def shams_table(shams: Sequence[Contrast]) -> Table:
+    columns: Columns[Contrast] = {
         "Concept": lambda each: each.concept,
-        "Sham": lambda each: each.sham,
-        "Over whole games": lambda each: with_interval(each.beyond_sham.get("drop")),
-        "In the moves around each": lambda each: with_interval(each.beyond_sham.get("at_stake")),
+        "Sham": lambda each: each.references[0].partition("_")[2],
+        "Over whole games": lambda each: with_interval(each.cost),
     }
     note = "A sham means nothing in chess, but starves an input as its concept does. The intervals are 95%."
-    return tabulate("shams", "How much more Elo a concept costs than its sham", shams, columns, export, note, labels=2)
+    return tabulate("shams", "How much more Elo a concept costs than its sham", shams, columns, flat, note, labels=2)
 
 
-def probes_table(probes: Sequence[ProbeCheck]) -> Table:
+def probes_table(probes: Sequence[ConceptCheck]) -> Table:
     rows = [(each.concept, size, lost) for each in probes for size, lost in each.lost.items()]
     columns: Columns[tuple[str, int, float]] = {
         "Concept": lambda row: row[0],

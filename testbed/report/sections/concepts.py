@@ -9,13 +9,13 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from testbed.base.records import flat
 from testbed.board.positions import BUCKETS, pieces_in
-from testbed.experiment.arms import Arm, main_arms
 from testbed.experiment.records import ConceptSurvey
 from testbed.experiment.results import Results
 from testbed.report.drawing import canvas, floats, look, with_legend
 from testbed.report.parts import Boards, Diagram, Part, Plot, Section
-from testbed.report.table import Columns, Exported, Table, number, tabulate
+from testbed.report.table import Columns, Table, number, tabulate
 
 
 def _parts(results: Results) -> list[Part]:
@@ -31,35 +31,17 @@ SECTION = Section("The concepts", _parts, tables=("concepts",), figures=("figure
 
 
 def _table(results: Results) -> Table:
-    arms = main_arms(results.arms)
-    controls = {arm.concept: arm for arm in results.arms if arm.is_control}
-
-    def removed(arm: Arm | None) -> float | None:
-        """Returns the share of the first seed's training data."""
-        return next((net.removed_share for net in results.training or () if arm and net.net == arm.name), None)
-
-    def export(concept: ConceptSurvey) -> Exported:
-        own = {name: getattr(concept, name) for name in ("name", "definition", "share", "net_ignored")}
-        of_control = removed(controls.get(concept.name))
-        return {**own, "removed_share": removed(arms[concept.name]), "control_removed_share": of_control}
-
-    def doses(concept: ConceptSurvey) -> str:
-        of_control = removed(controls.get(concept.name))
-        return number(removed(arms[concept.name]), ".1%") + (f" (control: {of_control:.1%})" if of_control else "")
-
-    of_training: Columns[ConceptSurvey] = {"Removed from training": doses}
     columns: Columns[ConceptSurvey] = {
         "Concept": lambda concept: concept.name,
         "Definition": lambda concept: concept.definition,
         "Of positions": lambda concept: number(concept.share, ".1%"),
-        **(of_training if results.training else {}),
         "Net ignored": lambda concept: number(concept.net_ignored, ".0%"),
     }
     note = (
         "With lopsided material Stockfish 15.1 uses its hand-written evaluation, which hides part of the harm. "
         "The last column is that share of up to 500 of the concept's positions."
     )
-    return tabulate("concepts", "How often each concept occurs", results.concepts, columns, export, note, labels=2)
+    return tabulate("concepts", "How often each concept occurs", results.concepts, columns, flat, note, labels=2)
 
 
 def _examples(concepts: Sequence[ConceptSurvey]) -> list[Boards]:

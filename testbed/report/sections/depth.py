@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import Figure
 
-from testbed.experiment.planned.depth import DepthSeries
+from testbed.base.records import flat
+from testbed.experiment.planned.depth import DepthSeries, Loss
 from testbed.experiment.planned.findings import StudyFindings
-from testbed.experiment.planned.measures import Loss
 from testbed.report.drawing import bars, canvas, look, with_legend
 from testbed.report.parts import Part, Plot, Section
-from testbed.report.table import Columns, Exported, Table, exported, p_value, tabulate, with_interval
+from testbed.report.table import Columns, Exported, Table, p_value, tabulate, with_interval
 from testbed.stats.estimate import is_significant
 
 MEASURE_TITLES: dict[Loss, str] = {
@@ -24,7 +24,7 @@ MEASURE_TITLES: dict[Loss, str] = {
 def _parts(findings: StudyFindings) -> list[Part]:
     if not (in_depth := findings.in_depth) or not in_depth["drop"]:
         return []
-    note = "Bars are 95% intervals for the games alone."
+    note = "Bars are 95% intervals."
     return [
         Plot("depth", "The three measures against depth", partial(draw_depths, in_depth), note),
         depth_table(in_depth),
@@ -43,11 +43,11 @@ def answer(findings: StudyFindings) -> str:
 
 def _in_depth(series: DepthSeries) -> str:
     outcome = "changes" if is_significant(series.per_ply_p_holm) else "is not shown to change"
-    sentence = f"Depth {outcome} what `{series.concept}` costs: {with_interval(series.per_ply)} Elo for each ply."
+    sentence = f"Depth {outcome} the drop without `{series.concept}`: {with_interval(series.per_ply)} Elo for each ply."
     if series.at_papers_depths:
-        sentence += f" At the paper's depths it costs {with_interval(series.at_papers_depths)}."
+        sentence += f" At the paper's depths it is {with_interval(series.at_papers_depths)}."
     if series.change:
-        sentence += f" That differs from its cost at the study's depth by {with_interval(series.change)}."
+        sentence += f" That differs from the drop at the study's depth by {with_interval(series.change)}."
     return sentence
 
 
@@ -55,11 +55,7 @@ def depth_table(by_measure: Mapping[Loss, list[DepthSeries]]) -> Table:
     rows = [(measure, series) for measure, own in by_measure.items() for series in own]
 
     def export(row: tuple[Loss, DepthSeries]) -> Exported:
-        measure, series = row
-        figures = {f"depth_{depth}": figure for depth, figure in series.by_depth.items()}
-        summaries = {"per_ply": series.per_ply, "at_papers_depths": series.at_papers_depths, "change": series.change}
-        ends = [exported(name, figure) for name, figure in (summaries | figures).items()]
-        return {"concept": series.concept, "measure": measure} | {key: end[key] for end in ends for key in end}
+        return {"measure": row[0], **flat(row[1])}
 
     columns: Columns[tuple[Loss, DepthSeries]] = {
         "Concept": lambda row: row[1].concept,
@@ -71,8 +67,9 @@ def depth_table(by_measure: Mapping[Loss, list[DepthSeries]]) -> Table:
         "Its change from the main depth": lambda row: with_interval(row[1].change),
     }
     note = (
-        "The same nets play at every depth, so the 95% intervals cover the games alone. A depth is left out of a row "
-        "if its games are too few to give that measure. No controls played at the further depths. Holm's correction is "
+        "The intervals are 95%. A depth is left out of a row "
+        "if its games are too few to give that measure. No controls played at the further depths, so these are drops "
+        "and not costs. Holm's correction is "
         "over the concepts, for each measure by itself, and only the Elo drop has a planned test."
     )
     return tabulate("depth", "What depth changes", rows, columns, export, note, labels=3)

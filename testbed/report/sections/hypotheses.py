@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
+from testbed.base.records import flat
 from testbed.experiment.planned.findings import StudyFindings
 from testbed.experiment.planned.hypotheses import Claim, Hypothesis
 from testbed.report.parts import Part, Section
-from testbed.report.table import Columns, Exported, Table, exported, number, p_value, tabulate, with_interval
+from testbed.report.sections.costs import NOT_A_COST
+from testbed.report.table import Columns, Table, number, p_value, tabulate, with_interval
 
 _WORDING: dict[Claim, str] = {
-    "costs_at_stake": "{concept} costs more than random loss, in the moves around it",
+    "costs_at_stake": "{concept} loses more than the controls in the moves around it",
     "costs_whole_games": "{concept} costs more than random loss, over whole games",
     "probe_loss_of_six": "The accuracy that the neural probe loses predicts the drop, for the paper's six concepts",
     "probe_loss": "The accuracy that the neural probe loses predicts the drop, for all concepts",
@@ -37,9 +39,6 @@ def hypotheses_table(hypotheses: Sequence[Hypothesis]) -> Table:
     def miss(each: Hypothesis) -> str:
         return "" if each.concept else f"{number(each.leave_one_out_error)} (mean: {number(each.error_of_mean)})"
 
-    def export(each: Hypothesis) -> Exported:
-        return {**each.model_dump(exclude={"figure"}), **exported("figure", each.figure)}
-
     columns: Columns[Hypothesis] = {
         "Hypothesis": lambda each: _WORDING[each.claim].format(concept=each.concept),
         "Held": lambda each: "yes" if each.holds else "no",
@@ -49,6 +48,7 @@ def hypotheses_table(hypotheses: Sequence[Hypothesis]) -> Table:
     }
     note = (
         "Holm's correction covers the whole table. The last column says by how many Elo a predictor misses a concept "
-        "that was left out of its fit, and by how many the plain mean of the other concepts does."
+        "that was left out of its fit, and by how many the plain mean of the other concepts does. "
+        f"{NOT_A_COST}"
     )
-    return tabulate("hypotheses", "What the plan predicted", hypotheses, columns, export, note, labels=2)
+    return tabulate("hypotheses", "What the plan predicted", hypotheses, columns, flat, note, labels=2)

@@ -1,50 +1,29 @@
 """Do probes predict Elo? The paper's Tables 5 and 6 and its Figure 6."""
 
+from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from testbed.experiment import paper, summaries
+from testbed.experiment import paper, side_figures
 from testbed.experiment.arms import main_arms
-from testbed.experiment.link import MEAN_PROBE, Link, ProbeOrMean
+from testbed.experiment.link import MEAN_PROBE, PAPERS_BEST, Link, ProbeLink, ProbeOrMean
 from testbed.experiment.results import Results
-from testbed.probing.settings import probe_title
+from testbed.probing.settings import Asked, probe_title
 from testbed.report.drawing import canvas, drop_bars, look, with_legend
-from testbed.report.our_study import among_our_study
 from testbed.report.parts import Part, Plot, Section
-from testbed.report.table import Columns, Exported, Table, interval, number, p_value, tabulate
+from testbed.report.table import Columns, Exported, Table, interval, number, p_value, r_with_interval, tabulate
 from testbed.stats.estimate import is_significant
 
 
-class _Line(NamedTuple):
-    probe: str
-    title: str
-    predictor: str
-    link: Link
-    papers: paper.Link | None = None
-
-
-_LABELS: Columns[_Line] = {
-    "Probe": lambda line: line.title,
-    "Predictor": lambda line: line.predictor,
-    "Concepts": lambda line: str(line.link.points),
-}
-
-
-PAPERS_BEST = ("mlp", "regular - restricted")
-
-
 def _parts(results: Results) -> list[Part]:
-    """A run with too few concepts for a correlation of its own is placed among those of our study."""
     if all(link.r is None for link in results.link):
-        return [*among_our_study(results), correlation_table(results), prediction_table(results)]
-    note = "This is the paper's Figure 6. Upright bars are 95% intervals, and level bars one standard deviation."
+        return [*tables_of(results)]
+    note = "This is the paper's Figure 6. Bars are 95% intervals."
     return [
         _summary(results),
-        correlation_table(results),
-        prediction_table(results),
+        *tables_of(results),
         Plot("figure6_link", "Probe accuracy against Elo drop", partial(_draw, results), note),
     ]
 
@@ -53,7 +32,7 @@ SECTION = Section(
     "Do probes predict Elo?",
     _parts,
     tables=("table5_correlation", "table6_prediction_error"),
-    figures=("figure6_link", "among_our_study"),
+    figures=("figure6_link",),
 )
 
 
@@ -66,7 +45,7 @@ def _summary(results: Results) -> str:
         f"The best of {len(links)} probe measures, chosen afterwards, misses a left-out concept's drop by "
         f"{best.leave_one_out_error:.1f} Elo; predicting the mean misses it by {best.error_of_mean:.1f}."
     )
-    if summaries.drops_are_alike(results):
+    if side_figures.drops_are_alike(results):
         summary += (
             " But the drops differ no more than the luck of the games explains, so any link to them may be chance. "
             "Play more games before reading anything into it."
@@ -84,72 +63,65 @@ def _summary(results: Results) -> str:
     )
 
 
-def link_title(probe: ProbeOrMean) -> str:
-    return "Mean of probes" if probe == MEAN_PROBE else probe_title(probe)
+def link_title(probe: ProbeOrMean | None) -> str:
+    return "" if probe is None else "Mean of probes" if probe == MEAN_PROBE else probe_title(probe)
 
 
-def _lines(results: Results) -> list[_Line]:
-    papers = paper.LINKS if results.method.is_the_papers else {}
-    of_probes = [
-        _Line(link.probe, link_title(link.probe), link.predictor, link, papers.get((link.probe, link.predictor)))
-        for link in results.link
-    ]
+def tables_of(results: Results) -> list[Table]:
     of_erasure = [
-        _Line("erasure", "Erasure", f"its drop, against {link.against}", link) for link in results.erasure_link
+        ProbeLink(**link.given(Link), probe=None, predictor=f"this drop, against {link.against}'s")
+        for link in results.erasure_link
     ]
-    return [line for line in of_probes + of_erasure if line.link.r is not None]
+    return link_tables(
+        [*results.link, *of_erasure], results.provenance.settings.probing.labels, results.method.is_the_papers
+    )
 
 
-def _export(results: Results, line: _Line, *fields: str) -> Exported:
-    question = "" if line.probe == "erasure" else results.provenance.settings.probing.labels
-    return {"probe": line.probe, "question": question, "predictor": line.predictor} | {
-        name: getattr(line.link, name) for name in ("points", *fields)
+def link_tables(links: Sequence[ProbeLink], question: Asked, beside_the_papers: bool) -> list[Table]:
+    """Returns the paper's Tables 5 and 6. `question` is what the probes were asked."""
+    rows = [link for link in links if link.r is not None]
+
+    def papers(link: ProbeLink) -> paper.Link | None:
+        return paper.LINKS.get((str(link.probe), link.predictor)) if beside_the_papers else None
+
+    def export(link: ProbeLink) -> Exported:
+        r, error = papers(link) or (None, None)
+        return link.model_dump(exclude={"by_concept"}) | {"question": question, "paper_r": r, "paper_error": error}
+
+    labels: Columns[ProbeLink] = {
+        "Probe": lambda link: link_title(link.probe),
+        "Predictor": lambda link: link.predictor,
+        "Concepts": lambda link: str(link.points),
     }
-
-
-def correlation_table(results: Results) -> Table:
-    return tabulate(
-        "table5_correlation",
-        "Pearson's r between probe accuracy and Elo drop",
-        _lines(results),
-        {
-            **_LABELS,
-            "r": lambda line: number(line.link.r, ".2f"),
-            "95% interval": lambda line: interval(line.link.r_low, line.link.r_high, ".2f"),
-            "Permutation p": lambda line: p_value(line.link.p),
-            "Paper's r": lambda line: number(line.papers.r, ".2f") if line.papers else "",
-        },
-        lambda line: {
-            **_export(results, line, "r", "r_low", "r_high", "p"),
-            "paper_r": line.papers.r if line.papers else None,
-        },
-        "This is the paper's Table 5. The p-values are two-sided and uncorrected.",
-        labels=2,
-    )
-
-
-def prediction_table(results: Results) -> Table:
-    def papers_error(line: _Line) -> float | None:
-        return line.papers.leave_one_out_error if line.papers else None
-
-    return tabulate(
-        "table6_prediction_error",
-        "Leave-one-out error in predicting the Elo drop",
-        _lines(results),
-        {
-            **_LABELS,
-            "Mean error": lambda line: number(line.link.leave_one_out_error, ".2f"),
-            "Predicting the mean": lambda line: number(line.link.error_of_mean, ".2f"),
-            "Paper's error": lambda line: number(papers_error(line), ".2f") if line.papers else "",
-        },
-        lambda line: {
-            **_export(results, line, "leave_one_out_error", "error_of_mean"),
-            "paper_error": papers_error(line),
-        },
+    correlation: Columns[ProbeLink] = {
+        "r (95%)": lambda link: r_with_interval(link.r, link.r_low, link.r_high),
+        "Permutation p": lambda link: p_value(link.p),
+        "Paper's r": lambda link: number(theirs.r, ".2f") if (theirs := papers(link)) else "",
+    }
+    errors: Columns[ProbeLink] = {
+        "Mean error": lambda link: number(link.leave_one_out_error, ".2f"),
+        "Predicting the mean": lambda link: number(link.error_of_mean, ".2f"),
+        "Paper's error": lambda link: number(theirs.leave_one_out_error, ".2f") if (theirs := papers(link)) else "",
+    }
+    of_r = "This is the paper's Table 5. The p-values are two-sided and uncorrected."
+    of_errors = (
         "This is the paper's Table 6. A predictor is of use only where it errs less than predicting the mean. For "
-        f"the paper's drops that errs by {paper.ERROR_OF_MEAN}.",
-        labels=2,
+        f"the paper's drops that errs by {paper.ERROR_OF_MEAN}."
     )
+    return [
+        tabulate(
+            "table5_correlation", "Pearson's r with the Elo drop", rows, {**labels, **correlation}, export, of_r, 2
+        ),
+        tabulate(
+            "table6_prediction_error",
+            "The error for a left-out concept",
+            rows,
+            {**labels, **errors},
+            export,
+            of_errors,
+            2,
+        ),
+    ]
 
 
 def _draw(results: Results) -> Figure:
@@ -162,8 +134,18 @@ def _draw(results: Results) -> Figure:
     for panel, link in zip(panels, results.link, strict=True):
         for concept, (accuracy, drop) in link.by_concept.items():
             _, bars = drop_bars([arms[concept]])
-            spread, style = summaries.predictor_sd(results, link, concept), look(list(arms).index(concept))
-            panel.errorbar(accuracy, drop, bars, spread, ls="", label=concept, elinewidth=0.8, **style)
+            predictor = side_figures.accuracy(results, concept, link.probe, link.predictor)
+            style = look(list(arms).index(concept))
+            panel.errorbar(
+                accuracy,
+                drop,
+                bars,
+                predictor.half_width if predictor else 0,
+                ls="",
+                label=concept,
+                elinewidth=0.8,
+                **style,
+            )
         panel.set_title(link_title(link.probe) + ("" if link.r is None else f", r = {link.r:.2f}"), fontsize=10)
         panel.set(xlabel=f"Accuracy: {link.predictor}", ylabel="Elo drop" if link.predictor == predictors[0] else "")
         panel.xaxis.set_major_locator(MaxNLocator(4))

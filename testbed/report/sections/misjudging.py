@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
+from testbed.base.records import flat
 from testbed.explaining.records import ExplainedRow, Misjudgement
 from testbed.report.parts import Explained, ExplainingSection, Part
-from testbed.report.table import Columns, Exported, Table, exported, number, tabulate, with_interval
+from testbed.report.table import Columns, Exported, Table, number, tabulate, with_interval
 from testbed.stats.estimate import Estimate
 
 
@@ -49,12 +50,6 @@ def misjudgement_table(explained: Explained) -> Table:
         note += f" The shift is how much more this net gives the side with the concept than {explained.baseline} does."
 
     def export(line: _Line) -> Exported:
-        found = line.found
-        return {
-            **{"net": line.row.name, "concept": line.row.concept, "kind": line.kind, "positions": found.positions},
-            **{"error": found.error, "baseline_error": found.baseline_error},
-            **exported("extra_error", found.extra_error),
-            **exported("holder_shift", found.holder_shift),
-        }
+        return {"net": line.row.name, "concept": line.row.concept, "kind": line.kind, **flat(line.found)}
 
     return tabulate("misjudgement", "Errors against the official net, in pawns", lines, columns, export, note, labels=2)

@@ -1,7 +1,6 @@
 """What probes read in the nets, beside their baselines."""
 
 from collections.abc import Callable
-from dataclasses import asdict
 from functools import partial
 from typing import get_args
 
@@ -9,15 +8,15 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from testbed.concepts.catalogue import ConceptText
-from testbed.experiment import summaries
+from testbed.experiment import side_figures
+from testbed.experiment.methods.erasure import METHOD as ERASURE
 from testbed.experiment.records import NetRole, NetScore, Role
 from testbed.experiment.results import Results
 from testbed.probing.settings import Asked, Probe, probe_title
-from testbed.report.drawing import COLOURS, GREY, canvas, floats, look, with_legend
+from testbed.report.drawing import COLOURS, GREY, bars, canvas, look, with_legend
 from testbed.report.net_tables import erasure_table, role_title
 from testbed.report.parts import Part, Plot, Section
-from testbed.report.sections.link import link_title
-from testbed.report.table import Columns, Exported, Table, number, plus_minus, tabulate
+from testbed.report.table import Columns, Exported, Table, exported, number, tabulate, with_interval
 
 # One probe of one concept, in each net and baseline.
 _Line = dict[Role, NetScore]
@@ -40,7 +39,7 @@ def _parts(results: Results) -> list[Part]:
         loss_table(results),
         *([plot] if _scores(results) else []),
         accuracy_table(results),
-        erasure_table(results.erasure or []),
+        erasure_table(ERASURE.records_in(results)),
     ]
 
 
@@ -63,34 +62,35 @@ def _question(results: Results, name: str) -> Asked:
 
 
 def loss_table(results: Results) -> Table:
-    pairs = dict.fromkeys((score.concept, score.probe) for score in results.probes)
-    losses = [loss for concept, probe in pairs if (loss := summaries.probe_loss(results, concept, probe))]
-    columns: Columns[summaries.ProbeLoss] = {
-        "Concept": lambda loss: loss.concept,
-        "Probe": lambda loss: link_title(loss.probe),
-        f"Accuracy in {results.baseline}": lambda loss: f"{loss.regular:.3f}",
-        "Baseline: piece count": lambda loss: number(
-            summaries.baseline_accuracy(results, loss.concept, loss.probe), ".3f"
-        ),
-        "Lost when restricted": lambda loss: plus_minus(loss.against_regular, loss.against_regular_sd, ".3f"),
+    lost = {"Lost when restricted": "regular - restricted", "Beyond the control": "control - restricted"}
+    lines = list(dict.fromkeys((score.concept, score.probe) for score in _scores(results)))
+
+    def worded(roles: str) -> Callable[[tuple[str, Probe]], str]:
+        return lambda line: with_interval(side_figures.accuracy(results, *line, roles), ".3f")
+
+    def export(line: tuple[str, Probe]) -> Exported:
+        record = {"concept": line[0], "probe": line[1], "question": _question(results, line[0])}
+        named = {
+            "regular": "regular",
+            "against_regular": "regular - restricted",
+            "against_control": "control - restricted",
+        }
+        figures = [exported(name, side_figures.accuracy(results, *line, roles)) for name, roles in named.items()]
+        return {**record, **{key: value for figure in figures for key, value in figure.items()}}
+
+    columns: Columns[tuple[str, Probe]] = {
+        "Concept": lambda line: line[0],
+        "Probe": lambda line: probe_title(line[1]),
+        f"Accuracy in {results.baseline}": worded("regular"),
+        **{title: worded(roles) for title, roles in list(lost.items())[: 2 if results.contrasts else 1]},
     }
-    if any(loss.against_control is not None for loss in losses):
-        columns = {**columns, "Beyond the control": _against_control}
     settings = results.provenance.settings.probing
     question = "is on the board"
     if settings.labels == "sides":
         question = "belongs to the side to move or to the other, or for one that no side owns, whether it is there"
     phases = ", with classes of equal size in every phase of the game" if settings.balance == "buckets" else ""
-    note = f"Probes are asked whether the concept {question}{phases}. ± is the standard deviation over five folds."
-
-    def export(loss: summaries.ProbeLoss) -> Exported:
-        return asdict(loss) | {"question": _question(results, loss.concept)}
-
-    return tabulate("probe_loss", "The accuracy that the restricted net loses", losses, columns, export, note, labels=2)
-
-
-def _against_control(loss: summaries.ProbeLoss) -> str:
-    return "" if loss.against_control is None else plus_minus(loss.against_control, loss.against_control_sd, ".3f")
+    note = f"Probes are asked whether the concept {question}{phases}. The 95% intervals cover the folds and the seeds."
+    return tabulate("probe_loss", "The accuracy that the restricted net loses", lines, columns, export, note, labels=2)
 
 
 def _is_net(role: Role) -> bool:
@@ -105,8 +105,8 @@ def _export(results: Results, line: _Line) -> Exported:
         "probe": first.probe,
         "positions": first.positions,
     }
-    for role, score in line.items():
-        record |= {role: score.accuracy, f"{role}_sd": score.sd}
+    for role in line:
+        record |= exported(role, side_figures.accuracy(results, first.concept, first.probe, role))
     return record
 
 
@@ -116,11 +116,7 @@ def accuracy_table(results: Results) -> Table:
         lines.setdefault((score.concept, score.probe), {})[score.net] = score
 
     def accuracy(role: Role) -> Callable[[_Line], str]:
-        def worded(line: _Line) -> str:
-            score = line.get(role)  # not every concept need have a control
-            return plus_minus(score.accuracy, score.sd if _is_net(role) else None, ".3f") if score else ""
-
-        return worded
+        return lambda line: number(line[role].accuracy, ".3f") if role in line else ""  # not all need have a control
 
     columns: Columns[_Line] = {
         "Concept": lambda line: line["regular"].concept,
@@ -128,7 +124,7 @@ def accuracy_table(results: Results) -> Table:
         "Positions": lambda line: f"{line['regular'].positions:,}",
         **{role_title(score.net): accuracy(score.net) for score in results.probes},
     }
-    note = "Mean ± standard deviation over five folds, split by game."
+    note = "Each is a mean over the seeds and over five folds, which are split by game."
     title = "Probe accuracy on unseen games (chance is 0.5)"
     return tabulate("probe_accuracy", title, list(lines.values()), columns, partial(_export, results), note, labels=2)
 
@@ -144,11 +140,12 @@ def _draw_accuracy(results: Results) -> Figure:
             chosen = [score for score in scores if (score.probe, score.net) == (probe, role)]
             places = np.array([concepts.index(score.concept) for score in chosen])
             heights = places + 0.7 * ((index + 0.5) / len(roles) - 0.5)
-            accuracies, sds = floats([score.accuracy for score in chosen]), floats([score.sd for score in chosen])
+            figures = [side_figures.accuracy(results, score.concept, probe, role) for score in chosen]
+            accuracies, margins = bars(list(filter(None, figures)))
             style = look(index) if _is_net(role) else look(index, color=COLOURS[GREY], markerfacecolor="white")
-            panel.errorbar(accuracies, heights, xerr=sds, ls="", label=role_title(role), **style)
+            panel.errorbar(accuracies, heights, xerr=margins, ls="", label=role_title(role), **style)
         panel.axvline(0.5, color="black", linewidth=0.8)
         panel.set_yticks(range(len(concepts)), concepts)
-        panel.set(title=probe_title(probe), xlabel="Accuracy ± sd over folds", ylim=(len(concepts) - 0.5, -0.5))
+        panel.set(title=probe_title(probe), xlabel="Accuracy, with its 95% interval", ylim=(len(concepts) - 0.5, -0.5))
     panels[0].set_ylabel("Concept")
     return with_legend(figure, 7)

@@ -1,14 +1,10 @@
 """Where the points went: each net's Elo drop, split into the part at stake and the rest."""
 
-from functools import partial
-
-import numpy as np
-from matplotlib.figure import Figure
-
+from testbed.base.records import flat
 from testbed.explaining.records import Excess, ExplainedRow
-from testbed.report.drawing import canvas, look, with_legend
-from testbed.report.parts import Explained, ExplainingSection, How, Part, Plot
-from testbed.report.table import Columns, Exported, Table, interval, number, p_value, tabulate
+from testbed.report.parts import Explained, ExplainingSection, How, Part
+from testbed.report.sections.costs import NOT_A_COST
+from testbed.report.table import Columns, Table, interval, number, tabulate, with_interval
 
 
 def _parts(explained: Explained) -> list[Part]:
@@ -22,24 +18,15 @@ def _parts(explained: Explained) -> list[Part]:
         "that is weaker everywhere loses in these moves too, so only the part beyond an even spread says where a loss "
         "lies."
     )
-    if any(each.excesses for each in explained.explanations):
-        method += " Only the difference from a control says whether removing the concept cost anything."
     return [
-        Plot("at_stake", "The Elo drop around the concept, and elsewhere", partial(_draw, explained)),
+        NOT_A_COST,
         split_table(explained),
         excess_table(explained),
         How(method),
     ]
 
 
-SECTION = ExplainingSection(
-    "Did that cost points, and where?", _parts, tables=("excess_at_stake", "at_stake"), figures=("at_stake",)
-)
-
-
-def _drop(name: str, gain: float, low: float, high: float) -> Exported:
-    """Returns a gain and its interval as a drop, which is how the report gives every Elo."""
-    return {name: -gain, f"{name}_low": -high, f"{name}_high": -low}
+SECTION = ExplainingSection("Where the points went", _parts, tables=("excess_at_stake", "at_stake"))
 
 
 def split_table(explained: Explained) -> Table:
@@ -57,14 +44,6 @@ def split_table(explained: Explained) -> Table:
         ),
     }
 
-    def export(row: ExplainedRow) -> Exported:
-        return {
-            **{"net": row.name, "concept": row.concept, "plies_share": row.plies_share, "drop": -row.elo},
-            **_drop("drop_at_stake", row.at_stake, row.at_stake_low, row.at_stake_high),
-            **_drop("drop_elsewhere", row.elsewhere, row.elsewhere_low, row.elsewhere_high),
-            **_drop("drop_beyond_share", row.beyond_share, row.beyond_share_low, row.beyond_share_high),
-        }
-
     rows = [row for each in explained.explanations for row in each.rows]
     first = explained.explanations[0]
     luck = "the games and of training" if first.seeds > 1 or first.training_noise.at_stake else "the games alone"
@@ -72,48 +51,17 @@ def split_table(explained: Explained) -> Table:
         "The drops around the concept and elsewhere add up to the whole drop. With an even spread, the "
         f"drop would fall on all moves alike. The intervals cover the luck of {luck}."
     )
-    return tabulate("at_stake", f"Where the points went, against {explained.baseline}", rows, columns, export, note, 2)
+    return tabulate("at_stake", f"Where the points went, against {explained.baseline}", rows, columns, flat, note, 2)
 
 
 def excess_table(explained: Explained) -> Table:
-    lines = [(each.concept, excess) for each in explained.explanations for excess in each.excesses]
-    columns: Columns[tuple[str, Excess]] = {
-        "Net": lambda line: line[1].name,
-        "Concept": lambda line: line[0],
-        "Around it": lambda line: number(-line[1].at_stake.value),
-        "95% interval": lambda line: interval(-line[1].at_stake.high, -line[1].at_stake.low),
-        "p": lambda line: p_value(line[1].at_stake.p),
-        "Elsewhere (95%)": lambda line: (
-            f"{number(-line[1].elsewhere.value)} ({interval(-line[1].elsewhere.high, -line[1].elsewhere.low)})"
-        ),
+    rows = [excess for each in explained.explanations for excess in each.excesses]
+    columns: Columns[Excess] = {
+        "Net": lambda row: row.name,
+        "Around it (95%)": lambda row: with_interval(-row.at_stake),
+        "Elsewhere (95%)": lambda row: with_interval(-row.elsewhere),
+        "Change in who has it first (95%)": lambda row: with_interval(row.first_held, "+.1%"),
     }
-
-    def export(line: tuple[str, Excess]) -> Exported:
-        concept, excess = line
-        at_stake, elsewhere = excess.at_stake, excess.elsewhere
-        return {
-            **{"net": excess.name, "concept": concept, "p": at_stake.p},
-            **_drop("extra_drop_at_stake", at_stake.value, at_stake.low, at_stake.high),
-            **_drop("extra_drop_elsewhere", elsewhere.value, elsewhere.low, elsewhere.high),
-        }
-
-    covers_training = all(excess.covers_training for _, excess in lines)
+    covers_training = all(row.covers_training for row in rows)
     note = f"The intervals cover the luck of the games{' and of training' if covers_training else ' alone'}."
-    return tabulate("excess_at_stake", "The Elo drop beyond the control's", lines, columns, export, note, labels=2)
-
-
-def _draw(explained: Explained) -> Figure:
-    rows = [row for each in explained.explanations for row in each.rows]
-    figure, (panel,) = canvas(1.1 + 0.55 * len(rows))
-    parts = {
-        "Around the concept": [(row.at_stake, row.at_stake_low, row.at_stake_high) for row in rows],
-        "Elsewhere": [(row.elsewhere, row.elsewhere_low, row.elsewhere_high) for row in rows],
-    }
-    for index, (label, gains) in enumerate(parts.items()):
-        drops, highs, lows = -np.array(gains).T
-        heights = np.arange(len(rows)) + 0.3 * (index - 0.5)
-        panel.errorbar(drops, heights, xerr=[drops - lows, highs - drops], ls="", label=label, **look(2 + index))
-    panel.axvline(0, color="black", linewidth=0.8)
-    panel.set_yticks(range(len(rows)), [row.name for row in rows])
-    panel.set(xlabel="Elo drop, with its 95% interval", ylim=(len(rows) - 0.5, -0.5))
-    return with_legend(figure)
+    return tabulate("excess_at_stake", "Where it lost more than its control", rows, columns, flat, note)

@@ -28,11 +28,11 @@ def test_only_the_true_hypotheses_hold_and_a_sham_takes_away_what_it_explains(tm
     }
     assert ("probe_loss", None) in held and ("extra_error", None) not in held
     assert len(hypotheses.hypotheses_table(findings.hypotheses).cells) == 14
-    assert all(each.points == 32 for each in findings.prediction["drop"].predictions)
+    assert all(each.points == 32 for each in findings.prediction)
 
-    of_rook, of_passer = (sham.beyond_sham["drop"] for sham in findings.checks.shams)
+    of_rook, of_passer = (sham.cost for sham in findings.checks.shams)
     assert of_rook.low < 0 < of_rook.high and of_passer.value == pytest.approx(25, abs=10)
-    first_row = checks.concepts_table(findings.checks, findings.importance).cells[0]
+    first_row = checks.concepts_table(findings.checks.concepts, findings.importance.contrasts).cells[0]
     assert (first_row[0], first_row[2]) == ("queen", "3")
 
 

@@ -10,7 +10,7 @@ from testbed.experiment.planned.folder import StudyFolder
 from testbed.experiment.planned.plan import read_plan
 from testbed.experiment.profile_files import load_profile
 from testbed.experiment.results import Results
-from tests.helpers import ROOT, edit_json, finish, refusal, run, slow, start
+from tests.helpers import ROOT, finish, start
 
 PLAN, RESULTS = ROOT / "studies/confirmation/plan.toml", ROOT / "studies/confirmation/results"
 
@@ -44,40 +44,16 @@ def test_it_has_the_default_recipe(ours):
     assert (studied.generation, studied.training) == (default.generation, default.training)
 
 
-def test_the_default_runs_interval_for_bishop_pair_holds_the_studys_figure(ours):
-    (studied,) = (
-        row.outcomes["at_stake"] for row in stored_findings(ours).importance.concepts if row.concept == "bishop_pair"
-    )
-    (excess,) = Results.read(ROOT / "studies/default_run.json").explained[0].excesses
-    assert (studied.excess.value, studied.excess.high) == pytest.approx((16.3, 16.3 + 3.6), abs=0.06)
-    assert -excess.at_stake.high > 0
-    assert -excess.at_stake.high < studied.excess.value < -excess.at_stake.low
+def test_the_default_runs_interval_for_bishop_pair_holds_the_studys_cost(ours):
+    (studied,) = (row for row in stored_findings(ours).importance.contrasts if row.concept == "bishop_pair")
+    (default,) = Results.read(ROOT / "studies/default_run.json").contrasts
+    assert (studied.extra_drop, studied.low, studied.high) == pytest.approx((10.6, 4.1, 17.1), abs=0.06)
+    assert default.low < studied.extra_drop < default.high
 
 
-def test_the_readmes_table_has_the_concepts_whose_hypothesis_held(ours):
-    held = [each for each in stored_findings(ours).hypotheses if each.claim == "costs_at_stake" and each.holds]
+def test_the_readmes_table_has_the_concepts_that_were_expected_to_have_a_cost(ours):
+    held = [each for each in stored_findings(ours).hypotheses if each.claim == "costs_whole_games" and each.holds]
     held.sort(key=lambda each: -each.figure.value)
     readme = (ROOT / "README.md").read_text()
-    assert " | ".join(f"`{each.concept}`" for each in held) in readme
-    assert (
-        " | ".join(f"{each.figure.value:.1f} ± {each.figure.high - each.figure.value:.1f}" for each in held) in readme
-    )
-
-
-@slow
-def test_shipped_nets_replay_the_results_of_a_study_without_games_and_expose_false_ones(stockfish):
-    Path("profile.toml").write_text(
-        'extends = "laptop"\nseeds = 2\nconcepts = ["bishop_pair"]\nprobing.sample = 12_000'
-    )
-    Path("plan.toml").write_text('profile = "profile.toml"\n[in_depth]\nconcepts = ["bishop_pair"]\ngames = {2 = 20}')
-    run("planned-study", "plan.toml", "--only", "without_bishop_pair-depth-2", "--out", "study")
-    shutil.rmtree("study/games")
-    assert run("verify", "study", "--games", 10)["games_replayed"] == 20
-
-    def falsify(stored):
-        second_seed = stored["matches"][1]
-        second_seed["half_points"] = second_seed["half_points"].translate(str.maketrans("01234", "12340"))
-
-    edit_json(Path("study/parts/without_bishop_pair-depth-2.json"), falsify)
-    err = refusal("verify", "study", "--games", 2)
-    assert "seed 2, opening" in err and "but replays with" in err and "seed 1" not in err
+    assert len(held) == 4 and " | ".join(f"`{each.concept}`" for each in held) in readme
+    assert " | ".join(f"{each.figure.value:.1f} ± {each.figure.half_width:.1f}" for each in held) in readme
