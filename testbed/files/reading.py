@@ -117,6 +117,7 @@ class Source:
         self.path = path
         self.size = size  # None if only unpacking can tell
         self.suffix = Path(name).suffix.lower()
+        self.passed_over: list[str] = []  # the files of a tar archive that are not read, as far as it has been
         self._stream = stream
         self._packed = packed
 
@@ -156,13 +157,15 @@ def open_source(path: Path) -> Iterator[Source]:
                 raise BadFile(path, f"cannot be unzipped: {error}") from error
         elif compression:
             stream = stack.enter_context(_OPENERS[compression](packed))
+        source = Source(path, stream, packed, name, size)
         try:
             if tars.is_tar(_peeked(stream)):
                 joined = tars.JoinedFiles(path, cast(IO[bytes], stream), COMPRESSED, _unpacked_member)
-                stream, name, size = BufferedReader(joined), f"joined{joined.kind}", None
+                source = Source(path, BufferedReader(joined), packed, f"joined{joined.kind}", None)
+                source.passed_over = joined.passed_over
         except _DAMAGE as error:
             raise BadFile(path, f"is damaged or cut off: {error}") from error
-        yield Source(path, stream, packed, name, size)
+        yield source
 
 
 def _peeked(stream: Any) -> bytes:

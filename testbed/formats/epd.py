@@ -18,6 +18,8 @@ LINES_PER_BLOCK = 1 << 14
 
 _LINE = re.compile(rb"(\S+\s+\S+\s+\S+\s+[^\s;,]+)(?:\s+([-+\d][^\s;,]*)(?:\s+([-+\d][^\s;,]*))?)?(.*)")
 _COUNTER = re.compile(rb"(?:^|;)[ \t]*(hmvc|fmvn)\s+([^\s;]+)", re.IGNORECASE)
+# As in UCI's `position fen FEN moves e2e4`. The first branch passes over quoted operands, which may have that word.
+_MOVES = re.compile(rb'"[^"]*"|(?:^|[;,|])\s*moves\b[\s:="]*([^;|"]*)"?', re.IGNORECASE)
 _RESULTS = (b"1-0", b"0-1", b"1/2-1/2")
 
 
@@ -45,17 +47,20 @@ class LineBlock:
     refused: list[Refusal]
 
 
-def _fen(line: bytes) -> bytes:
-    """Returns the six-field FEN of an EPD or FEN line. A line that is neither comes back as it is."""
+def _fen_and_moves(line: bytes) -> tuple[bytes, bytes]:
+    """Returns the six-field FEN of an EPD or FEN line, and any moves from it. Another line comes back as it is."""
     match = _LINE.match(line)
     if not match:
-        return line
+        return line, b""
     clock, move_number = (None if field in _RESULTS else field for field in match.group(2, 3))
     counters = {b"hmvc": clock or b"0", b"fmvn": move_number or b"1"}
-    if match[4]:
-        unquoted = b"".join(match[4].split(b'"')[::2])
+    moves = b""
+    # Opcodes that matter are rare, and all have a v, which is much quicker to look for.
+    if (rest := match[4]) and ord("v") in rest.lower():
+        unquoted = b"".join(rest.split(b'"')[::2])
         counters |= {name.lower(): value for name, value in _COUNTER.findall(unquoted)}
-    return b" ".join([match[1], *counters.values()])
+        moves = b" ".join(_MOVES.findall(rest)).replace(b",", b" ")
+    return b" ".join([match[1], *counters.values()]), moves
 
 
 def block_of(lines: Sequence[Line | Refusal]) -> LineBlock:
@@ -68,9 +73,12 @@ def block_of(lines: Sequence[Line | Refusal]) -> LineBlock:
         if isinstance(line, Refusal):
             refused.append(line)
             continue
-        fen = _fen(line.text)
-        if why := core.read_fen(fen, len(fen), first + len(kept) * POSITION.itemsize):
+        fen, moves = _fen_and_moves(line.text)
+        place = first + len(kept) * POSITION.itemsize
+        if why := core.read_fen(fen, len(fen), place):
             refused.append(Refusal(line.number, "illegal_position", f"{why.decode()}: {quoted(line.text, 90)}"))
+        elif moves and core.play_moves(b"\n" + moves, len(moves) + 1, place) < 0:
+            refused.append(Refusal(line.number, "illegal_move", f"one of the moves is illegal: {quoted(moves, 90)}"))
         else:
             kept.append(line.number)
     positions = np.ascontiguousarray(positions[: len(kept)])

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from testbed.base import progress
-from testbed.base.errors import BadFile
+from testbed.base.errors import BadFile, quoted
 from testbed.base.threads import stream_map
 from testbed.board.native import Fault, GameTracker, address, core
 from testbed.board.positions import POSITION, Positions
@@ -18,6 +18,7 @@ from testbed.files.reading import Source, open_source
 from testbed.formats import binfile, binpack, epd, json_lines, pgn, plain, scored_text, tables
 from testbed.formats.recognition import format_name, format_of
 
+READER_VERSION = 5  # raise it when the same file comes to give other positions or games, also in board/games.py
 TRAINING_FORMATS = {".binpack": binpack, ".bin": binfile, ".plain": plain}
 SCORED_TEXT = "bullet's text"  # as positions or as a book, it is EPD
 _TRAINING_DATA = ".binpack, .bin, .plain, or lines of FEN | score | result"
@@ -56,13 +57,20 @@ class PositionFile:
             for block in reader(source):
                 found += len(block)
                 task.advance(source.megabytes_read - task.done)
+                self._count_passed_over(source)  # here too, because a sample stops reading before the end
                 yield block
+            self._count_passed_over(source)
         if not found:
             raise BadFile(self.path, "; ".join(["has no usable positions", *self.skip_summary()]))
 
     def skip_summary(self) -> list[str]:
         """Returns a line for each reason for skipping, with its count and its first place."""
         return [f"{count:,} skipped, first at {self.first_skipped[why]}" for why, count in self.skipped.items()]
+
+    def _count_passed_over(self, source: Source) -> None:
+        if source.passed_over:
+            self.skipped["file_of_archive"] = len(source.passed_over)
+            self.first_skipped["file_of_archive"] = f"{quoted(source.passed_over[0])} (a file of the archive)"
 
     def _read_entries(self, source: Source) -> Iterator[Positions]:
         tracker = GameTracker()

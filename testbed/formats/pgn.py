@@ -15,7 +15,8 @@ from testbed.files.reading import LONGEST_LINE, Source, decode, text_blocks
 
 GAME_SPAN = np.dtype([(name, "<i8") for name in ("tags", "moves", "end", "verdict", "culprit", "positions")])
 
-_TAG = re.compile(rb'\[([^\n"\[\]]{1,64})"([^\n]{0,1024}?)"[ \t]*\](?=\s|\[|\d|$)')
+_QUOTE = '["“”„‟″＂«»]'  # noqa: RUF001
+_TAG = re.compile(rf'\[([^\n"\[\]]{{1,64}}?){_QUOTE}([^\n]{{0,1024}}?){_QUOTE}[ \t]*\](?=\s|\[|\d|$)')
 _MOVE_NUMBER = re.compile(rb"^\d*\.+")
 _GAMES_PER_SPLIT = 4096
 
@@ -38,9 +39,9 @@ class Verdict(IntEnum):
         return self.name.lower()
 
 
-def tag_value(text: bytes) -> str:
-    """Returns what stands between a tag's quotes, as a string without its escapes."""
-    return re.sub(r'\\([\\"])', r"\1", decode(text))
+def tag_value(text: str) -> str:
+    """Returns what stands between a tag's quotes, without its escapes."""
+    return re.sub(r'\\([\\"])', r"\1", text)
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,8 @@ class GameBlock:
     def tags(self, index: int) -> dict[str, str]:
         """Returns a game's tags, with their names in lower case."""
         span = self.spans[index]
-        found = _TAG.findall(self.text, span["tags"], span["moves"])
-        return {decode(name).strip().lower(): tag_value(value) for name, value in found}
+        found = _TAG.findall("\n".join(map(decode, self.text[span["tags"] : span["moves"]].split(b"\n"))))
+        return {name.strip().lower(): tag_value(value) for name, value in found}
 
     def movetext(self, index: int) -> bytes:
         return self.text[self.spans[index]["moves"] : self.spans[index]["end"]]

@@ -10,8 +10,8 @@ from testbed.formats.pgn import GameBlock
 
 FIRST_PLIES = 32
 
-# A tag's value: its hash, and where it stands in the block's text.
-_NAME = np.dtype([("hash", "<u8"), ("start", "<i4"), ("end", "<i4")])
+# A player: a hash of the name and the FIDE id, and where the name stands in the block's text.
+_NAME = np.dtype([("hash", "<u8"), ("start", "<i4"), ("end", "<i4"), ("fide_id", "<i4")], align=True)
 
 # Mirrors Outline in native/pgn.c. A hash is 0 where the game has no such thing.
 OUTLINE = np.dtype(
@@ -19,15 +19,18 @@ OUTLINE = np.dtype(
         ("white", _NAME),
         ("black", _NAME),
         ("start", "<u8"),  # a hash of the start position, unless it is the usual one
-        ("book", "<u8"),  # a hash of the moves up to the last that is marked as from a book
-        ("moves", "<u8"),  # a hash of the main line
+        ("book", "<u8"),  # a hash of the position after the last move that is marked as from a book
+        ("moves", "<u8"),  # a hash of the main line's moves, whatever their order
         ("round", "<u8"),  # a hash of the event and the round
         ("limit", "<u8"),  # a hash of the time control and the search limit
         ("plies", "<i4"),
+        ("variant", "<u4"),  # a hash of its name, unless it is standard chess
         ("tag_result", "u1"),
         ("closing_result", "u1"),  # the one after the moves
         ("ending", "u1"),
         ("has_unreadable_tag", "?"),
+        ("contradicts_mate", "?"),  # the moves end in mate, and the side that gave it does not get the point
+        ("padding", "V3"),
         ("first_moves", "<u2", FIRST_PLIES),  # a hash of each
     ]
 )
@@ -57,7 +60,7 @@ class Ending(IntEnum):
 
 
 def outlines_of(block: GameBlock) -> Outlines:
-    """Returns an outline of each game. No move is replayed, so games of any variant have one."""
+    """Returns an outline of each game. Games with illegal moves or of another variant have one too."""
     outlines = np.empty(len(block.spans), OUTLINE)
     core.pgn_outline(block.text, address(block.spans), len(block.spans), address(outlines))
     return outlines

@@ -1,4 +1,4 @@
-"""The text format of the trainer bullet: `FEN | score | result` on each line, both from White's view."""
+"""The text format of the trainer bullet: `FEN | score | result` on each line, in centipawns and points for White."""
 
 import ctypes
 import itertools
@@ -15,6 +15,7 @@ from testbed.files.reading import Source, open_source
 from testbed.formats import epd
 
 LARGEST_SCORE = 32_000
+UNITS_PER_CENTIPAWN = 3.61  # a pawn is 361 of the internal units in which the other formats store a score
 
 _ENTRY = re.compile(rb"([^|]+)\|\s*([-+]?\d{1,9})(?:\.0*)?\s*\|\s*\[?([^\s\]]+)\]?")
 _RESULTS = {
@@ -33,7 +34,7 @@ def _entries(path: Path, lines: list[epd.Line]) -> Positions:
     fens, scores, results = [], [], []
     for number, text in lines:
         if not (found := _ENTRY.fullmatch(text)) or found[3] not in _RESULTS:
-            cause = f"needs FEN | whole score | result of 1.0, 0.5 or 0.0, but has {quoted(text, 120)}"
+            cause = f"needs FEN | whole score in centipawns | result of 1.0, 0.5 or 0.0, but has {quoted(text, 120)}"
             raise BadFile(path, cause, f"line {number}")
         fens.append(epd.Line(number, found[1].strip()))
         scores.append(int(found[2]))
@@ -43,7 +44,7 @@ def _entries(path: Path, lines: list[epd.Line]) -> Positions:
         raise BadFile(path, refusal.cause, f"line {refusal.line}")
     positions = block.positions
     for_the_mover = np.where(positions["turn"] == 0, 1, -1)
-    positions["score"] = for_the_mover * np.clip(scores, -LARGEST_SCORE, LARGEST_SCORE)
+    positions["score"] = for_the_mover * np.rint(UNITS_PER_CENTIPAWN * np.array(scores)).clip(-LARGEST_SCORE, LARGEST_SCORE)
     positions["result"] = for_the_mover * results
     return positions
 

@@ -11,7 +11,7 @@ from testbed.base.records import Plain, Record
 from testbed.board.games import inferred_games
 from testbed.board.positions import Positions, join
 from testbed.engine.install import get_engine, official_net
-from testbed.formats.files import PositionFile
+from testbed.formats.files import READER_VERSION, PositionFile
 from testbed.formats.sampling import sample_positions, write_sample
 from testbed.generation.data import NARROW_PLAYER
 from testbed.generation.playouts import play_outs
@@ -24,7 +24,6 @@ SAMPLE_FILE = "positions.npz"
 SAMPLE_DEPTH = 3
 CANDIDATES = 12  # moves that a playout chooses among
 PLIES_APART = 5  # odd, so that both sides are to move
-READER_VERSION = 4  # raise it when the same file comes to give other positions or games, also in board/games.py
 FEWEST_PER_KNOWN_GAME = 3  # with fewer positions to a game on average, the file does not really tell its games
 
 

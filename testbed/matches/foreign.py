@@ -1,6 +1,8 @@
 """Rates the PGN of any runner, and warns of all that the rating should be read with."""
 
-from collections import Counter
+import re
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,10 +21,16 @@ from testbed.stats.joint import MOST_PLAYERS
 
 MOST_NAMED = 10  # players in one warning
 
+_PLAIN_LETTERS = str.maketrans("øłđ\u0131", "oldi")  # Unicode does not take these apart
+
 _ENDINGS = {
     Ending.ON_TIME: "time forfeits",
     Ending.ILLEGAL_MOVE: "ended by an illegal move",
     Ending.FAULT: "marked as abandoned or as ended by a fault",
+}
+_DOUBTS = {
+    "contradicts_mate": "not won by the side that gave mate, and count as the file scores them",
+    "has_unreadable_tag": "rated although a tag cannot be read, which may name their opening or variant",
 }
 
 
@@ -89,6 +97,32 @@ def _count_cut_off(games: Games) -> int:
     return int(np.sum((outlines["closing_result"] > Result.WHITE_WINS) & (outlines["plies"] > 0)))
 
 
+def _warn_of_names(warnings: _Warnings, games: Games) -> None:
+    """Only a FIDE id proves two names to be one player's. Two engines may well differ by as little."""
+    by_letters = defaultdict(list)
+    for player, name in enumerate(games.names):
+        letters = unicodedata.normalize("NFKD", name.casefold()).translate(_PLAIN_LETTERS)
+        words = re.split(r"[\s,_]+", re.sub("[\u0300-\u036f\u200b-\u200f]", "", letters))
+        by_letters["".join(words)].append(player)
+    alike = [players for players in by_letters.values() if len(players) > 1]
+    is_alike = np.isin([games.white, games.black], [player for players in alike for player in players]).any(axis=0)
+    names = _some_of(" and ".join(quoted(games.names[player]) for player in players) for players in alike)
+    warnings.give(int(is_alike.sum()), "by players who are rated apart, though their names are alike", f": {names}")
+
+
+def _warn_of_colours(warnings: _Warnings, games: Games) -> None:
+    """A surplus of one colour below the root of a player's games moves a rating by far less than its error."""
+    whites, blacks = (np.bincount(side, minlength=len(games.names)) for side in (games.white, games.black))
+    is_lopsided = np.abs(whites - blacks) > np.sqrt(whites + blacks).clip(min=3)
+    affected = (is_lopsided & (whites > blacks))[games.white] | (is_lopsided & (blacks > whites))[games.black]
+    players = _some_of(
+        f"{quoted(games.names[player])} had White in {whites[player]:,} of {whites[player] + blacks[player]:,}"
+        for player in np.flatnonzero(is_lopsided)
+    )
+    warning = "in a colour that a player had too often, so White's advantage is in the ratings"
+    warnings.give(int(affected.sum()), warning, f": {players}")
+
+
 @dataclass(frozen=True)
 class PairedGames:
     games: Games
@@ -100,12 +134,15 @@ class PairedGames:
 
 def paired_games(path: Path, anchor: str | None, *, joint: bool = False) -> PairedGames:
     """Reads the anchor's games, or with `joint` all games, and groups them by opening."""
-    games, left_out = read_games(path)
+    read = read_games(path)
     warnings = _Warnings(path)
-    for each in left_out:
+    if read.passed_over:
+        warnings.counts["files of the archive that are passed over"] = len(read.passed_over)
+    for each in read.left_out:
         warnings.give(each.games, f"left out because {each.cause}", f", first at {each.first}")
-    anchor = games.names[_find_anchor(path, games, anchor)]
-    games = _without_idle_players(games)
+    anchor = read.games.names[_find_anchor(path, read.games, anchor and read.aliases.get(anchor, anchor))]
+    games = _without_idle_players(read.games)
+    _warn_of_names(warnings, games)
     anchor_number = games.names.index(anchor)
     if joint and len(games.names) > MOST_PLAYERS:
         raise BadFile(path, f"has {len(games.names):,} players, and at most {MOST_PLAYERS:,} can be rated together")
@@ -119,6 +156,10 @@ def paired_games(path: Path, anchor: str | None, *, joint: bool = False) -> Pair
     detail = "; they stay in the score, but the interval counts each opening once"
     warnings.give(repeats, "exact repeats of earlier games, which add no evidence", detail)
     warnings.give(_count_cut_off(games), "without a closing result, as in a cut-off file, and count by their tag")
+    for field, warning in _DOUBTS.items():
+        if len(numbers := games.numbers[games.outlines[field]]):
+            warnings.give(len(numbers), warning, f", first at game {numbers[0] + 1}")
+    _warn_of_colours(warnings, games)
     endings = _abnormal_endings(games)
     for ending in endings:
         warnings.give(ending.games, f"{ending.ending}, and count as the file scores them", f": {_who_gained(ending)}")
@@ -134,6 +175,7 @@ def rate_pgn(path: Path, anchor: str | None = None, scale: Scale = "logistic", j
     anchor = paired.games.names[paired.anchor]
     rows = (joint_rows if joint else rows_against_anchor)(paired.games, paired.grouping, paired.anchor, scale)
     if unrated := [quoted(row.name) for row in rows if row.elo_low is None and row.elo_high is None and joint]:
+        paired.warnings["players without a finite rating"] = len(unrated)
         progress.warn(
             f"{path}: there is no finite rating for {_some_of(unrated)}, because points did not go both ways "
             f"between them and {quoted(anchor)}, not even by way of other players"

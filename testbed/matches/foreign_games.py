@@ -1,5 +1,6 @@
 """The games of another runner's PGN that can be rated, and a count of the others by cause."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from testbed.base import progress, seeds
 from testbed.base.errors import BadFile, quoted
 from testbed.board.positions import Mask
-from testbed.files.reading import open_source
+from testbed.files.reading import decode, open_source
 from testbed.formats import pgn
 from testbed.formats.files import check_is_pgn
 from testbed.formats.pgn_outlines import OUTLINE, Ending, Outlines, Result, outlines_of
@@ -23,6 +24,8 @@ Hashes = NDArray[np.uint64]
 _UNNAMED = -1
 _SAME_NAME = "both players have the same name"
 _UNKNOWN_RESULT = "the result is not understood"
+_UNPLAYED = "the game was not played"
+_BYE = re.compile(r"\b(bye|spielfrei|freilos|exempt|libre)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -73,23 +76,23 @@ class _Reader:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._numbers_by_hash: dict[int, int] = {}
-        self.numbers_by_name: dict[str, int] = {}
+        self.spellings: dict[tuple[str, int], int] = {}  # a number for each name with its FIDE id, or else with 0
         self.left_out: Counter[str] = Counter()
         self.first_left_out: dict[str, str] = {}
 
-    def _number_of(self, tag_text: bytes) -> int:
-        name = pgn.tag_value(tag_text).strip()
+    def _number_of(self, tag_text: bytes, fide_id: int) -> int:
+        name = pgn.tag_value(decode(tag_text)).strip()
         if name in ("", "?"):
             return _UNNAMED
-        return self.numbers_by_name.setdefault(name, len(self.numbers_by_name))
+        return self.spellings.setdefault((name, fide_id), len(self.spellings))
 
     def _players(self, block: pgn.GameBlock, outlines: Outlines) -> Numbers:
         """Returns a row with White's and Black's number for each game. Only a name that is new is decoded."""
         names = np.stack([outlines["white"], outlines["black"]], axis=1).ravel()
         hashes, firsts, spellings = np.unique(names["hash"], return_index=True, return_inverse=True)
-        for name_hash, start, end in names[np.sort(firsts)].tolist():
+        for name_hash, start, end, fide_id in names[np.sort(firsts)].tolist():
             if name_hash not in self._numbers_by_hash:
-                self._numbers_by_hash[name_hash] = self._number_of(block.text[start:end])
+                self._numbers_by_hash[name_hash] = self._number_of(block.text[start:end], fide_id)
         numbers = np.array([self._numbers_by_hash[name_hash] for name_hash in hashes.tolist()], np.int64)
         return numbers[spellings].reshape(-1, 2)
 
@@ -120,7 +123,7 @@ class _Reader:
             "a tag cannot be read": outlines["has_unreadable_tag"] & (is_unnamed | has_no_result),
             "a player has no name": is_unnamed,
             _SAME_NAME: players[:, 0] == players[:, 1],
-            "the game was not played": outlines["ending"] == Ending.UNPLAYED,
+            _UNPLAYED: outlines["ending"] == Ending.UNPLAYED,
             _UNKNOWN_RESULT: has_no_result & (outlines["tag_result"] == Result.UNREADABLE),
             "there is no result": has_no_result,
         }
@@ -138,6 +141,33 @@ def _results(outlines: Outlines) -> Numbers:
     return np.where(in_tag <= Result.WHITE_WINS, in_tag, outlines["closing_result"]).astype(np.int64)
 
 
+def _player_names(spellings: list[tuple[str, int]]) -> list[str]:
+    """Returns whom each name and FIDE id stands for. A player goes by the first name that the file has for its id."""
+    names: dict[int, str] = {}
+    taken = set()
+    for name, fide_id in spellings:
+        if fide_id and fide_id not in names:
+            names[fide_id] = f"{name} ({fide_id})" if name in taken else name
+            taken.add(name)
+    ids = {name: fide_id for name, fide_id in reversed(spellings) if fide_id}
+    return [names.get(fide_id or ids.get(name, 0), name) for name, fide_id in spellings]
+
+
+def _faults_in_whole_file(games: Games) -> dict[str, Mask]:
+    """Returns the games that cannot be rated with the others, by cause."""
+    outlines = games.outlines
+    # A list of results has no moves at all. There only the name shows a bye.
+    is_bye = np.array([bool(_BYE.search(name)) for name in games.names])
+    needs_moves = is_bye[games.white] | is_bye[games.black] | (np.mean(outlines["plies"] > 0) >= 0.5)
+    variants, counts = np.unique(outlines["variant"], return_counts=True)
+    rated_variant = variants[counts.argmax()] if variants[0] else 0
+    return {
+        _UNPLAYED: needs_moves & (outlines["plies"] == 0) & (outlines["ending"] == Ending.NORMAL),
+        "they are of another variant of chess than the rest": outlines["variant"] != rated_variant,
+        _SAME_NAME: games.white == games.black,
+    }
+
+
 @dataclass(frozen=True)
 class LeftOut:
     """Games that cannot be rated for one cause."""
@@ -147,12 +177,20 @@ class LeftOut:
     first: str  # its place in the file
 
 
-def read_games(path: Path) -> tuple[Games, list[LeftOut]]:
-    """Returns the games that can be rated, and the others. A file without any is refused, with the causes."""
+@dataclass(frozen=True)
+class GamesFile:
+    games: Games  # those that can be rated
+    left_out: list[LeftOut]
+    aliases: dict[str, str]  # the other names of a FIDE id, each with the name under which it is rated
+    passed_over: list[str]  # files of an archive
+
+
+def read_games(path: Path) -> GamesFile:
+    """Refuses a file without any game that can be rated, with the causes."""
     check_is_pgn(path)
     reader = _Reader(path)
     player_blocks = [np.empty((0, 2), np.int64)]
-    number_blocks = []
+    number_blocks = [np.empty(0, np.int64)]
     outline_bytes = bytearray()  # joining bytes is much quicker than joining records
     size = path.stat().st_size >> 20
     with open_source(path) as source, progress.task(f"Reading {path.name}", size, "MB", brief=True) as task:
@@ -162,12 +200,20 @@ def read_games(path: Path) -> tuple[Games, list[LeftOut]]:
             player_blocks.append(players)
             outline_bytes += outlines.tobytes()
             task.advance(source.megabytes_read - task.done)
-    left_out = [LeftOut(cause, games, reader.first_left_out[cause]) for cause, games in reader.left_out.items()]
-    if not outline_bytes:
+    players_of = _player_names(list(reader.spellings))
+    places = {name: place for place, name in enumerate(dict.fromkeys(players_of))}
+    white, black = np.array([places[name] for name in players_of], np.int64)[np.concatenate(player_blocks).T.copy()]
+    outlines = np.frombuffer(outline_bytes, OUTLINE)
+    games = Games(list(places), white, black, _results(outlines), outlines, np.concatenate(number_blocks))
+    kept = np.ones(len(games), np.bool_)
+    for cause, has_fault in _faults_in_whole_file(games).items() if games else ():
+        if len(faulty := games.numbers[kept & has_fault]):
+            reader.left_out[cause] += len(faulty)
+            reader.first_left_out.setdefault(cause, f"game {faulty[0] + 1}")
+        kept &= ~has_fault
+    left_out = [LeftOut(cause, count, reader.first_left_out[cause]) for cause, count in reader.left_out.items()]
+    if not kept.any():
         causes = [f"{each.games:,} left out because {each.cause}, first at {each.first}" for each in left_out]
         raise BadFile(path, "; ".join(["has no game that can be rated", *causes]))
-    white, black = np.concatenate(player_blocks).T.copy()
-    outlines = np.frombuffer(outline_bytes, OUTLINE)
-    return Games(
-        list(reader.numbers_by_name), white, black, _results(outlines), outlines, np.concatenate(number_blocks)
-    ), left_out
+    aliases = {name: player for (name, _), player in zip(reader.spellings, players_of, strict=True) if name not in places}
+    return GamesFile(games.only(kept), left_out, aliases, source.passed_over)

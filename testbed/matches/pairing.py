@@ -62,7 +62,7 @@ def _first_of_group(keys: Hashes | Numbers) -> Numbers:
 def _originals(games: Games) -> Numbers:
     """Returns, for each game, the first with the same players, colours, limit, moves and result.
 
-    That is mostly itself.
+    That is mostly itself. The moves may come in another order, as they do after book lines that transpose.
     """
     outlines = games.outlines
     lines = _numbered(hashes_of(outlines["start"], outlines["moves"]))
@@ -82,7 +82,7 @@ def _stated_openings(games: Games) -> tuple[Mask, Hashes]:
     """Returns the games that state their opening with book moves or a start position, and a hash of each game's."""
     outlines = games.outlines
     is_stated = (outlines["book"] != 0) | (outlines["start"] != 0)
-    openings = hashes_of(outlines["start"], outlines["book"])
+    openings = np.where(outlines["book"] != 0, outlines["book"], outlines["start"])
     # If all games have one start, it is the rule of the event rather than a draw from a book.
     if len(games) > 2 and np.all(openings == openings[0]):
         is_stated[:] = False

@@ -163,7 +163,7 @@ class PgnRatings(Record):
     baseline: str
     scale: Scale
     rows: list[PgnRow]
-    warnings: dict[str, int]  # how many games each is about
+    warnings: dict[str, int]  # how many games each is about, unless it names players or files
     joint: bool = False
     pairing: Pairings = Pairings()
     abnormal_endings: tuple[AbnormalEnding, ...] = ()

@@ -10,13 +10,14 @@ from testbed.files.locks import locked
 from testbed.files.reading import is_compressed
 from testbed.files.versioned import StoredRecord
 from testbed.formats import binpack
-from testbed.formats.files import PositionFile, training_file, write_positions
+from testbed.formats.files import READER_VERSION, PositionFile, training_file, write_positions
 
 
 class _Conversion(StoredRecord):
     """The file beside a converted one. A binpack that is cut between two chunks is valid, so only a hash tells."""
 
     sha256: str
+    reader: int = 0
 
 
 def as_binpacks(paths: Sequence[Path]) -> dict[str, Path]:
@@ -41,8 +42,8 @@ def _converted(file: PositionFile) -> Path:
     record_file = path.with_suffix(".json")
     with locked(path.with_suffix(".lock")):
         record = _Conversion.read_if_sound(record_file)
-        if not record or not path.exists() or record.sha256 != remembered_sha256(path):
+        if not record or record.reader != READER_VERSION or not path.exists() or record.sha256 != remembered_sha256(path):
             progress.note(f"Converting {file.path} to {path}")
             write_positions(path, file)
-            _Conversion(sha256=remembered_sha256(path)).write(record_file)
+            _Conversion(sha256=remembered_sha256(path), reader=READER_VERSION).write(record_file)
     return path

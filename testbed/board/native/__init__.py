@@ -115,6 +115,7 @@ def _load() -> ctypes.CDLL:
         "plain_encode": "i pip",
         "pgn_split": "i sipi",
         "pgn_replay": "i spipi",
+        "play_moves": "i sip",
         "pgn_outline": "- spip",
         "nnue_features": "- ppipp",
         "nnue_values": "i ppip",

@@ -102,6 +102,12 @@ const char *read_result(const char *at, const char *end, int *white_half_points)
     return black_end ? black_end : white_end;
 }
 
+const char *skip_points(const char *at, const char *end) {
+    int half_points;
+    if (!(at = read_points(at, end, &half_points)) || !(at = skip_separator(at, end))) return NULL;
+    return read_points(at, end, &half_points);
+}
+
 bool read_integer(const char *at, const char *end, int low, int high, int *value) {
     bool negative = at < end && *at == '-';
     if (at < end && (*at == '-' || *at == '+')) at++;
@@ -188,15 +194,21 @@ char *write_fen(char *out, const Position *p, int move_number) {
     return write_integer(write_text(out, " "), move_number);
 }
 
+/* Castling that is written as the king's move: two squares aside, or onto its own rook as in Chess960. */
+static Move castling_between(const Position *p, int from, int to) {
+    int home = 56 * p->turn + 4;
+    bool castles = from == home && (to == home + 2 || to == home - 2 || to == home + 3 || to == home - 4);
+    return castles && may_castle(p, to > from) ? castling_move(p->turn, to > from) : NO_MOVE;
+}
+
 Move read_uci(const Position *p, const char *text, int64_t length) {
     if (length != 4 && length != 5) return NO_MOVE;
     int from = read_square(text), to = read_square(text + 2);
     int promotion = length == 5 ? index_in("nbrq", lower(text[4])) : 0;
     if (from < 0 || to < 0 || promotion < 0 || !(occupied(p) & BIT(from))) return NO_MOVE;
     int piece = piece_on(p, from);
-    Move move = piece == KING && from == 56 * p->turn + 4 && (to == from + 2 || to == from - 2)
-                    ? castling_move(p->turn, to > from)
-                    : move_between(p, piece, from, to, promotion);
+    Move move = piece == KING ? castling_between(p, from, to) : NO_MOVE;
+    if (!move) move = move_between(p, piece, from, to, promotion);
     return (move_kind(move) == PROMOTION) == (length == 5) && is_legal(p, move) ? move : NO_MOVE;
 }
 
@@ -255,6 +267,11 @@ Move read_san(const Position *p, const char *text, int64_t length) {
         else if (*at >= '1' && *at <= '8') candidates &= rank_of(8 * (*at - '1'));
         else if (*at != 'x' && *at != '-' && *at != ':') return NO_MOVE;
     }
+    int king = king_square(p, p->turn);
+    /* A bare Kg1 may be a slip, so it is not taken for castling. */
+    bool may_be_castling = candidates == BIT(king) ? piece == KING || piece == PAWN
+                                                   : piece == KING && p->colour[p->turn] & BIT(to);
+    if (may_be_castling && promotion < 0 && (coordinates = castling_between(p, king, to))) return coordinates;
     candidates = origins(p, piece, candidates, to);
     if (count(candidates) != 1) return NO_MOVE;
     Move move = move_between(p, piece, lowest(candidates), to, promotion & 3);

@@ -52,6 +52,9 @@ char *write_as_typed(char *out, const char *at, const char *end);
 /* Reads a result in any of its spellings, such as 1-0, 1/2, 0.5 - 0.5 or 0:1. Returns its end, or NULL. */
 const char *read_result(const char *at, const char *end, int *white_half_points);
 
+/* The end of two sides' points that need not add up to one, as in 0-0 for a double forfeit, or NULL. */
+const char *skip_points(const char *at, const char *end);
+
 bool read_integer(const char *at, const char *end, int low, int high, int *value);
 char *write_integer(char *out, int value);
 

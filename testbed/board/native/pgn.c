@@ -30,18 +30,30 @@ static const char *trimmed_end(const char *at, const char *end) {
     return end;
 }
 
+/* The end of the quote at `at`, or NULL. Word processors put curly ones and guillemets, in UTF-8 or Windows-1252. */
+static inline const char *skip_quote(const char *at, const char *end) {
+    static const char *const TYPESET[] = {"\u201c", "\u201d", "\u201e", "\u201f", "\u2033", "\uff02", "\u00ab",
+                                          "\u00bb", "\x93",   "\x94",   "\x84",   "\xab",   "\xbb"};
+    if (at == end || is_ascii(*at)) return at < end && *at == '"' ? at + 1 : NULL;
+    const char *after = NULL;
+    for (size_t i = 0; !after && i < sizeof TYPESET / sizeof *TYPESET; i++) after = skip_prefix(at, end, TYPESET[i]);
+    return after;
+}
+
 /* Reads the tag that opens at `at`, and returns its end. A name may have any character but quotes and brackets.
    Quotes inside a value are often left unescaped. An unreadable tag ends with its bracket, or else with its line. */
 static const char *read_tag(const char *at, const char *end, Tag *tag) {
     tag->is_readable = false;
     tag->name = at = skip_spaces(at + 1, end);
-    while (at < end && *at != '"' && *at != '[' && *at != ']' && *at != '\n') at++;
+    const char *value = NULL;
+    for (; at < end && *at != '[' && *at != ']' && *at != '\n'; at++)
+        if ((*at == '"' || is_ascii(at[-1])) && (value = skip_quote(at, end))) break; /* not inside a letter of UTF-8 */
     tag->name_end = trimmed_end(tag->name, at);
-    if (at == end || *at != '"') return at < end && *at == ']' ? at + 1 : at;
-    const char *value = ++at;
-    for (; at < end && *at != '\n'; at++) {
-        if (*at != '"') continue;
-        const char *bracket = skip_blanks(at + 1, end);
+    if (!value) return at < end && *at == ']' ? at + 1 : at;
+    for (at = value; at < end && *at != '\n'; at++) {
+        const char *bracket = skip_quote(at, end);
+        if (!bracket) continue;
+        bracket = skip_blanks(bracket, end);
         if (bracket == end || *bracket != ']') continue;
         if (at[-1] == '\\' && bracket + 1 < end && !is_blank(bracket[1])) continue;
         tag->value = skip_spaces(value, at);
@@ -309,6 +321,7 @@ int64_t pgn_split(const char *text, int64_t size, GameSpan *games, int64_t capac
 /* A game as far as it has been replayed. */
 typedef struct {
     Position *line;
+    bool keeps_line; /* or else `line` has just the latest position */
     int64_t plies;
     int result;
     const char *culprit;
@@ -341,6 +354,15 @@ static int replay_tags(const char *at, const char *end, Replay *game) {
     return verdict;
 }
 
+/* Whether the moves end here with a result such as 0-0, which both sides lose. That also spells castling, so it must
+   be illegal, unless the Result tag is of that kind too. */
+static bool is_odd_result(const char *at, const char *end, const Replay *game, Move as_move) {
+    if (game->result <= WHITE_WINS || (as_move && game->result != UNREADABLE_RESULT)) return false;
+    if (!(at = skip_points(at, end))) return false;
+    while ((at = token_start(at, end, true)) < end && *at == '{') at = read_comment(at, end).end;
+    return at == end;
+}
+
 static int replay_moves(const char *at, const char *end, bool has_tags, Replay *game) {
     int64_t depth = 0;
     MoveText move;
@@ -353,16 +375,25 @@ static int replay_moves(const char *at, const char *end, bool has_tags, Replay *
         if (depth) continue;
         if (token.kind == RESULT && game->result > WHITE_WINS) game->result = token.result;
         if (token.kind != WORD || !find_move(&token, &move)) continue;
-        Position *p = &game->line[game->plies];
+        Position *p = &game->line[game->keeps_line * game->plies], *next = p + game->keeps_line;
         if (p->ply >= MAX_PLY) return TOO_LONG;
-        p->move = read_san(p, move.start, move.end - move.start);
-        if (p->move == NO_MOVE) return is_null_move(&move) ? NULL_MOVE : ILLEGAL_MOVE;
-        p[1] = *p;
-        play(&p[1], p->move);
-        p[1].move = NO_MOVE;
+        Move played = read_san(p, move.start, move.end - move.start);
+        if (!is_letter(*move.start) && is_odd_result(token.start, end, game, played)) break;
+        if (played == NO_MOVE) return is_null_move(&move) ? NULL_MOVE : ILLEGAL_MOVE;
+        *next = *p;
+        p->move = played;
+        play(next, played);
+        next->move = NO_MOVE;
         game->plies++;
     }
     return depth ? UNCLOSED : USABLE;
+}
+
+/* Plays the moves of a text on a position. Returns their number, or -1 if one is illegal.
+   The reader looks back from a # or %, so a text that has nothing before it must start with a line end. */
+int64_t play_moves(const char *text, int64_t length, Position *p) {
+    Replay game = {.line = p};
+    return replay_moves(text, text + length, true, &game) == USABLE ? game.plies : -1;
 }
 
 /* Gives each position the game's result, and a hash of the game as its id. */
@@ -386,7 +417,7 @@ int64_t pgn_replay(const char *text, GameSpan *games, int64_t length, Position *
     for (; done < length && capacity > MAX_PLY; done++) {
         GameSpan *span = &games[done];
         const char *tags = text + span->tags, *moves = text + span->moves;
-        Replay game = {.line = out, .result = NO_RESULT, .culprit = tags};
+        Replay game = {.line = out, .keeps_line = true, .result = NO_RESULT, .culprit = tags};
         *out = start;
         int verdict = replay_tags(tags, moves, &game);
         bool has_tags = moves > tags;
@@ -405,7 +436,7 @@ int64_t pgn_replay(const char *text, GameSpan *games, int64_t length, Position *
     return done;
 }
 
-/* ---- Outlining: what a rating needs. No move is replayed, so games of any variant will do. ---- */
+/* ---- Outlining: what a rating needs. Moves are replayed only where their text does not tell. ---- */
 
 /* Mirrored by Ending in formats/pgn_outlines.py. */
 enum { NORMAL_ENDING, UNPLAYED, ON_TIME, BY_ILLEGAL_MOVE, BY_FAULT };
@@ -413,7 +444,7 @@ enum { FIRST_PLIES = 32 };
 
 typedef struct {
     uint64_t hash;
-    int32_t start, end;
+    int32_t start, end, fide_id, padding;
 } Name;
 
 /* Mirrored by OUTLINE in formats/pgn_outlines.py, which explains the fields. */
@@ -421,7 +452,8 @@ typedef struct {
     Name white, black;
     uint64_t start, book, moves, round, limit;
     int32_t plies;
-    uint8_t tag_result, closing_result, ending, has_unreadable_tag;
+    uint32_t variant;
+    uint8_t tag_result, closing_result, ending, has_unreadable_tag, contradicts_mate, padding[3];
     uint16_t first_moves[FIRST_PLIES];
 } Outline;
 
@@ -479,27 +511,50 @@ static uint64_t hash_of(const char *at, const char *end) {
     return mix(hash);
 }
 
-/* A hash of a FEN without its two counters. */
-static uint64_t hash_of_position(const char *at, const char *end) {
-    uint64_t hash = 0;
-    for (int field = 0; field < 4 && (at = skip_blanks(at, end)) < end; field++) {
-        const char *field_end = word_end(at, end);
-        hash = mix(hash + hash_of(at, field_end));
-        at = field_end;
-    }
+static uint64_t hash_of_position(const Position *p) {
+    uint64_t hash = mix(p->colour[WHITE]) + (p->turn | p->castling << 1 | p->en_passant << 5);
+    for (int piece = PAWN; piece <= KING; piece++) hash = mix(hash + p->pieces[piece]);
     return hash;
 }
 
-/* A hash of a move that is the same with or without its signs for check, capture and promotion. */
-static uint64_t hash_of_move(const MoveText *move) {
-    uint64_t hash = 0;
-    for (const char *at = move->start; at < move->end; at++)
-        if ((is_letter(*at) && *at != 'x') || is_digit(*at)) hash = with_byte(hash, *at == '0' ? 'O' : *at);
-    return mix(hash);
+/* Reads a FEN without its two counters, and returns its hash. One that is not of standard chess goes by its text, and
+   leaves the board empty. */
+static uint64_t read_start(const Tag *fen, Position *start) {
+    const char *end = fen->value;
+    for (int field = 0; field < 4; field++) end = word_end(skip_blanks(end, fen->value_end), fen->value_end);
+    if (!read_fen(fen->value, end - fen->value, start)) return hash_of_position(start);
+    *start = (Position){0};
+    return hash_of(fen->value, end);
 }
 
-static Name name_in(const Tag *tag, const char *text) {
-    return (Name){hash_of(tag->value, tag->value_end), (int32_t)(tag->value - text), (int32_t)(tag->value_end - text)};
+/* A hash of a move that is the same with or without its signs for check, capture and promotion. A piece's origin does
+   not count, because SAN gives it or not by the order of the moves. */
+static uint64_t hash_of_move(const MoveText *move) {
+    uint64_t letters = 0;
+    for (const char *at = move->start; at < move->end; at++)
+        if ((is_letter(*at) && *at != 'x') || is_digit(*at)) letters = letters << 8 | (*at == '0' ? 'O' : *at);
+    char first = *move->start;
+    bool is_piece = (first == 'N') | (first == 'B') | (first == 'R') | (first == 'Q') | (first == 'K');
+    return mix(is_piece ? (uint64_t)first << 16 | (letters & 0xFFFF) : letters);
+}
+
+static void read_name(const Tag *tag, const char *text, Name *name) {
+    name->hash = hash_of(tag->value, tag->value_end);
+    name->start = (int32_t)(tag->value - text);
+    name->end = (int32_t)(tag->value_end - text);
+}
+
+static int fide_id_in(const Tag *tag) {
+    int id;
+    return read_integer(tag->value, tag->value_end, 1, INT32_MAX, &id) ? id : 0;
+}
+
+/* A hash of a variant's name without its case and spaces, or 0 for standard chess. */
+static uint32_t variant_in(const Tag *tag) {
+    uint64_t hash = 0;
+    for (const char *at = tag->value; at < tag->value_end; at++)
+        if (is_letter(*at) || is_digit(*at)) hash = with_byte(hash, lower(*at));
+    return is_standard_chess(tag->value, tag->value_end) ? 0 : (uint32_t)mix(hash) | 1;
 }
 
 /* A hash of the part of a round's number before any dot, or 0 if the round is not known. */
@@ -510,23 +565,30 @@ static uint64_t hash_of_round(const char *at, const char *end) {
 }
 
 /* The two `endings` get the Termination tags, which can be read only once the players and the moves are known. */
-static void outline_tags(const char *text, const char *at, const char *end, Outline *game, Tag endings[2]) {
+static void outline_tags(const char *text, const char *at, const char *end, Outline *game, Position *start,
+                         Tag endings[2]) {
     uint64_t event = 0;
     Tag tag;
     while (next_tag(&at, end, &tag)) {
         if (!tag.is_readable) game->has_unreadable_tag = true;
-        else if (is_named(&tag, "white")) game->white = name_in(&tag, text);
-        else if (is_named(&tag, "black")) game->black = name_in(&tag, text);
+        else if (is_named(&tag, "white")) read_name(&tag, text, &game->white);
+        else if (is_named(&tag, "black")) read_name(&tag, text, &game->black);
         else if (is_named(&tag, "result")) game->tag_result = (uint8_t)result_in_tag(&tag);
         else if (is_named(&tag, "event")) event = hash_of(tag.value, tag.value_end);
         else if (is_named(&tag, "round")) game->round = hash_of_round(tag.value, tag.value_end);
-        else if (is_named(&tag, "fen")) game->start = hash_of_position(tag.value, tag.value_end);
+        else if (is_named(&tag, "fen") && tag.value < tag.value_end) game->start = read_start(&tag, start);
+        else if (is_named(&tag, "whitefideid")) game->white.fide_id = fide_id_in(&tag);
+        else if (is_named(&tag, "blackfideid")) game->black.fide_id = fide_id_in(&tag);
+        else if (is_named(&tag, "variant")) game->variant = variant_in(&tag);
         else if (is_named(&tag, "searchlimit") || is_named(&tag, "timecontrol"))
             game->limit += hash_of(tag.value, tag.value_end);
         else if (is_named(&tag, "termination")) endings[0] = tag;
         else if (is_named(&tag, "terminationdetails")) endings[1] = tag;
     }
     if (game->round) game->round = mix(game->round) + event;
+    if (game->white.fide_id == game->black.fide_id) game->white.fide_id = game->black.fide_id = 0; /* a placeholder */
+    game->white.hash += mix((uint64_t)game->white.fide_id);
+    game->black.hash += mix((uint64_t)game->black.fide_id);
 }
 
 /* Whether a comment's first word is "book", as in {book}, { Book } and {book, mb=+0+0+0+0+0,}.
@@ -538,10 +600,24 @@ static bool is_book_mark(const Token *comment) {
     return after && !is_letter(*after) && !skip_prefix(after, comment->end, " exit");
 }
 
-static void outline_moves(const char *text, const char *at, const char *end, bool has_tags, Outline *game) {
-    const char *after_last_move = at;
+/* Plays the moves of a text from the start of a game. False unless they are legal moves of standard chess. */
+static bool replays(const Outline *game, const char *at, const char *end, Position *p) {
+    return !game->variant && occupied(p) && play_moves(at, end - at, p) > 0;
+}
+
+/* Whether the moves end in mate, and the result is not a win for the side that gave it. */
+static bool contradicts_mate(const Outline *game, const char *at, const char *end, Position p) {
+    int result = game->tag_result <= WHITE_WINS ? game->tag_result : game->closing_result;
+    int mating_side = (p.turn + game->plies + 1) % 2;
+    if (result == (mating_side == WHITE ? WHITE_WINS : 0)) return false;
+    return replays(game, at, end, &p) && in_check(&p, p.turn) && !has_legal_move(&p);
+}
+
+static void outline_moves(const char *text, const char *at, const char *end, bool has_tags, Position start,
+                          Outline *game) {
+    const char *first = at, *after_last_move = at, *after_book = at;
     int64_t depth = 0, book_plies = 0;
-    bool has_left_book = false, has_comment = false;
+    bool has_left_book = false, has_comment = false, has_check_signs = false, may_be_mate = false;
     MoveText move;
     while ((at = token_start(at, end, has_tags)) < end) {
         Token token = read_token(at, end);
@@ -550,7 +626,8 @@ static void outline_moves(const char *text, const char *at, const char *end, boo
         if (depth > 0) continue;
         if (token.kind == RESULT) game->closing_result = (uint8_t)token.result;
         if (token.kind == COMMENT && game->plies && !has_left_book && is_book_mark(&token)) {
-            game->book = game->moves;
+            game->book = game->start + game->moves;
+            after_book = after_last_move;
             book_plies = game->plies;
         }
         has_comment |= token.kind == COMMENT;
@@ -561,21 +638,31 @@ static void outline_moves(const char *text, const char *at, const char *end, boo
         after_last_move = at;
         uint64_t hash = hash_of_move(&move);
         if (game->plies < FIRST_PLIES) game->first_moves[game->plies] = (uint16_t)hash;
-        game->moves = mix(game->moves + hash);
+        game->moves += mix(hash + game->plies % 2); /* a sum, so that transposed games agree */
         game->plies++;
+        may_be_mate = !is_digit(move.end[-1]) && move.end[-1] != 'O';
+        has_check_signs |= move.end[-1] == '+';
+        if (move.end - move.start > 2 && move.start[1] == '@' && !game->variant && !is_null_move(&move))
+            game->variant = 2; /* a drop, as in crazyhouse */
     }
+    /* Replaying every game would double the time. So a file that has signs for check is trusted to mark a mate too. */
+    game->contradicts_mate = (may_be_mate || !has_check_signs) && contradicts_mate(game, first, after_last_move, start);
+    if (book_plies && replays(game, first, after_book, &start)) game->book = hash_of_position(&start);
     note_ending(text, game, after_last_move, end);
 }
 
 void pgn_outline(const char *text, const GameSpan *games, int64_t length, Outline *out) {
-    uint64_t usual_start = hash_of_position(START, START + sizeof START - 1);
+    Position usual;
+    read_fen(START, sizeof START - 1, &usual);
+    uint64_t usual_start = hash_of_position(&usual);
     for (const GameSpan *span = games; span < games + length; span++, out++) {
         *out = (Outline){.tag_result = NO_RESULT, .closing_result = NO_RESULT};
         Tag endings[2] = {0};
-        outline_tags(text, text + span->tags, text + span->moves, out, endings);
-        outline_moves(text, text + span->moves, text + span->end, span->moves > span->tags, out);
+        Position start = usual;
+        outline_tags(text, text + span->tags, text + span->moves, out, &start, endings);
+        if (out->start == usual_start) out->start = 0;
+        outline_moves(text, text + span->moves, text + span->end, span->moves > span->tags, start, out);
         for (int i = 0; i < 2; i++)
             if (endings[i].is_readable) note_ending(text, out, endings[i].value, endings[i].value_end);
-        if (out->start == usual_start) out->start = 0;
     }
 }
