@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from importlib import resources
 from typing import Any, NamedTuple
@@ -68,6 +68,8 @@ class Concept:
     def __post_init__(self) -> None:
         if self.white_has_it and isinstance(self.rule, Definition):
             raise UserError(f"{self.name} takes no white_has_it, because its definition says which side has it")
+        if isinstance(self.white_has_it, functions.BoardByBoard):
+            object.__setattr__(self, "white_has_it", replace(self.white_has_it, names_a_side=True))
 
     def __call__(self, positions: Positions) -> Mask:
         return _checked_truths(f"the concept {self.name}", self.rule, positions)
@@ -154,8 +156,17 @@ def warn_once(name: str, warning: str) -> None:
     progress.warn(f"in the definition of {name}: {warning}")
 
 
+def _doubts(concept: Concept) -> Iterable[str]:
+    return concept.rule.warnings_as_statement() if isinstance(concept.rule, Definition) else ()
+
+
+def warnings_about(concepts: Iterable[Concept]) -> list[str]:
+    """Returns the warnings that their definitions get, for a result to carry."""
+    return [f"in the definition of {concept.name}: {doubt}" for concept in concepts for doubt in _doubts(concept)]
+
+
 def _with_warnings(concept: Concept) -> Concept:
-    for warning in concept.rule.warnings_as_statement() if isinstance(concept.rule, Definition) else ():
+    for warning in _doubts(concept):
         warn_once(concept.name, warning)
     return concept
 

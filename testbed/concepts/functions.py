@@ -5,8 +5,10 @@ A run stores the labels that it used, so it can be verified and drawn again wher
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from enum import Enum
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
@@ -33,22 +35,42 @@ class BoardByBoard:
     """A function of a chess.Board, as a rule for an array of positions."""
 
     function: Callable[[Any], object]
+    names_a_side: bool = False  # as `white_has_it` does, which may give None where no side has the concept
+    _said_for_no: set[bool] = field(default_factory=set, init=False, compare=False)  # whether that was None
 
     def __call__(self, positions: Positions) -> Mask:
         truths = np.empty(len(positions), np.bool_)
         for index, board in enumerate(to_boards(positions)):
             try:
-                truths[index] = _truth_of(self.function(board))
+                truths[index] = self._truth_of(self.function(board))
             except Exception as error:  # the user's code may raise anything
                 (fen,) = to_fens(positions[[index]])
                 raise UserError(f"{_name_of(self.function)} failed on the board {fen}: {_in_words(error)}") from error
         return truths
 
+    def _truth_of(self, answer: object) -> bool:
+        if not _is_yes_or_no(answer):
+            raise TypeError(f"it gave {answer!r:.60}, which is no clear yes or no; return a bool")
+        if not answer:
+            self._said_for_no.add(answer is None)
+        if len(self._said_for_no) > 1 and not self.names_a_side:
+            raise TypeError(
+                "it gives both None and False, and chess.BLACK is False too; return a bool. If it names a side, "
+                "use api.Concept(name, lambda board: side(board) is not None, white_has_it=side)"
+            )
+        return bool(answer)
 
-def _truth_of(answer: object) -> bool:
-    if callable(answer) or isinstance(answer, Iterator):
-        raise TypeError(f"it gave a {type(answer).__name__}, which would always count as true")
-    return bool(answer)
+
+def _is_yes_or_no(answer: object) -> bool:
+    """A count, a bitboard, a piece and a list of squares say whether there is any. A score or a word does not."""
+    if answer is None or isinstance(answer, bool | np.bool_):
+        return True
+    if isinstance(answer, Real):
+        return int(answer) >= 0 if isinstance(answer, Integral) else answer in (0, 1)
+    if isinstance(answer, list | tuple | set | frozenset | Mapping):
+        members = list(answer.values() if isinstance(answer, Mapping) else answer)
+        return not members or (any(members) and not any(isinstance(each, bool | np.bool_) for each in members))
+    return type(answer).__module__ == "chess" and not isinstance(answer, Enum) and not callable(answer)
 
 
 def _name_of(function: object) -> str:

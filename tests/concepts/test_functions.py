@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from testbed import api
+from testbed.api.arguments import as_concept
 from testbed.api.functions import with_stand_in
 from testbed.board.boards import to_boards
 from testbed.board.positions import to_fens
@@ -21,6 +22,10 @@ def one_pair(board):
 
 def whites_pair(board):
     return len(board.pieces(chess.BISHOP, chess.WHITE)) >= 2
+
+
+def owner_of_pair(board):
+    return (chess.WHITE if whites_pair(board) else chess.BLACK) if one_pair(board) else None
 
 
 PAIR = api.Concept("my_pair", one_pair, white_has_it=whites_pair)
@@ -48,13 +53,37 @@ def test_a_function_that_fails_is_named_with_its_board(boards):
 @pytest.mark.parametrize(
     ("function", "complaint"),
     [
-        (lambda board: board.is_check, "always count as true"),
+        (lambda board: board.is_check, "no clear yes or no"),
+        *(
+            (lambda board, answer=answer: board.turn and answer, "no clear yes or no")
+            for answer in ("no", float("nan"), 0.3, -1, (False, "why"), [0, 0], {"white": False}, object())
+        ),
+        (owner_of_pair, "both None and False"),
         (lambda each: each["ply"] + "1", "array of positions too"),
     ],
 )
 def test_a_function_that_cannot_be_meant_is_refused(boards, function, complaint):
     with pytest.raises(api.UserError, match=complaint):
         api.labels(function, boards[1])
+
+
+def test_a_function_may_name_the_side_that_has_the_concept(boards):
+    named = api.Concept("pair", lambda board: owner_of_pair(board) is not None, white_has_it=owner_of_pair)
+    assert np.array_equal(as_concept(named).classes(boards[1]), as_concept("bishop_pair").classes(boards[1]))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda board: board.queens,
+        lambda board: chess.SquareSet(board.queens),
+        lambda board: [chess.A1, chess.B1] if board.queens else [],
+        lambda board: True if board.queens else None,
+        lambda board: board.piece_at(chess.msb(board.queens)) if board.queens else None,
+    ],
+)
+def test_a_function_may_give_what_it_found(boards, function):
+    assert np.array_equal(api.labels(function, boards[1]), boards[1]["queens"] != 0)
 
 
 def test_a_function_keeps_its_own_labels_beside_another_and_may_read_every_field(stockfish, boards):
