@@ -13,7 +13,7 @@ from testbed.base import machine
 from testbed.base.errors import BadFile
 from testbed.base.job import Job, Output
 from testbed.base.records import Record
-from testbed.files.hashes import quick_identity, remembered_sha256
+from testbed.files.hashes import quick_identity, remembered_sha256, seal_of
 from testbed.files.migrations import lasting_key
 from testbed.files.versioned import StoredRecord
 
@@ -53,6 +53,7 @@ class _StoredResult(StoredRecord):
     files: dict[str, str]  # SHA-256 of each file that the job left
     made_with: MadeWith
     result: JsonValue
+    seal: str | None = None  # a file of an earlier release has none
 
 
 @dataclass(frozen=True)
@@ -68,11 +69,18 @@ def folder_of(job: Job[Output]) -> Path:
     return machine.cache_folder() / job.CACHE_NAME / lasting_key(job.VERSION, job.cache_settings(), hashes)
 
 
+def _seal(stored: _StoredResult, folder: Path) -> str:
+    """The folder's name is part of it, so that another job's result does not pass for this one's."""
+    return seal_of(stored.plain() | {"folder": folder.name})
+
+
 def cached(job: Job[Output]) -> Finished[Output] | None:
     """Returns the job's result, or None unless it has finished and its files are intact."""
     folder = folder_of(job)
     try:
         stored = _StoredResult.read(folder / RESULT)
+        if stored.seal not in (None, _seal(stored, folder)):
+            return None
         if any(remembered_sha256(folder / name) != sha256 for name, sha256 in stored.files.items()):
             return None
         return Finished(job.output_from(stored.result), folder, stored.made_with)
@@ -84,7 +92,7 @@ def store(finished: Finished[Output]) -> None:
     files = [path for path in sorted(finished.folder.iterdir()) if path.name != RESULT and path.name[0] != "."]
     hashes = {path.name: remembered_sha256(path) for path in files}
     stored = _StoredResult(files=hashes, made_with=finished.made_with, result=finished.output.plain())
-    stored.write(finished.folder / RESULT)
+    stored.model_copy(update={"seal": _seal(stored, finished.folder)}).write(finished.folder / RESULT)
 
 
 @contextmanager

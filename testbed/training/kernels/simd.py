@@ -1,11 +1,9 @@
-"""A numba type for 16 floats. LLVM maps it to AVX-512, AVX2, SSE or NEON, so kernels are always vectorised.
-
-numba checks its cache against each kernel's own file only: after a change here, touch the files beside this one.
-"""
+"""A numba type for 16 floats. LLVM maps it to AVX-512, AVX2, SSE or NEON, so kernels are always vectorised."""
 
 import operator
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -14,9 +12,18 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from testbed.files.hashes import key_of
 from testbed.training.model import LANES
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# All that a kernel's machine code is made from: the kernels that it calls, and the constants that it reads.
+_PACKAGE = Path(__file__).parents[2]
+SOURCES = [
+    *sorted(Path(__file__).parent.glob("*.py")),
+    *(_PACKAGE / name for name in ("nnue/architecture.py", "training/batch.py", "training/model.py")),
+]
+_SOURCES_KEY = key_of([path.read_text(encoding="utf-8") for path in SOURCES])
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INDICES = ir.VectorType(ir.IntType(32), LANES)
@@ -143,6 +150,8 @@ total = intrinsic(_total)
 def kernel(function: Function) -> Function:
     # Without reference counting (_nrt), passing arrays between kernels is free.
     options = {"nogil": True, "error_model": "numpy", "_nrt": False, "forceinline": True}
+    # numba checks its cache against a kernel's own file only, but it names the cache's files after the kernel.
+    function.__qualname__ += f"_{_SOURCES_KEY}"
     compiled = numba.njit(**options)(function)
     with suppress(RuntimeError):  # with no folder to write to, not even a home, each run compiles for itself
         compiled.enable_caching()
