@@ -11,6 +11,7 @@ from testbed.base.errors import UserError
 from testbed.base.job import Workplace
 from testbed.base.threads import run_all
 from testbed.base.torch_install import need_torch
+from testbed.concepts.catalogue import warnings_about
 from testbed.concepts.removal import Removal
 from testbed.engine.nets import load_net, weights_file
 from testbed.experiment.profile_files import load_profile
@@ -70,6 +71,7 @@ def train(
         raise UserError("a control or a partial removal needs a concept to train without")
     concept = None if without is None else as_concept(without, {**chosen.define, **(define or {})})
     removal = Removal(concept, remove, control, chosen.seed) if concept else None
+    doubts = warnings_about([concept] if concept else [])
     check_net_output(path)
     NetFiles(path).refuse_foreign_files()
     with where.opened() as opened:
@@ -77,23 +79,28 @@ def train(
         start = weights_file(init, lambda: official_file(opened)) if init is not None else None
         other_than(path, start)
         training = recipe_from(start, chosen.training, named.keys()) if start else chosen.training
-        _check_snapshots(training, snapshots, start)
+        warnings = _check_snapshots(training, snapshots, start)
         binpacks = as_binpacks(chosen.data_files or [generated_data(opened, chosen.generation)])
         job = trainer.Training(binpacks, training, chosen.seed, removal, chosen.device, start, snapshots)
-        return _trained(job, path, opened, is_in_container=where.is_in_containers)
+        trained = _trained(job, path, opened, is_in_container=where.is_in_containers)
+    return trained.model_copy(update={"warnings": (*trained.warnings, *warnings, *doubts)})
 
 
 def _file_names(data: File | Sequence[File]) -> list[str] | None:
     return [str(user_path(name)) for name in as_list(data)] or None
 
 
-def _check_snapshots(recipe: Recipe, snapshots: int, start: Path | None) -> None:
+def _check_snapshots(recipe: Recipe, snapshots: int, start: Path | None) -> list[str]:
+    """Returns the warnings that it gave."""
     log_spaced_steps(recipe.steps, snapshots)  # refuses too many before the data is generated
-    if snapshots and not (start or recipe.lively_start):
-        progress.warn(
-            "without lively_start the first layer starts so near zero that the engine's integers round most of it "
-            "away, so the earliest snapshots will show probes less than the floats hold"
-        )
+    if not snapshots or start or recipe.lively_start:
+        return []
+    warning = (
+        "without lively_start the first layer starts so near zero that the engine's integers round most of it "
+        "away, so the earliest snapshots will show probes less than the floats hold"
+    )
+    progress.warn(warning)
+    return [warning]
 
 
 def _trained(job: trainer.Training, out: Path, runtime: Runtime, *, is_in_container: bool) -> Trained:

@@ -71,9 +71,9 @@ def train(
         learning_rate=learning_rate,
     )
     last = trained.curve[-1]
-    summary = (
-        f"Wrote {out}: loss {last.training_loss:.5f} in training, {number(last.validation_loss, '.5f')} on unseen games"
-    )
+    loss = number(last.validation_loss, ".5f")
+    held_out = "unseen games" if trained.unseen_games else "held-out positions"
+    summary = f"Wrote {out}: loss {last.training_loss:.5f} in training, {loss} on {held_out}"
     if trained.snapshots:
         summary += (
             f"\nIts snapshots are in {Path(trained.snapshots[0]).parent}; give that folder to `{spelled('probe')}`"

@@ -42,7 +42,12 @@ def _converted(file: PositionFile) -> Path:
     record_file = path.with_suffix(".json")
     with locked(path.with_suffix(".lock")):
         record = _Conversion.read_if_sound(record_file)
-        if not record or record.reader != READER_VERSION or not path.exists() or record.sha256 != remembered_sha256(path):
+        if (
+            not record
+            or record.reader != READER_VERSION
+            or not path.exists()
+            or record.sha256 != remembered_sha256(path)
+        ):
             progress.note(f"Converting {file.path} to {path}")
             write_positions(path, file)
             _Conversion(sha256=remembered_sha256(path), reader=READER_VERSION).write(record_file)

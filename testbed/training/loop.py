@@ -18,7 +18,7 @@ from testbed.training.checkpoint import Checkpoint
 from testbed.training.optimiser import LOOKAHEAD_STEPS, Backend
 from testbed.training.recipe import Recipe
 from testbed.training.records import CurvePoint
-from testbed.training.samples import SampleStream, TrainingData
+from testbed.training.samples import SampleStream, TrainingData, are_whole_games
 from testbed.training.snapshots import SnapshotTaker
 
 SECONDS_BETWEEN_CHECKPOINTS = 60.0
@@ -65,6 +65,7 @@ class TrainingLoop:
     ) -> None:
         self._run, self._backend, self._recipe, self._save_checkpoint = run, backend, data.recipe, save
         held_out, size = data.validation(), max(data.recipe.batch, 8192)
+        self.has_unseen_games = are_whole_games(held_out)
         self._validation = [
             make_batch(held_out[start : start + size], grouped_kings=data.recipe.grouped_kings)
             for start in range(0, len(held_out), size)
@@ -88,7 +89,8 @@ class TrainingLoop:
     def _show(self, task: progress.Task, validation_loss: float | None) -> None:
         if validation_loss is not None:
             epoch = self._recipe.epoch_of(self._run.steps_done - 1) + 1
-            task.details = [f"epoch {epoch} of {self._recipe.all_epochs}: loss {validation_loss:.5f} on held-out games"]
+            held_out = "held-out games" if self.has_unseen_games else "held-out positions"
+            task.details = [f"epoch {epoch} of {self._recipe.all_epochs}: loss {validation_loss:.5f} on {held_out}"]
 
     def _save(self) -> None:
         self._take_losses()

@@ -33,3 +33,5 @@ class TrainingRecord(StoredRecord):
     sha256: str
     removed_share: float
     curve: list[CurvePoint]
+    unseen_games: bool = False  # whether the validation loss is known to be from games that it was not trained on
+    warnings: tuple[str, ...] = ()

@@ -26,6 +26,10 @@ SURVEY_CHUNKS = 64
 VALIDATION_CHUNKS = 256
 MOST_CHUNKS_PER_WINDOW = 512
 
+# Of real games, 1% of the positions are in shorter ones. Once they are shuffled, 97% seem to be.
+SHORTEST_GAME = 8  # positions
+MOST_WITHOUT_A_GAME = 0.1  # their share
+
 
 class TrainingData:
     """Uncompressed binpack files, split by game into training and validation."""
@@ -90,6 +94,14 @@ class TrainingData:
             if found >= self.recipe.validation_samples:
                 break
         return join(blocks)[: self.recipe.validation_samples]
+
+
+def are_whole_games(positions: Positions) -> bool:
+    """Says whether the data kept each game together. If not, one game is on both sides of the split."""
+    _, games, sizes = np.unique(positions["game"], return_inverse=True, return_counts=True)
+    # Entries with neither a move nor a move number pass for one long game, in whatever order they are.
+    lacks_game = (sizes[games] < SHORTEST_GAME) | ((positions["move"] == NO_MOVE) & (positions["ply"] < 2))
+    return bool(lacks_game.sum() < MOST_WITHOUT_A_GAME * len(positions))
 
 
 class _Window(NamedTuple):

@@ -1,6 +1,6 @@
 """Trains one net into its files: resumable, and the same whatever interrupts it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
@@ -79,6 +79,8 @@ def train(job: Training, out: Path, name: str = "", cores: int = 1, *, keep_stat
         was_cut_short = left_by == job.identity or _is_shorter(left_by, job)
         if finished and not was_cut_short and snapshots.missing <= {job.recipe.steps}:
             progress.note(f"Reusing {name or out}")
+            for warning in finished.warnings:
+                progress.warn(f"{name or out}: {warning}")
             if snapshots.missing:
                 snapshots.set_others_aside()
                 snapshots.finish(read_net(out))
@@ -88,10 +90,16 @@ def train(job: Training, out: Path, name: str = "", cores: int = 1, *, keep_stat
         elif finished:
             progress.note(f"{out} is trained again, because it lacks {len(snapshots.missing)} of these snapshots")
         data = TrainingData(list(job.data.values()), job.recipe)
-        removed_share = _survey(job, data, name or str(out))
+        warnings = []
+
+        def warn(warning: str) -> None:
+            warnings.append(warning)
+            progress.warn(f"{name or out}: {warning}")
+
+        removed_share = _survey(job, data, warn)
         run = _starting_point(job, files, min(snapshots.missing, default=None))
         snapshots.set_others_aside()
-        _optimise(job, data, run, files, snapshots, f"Training {name or out.stem}", cores)
+        unseen_games = _optimise(job, data, run, files, snapshots, f"Training {name or out.stem}", cores, warn)
 
         weights = run.state.weights if run.state.average is None else run.state.average
         net = model.finished_net(weights, job.recipe, b"Trained with the NNUE concept testbed")
@@ -105,6 +113,8 @@ def train(job: Training, out: Path, name: str = "", cores: int = 1, *, keep_stat
             sha256=sha256_of(out),
             removed_share=removed_share,
             curve=run.curve,
+            unseen_games=unseen_games,
+            warnings=tuple(warnings),
         )
         record.write(files.record)
         if keep_state and job.can_resume:
@@ -113,14 +123,14 @@ def train(job: Training, out: Path, name: str = "", cores: int = 1, *, keep_stat
     return record
 
 
-def _survey(job: Training, data: TrainingData, name: str) -> float:
+def _survey(job: Training, data: TrainingData, warn: Callable[[str], None]) -> float:
     """Returns the share of the data that is removed, and warns of data that does not suit the job."""
     removal = checked_removal(data, job.removal)
     removed_share = float(removal(data.survey).mean()) if removal else 0.0
     if removal and not removed_share:
-        progress.warn(f"{removal} does not occur in a sample of {data.name}, so removing it changes little")
+        warn(f"{removal} does not occur in a sample of the data, so removing it changes little")
     if (passes := job.recipe.samples // data.usable_positions) > MOST_PASSES:
-        progress.warn(f"{data.name} is small: {name} sees each position some {passes:,} times, and will overfit")
+        warn(f"the data is small: the net sees each position some {passes:,} times, and will overfit")
     return removed_share
 
 
@@ -180,7 +190,10 @@ def _optimise(
     snapshots: SnapshotTaker,
     label: str,
     cores: int,
-) -> None:
+    warn: Callable[[str], None],
+) -> bool:
+    """Returns whether the validation loss is from unseen games."""
+
     def save(checkpoint: Checkpoint) -> None:
         if job.can_resume:
             checkpoint.save(files.checkpoint, job.identity)
@@ -194,8 +207,14 @@ def _optimise(
     ):
         loop = TrainingLoop(run, backend, data, save)
         if not loop.has_validation:
-            progress.warn(f"{data.name} has too few games to hold any out, so there is no validation loss")
+            warn("the data has too few games to hold any out, so there is no validation loss")
+        elif not loop.has_unseen_games:
+            warn(
+                "the data is shuffled or does not tell its games apart, so the held-out positions are from games "
+                "that the net trains on, and its loss on unseen games may be several times as high"
+            )
         loop.advance(stream, job.recipe.steps, label, loader_jobs, snapshots)
+    return loop.has_unseen_games
 
 
 def _keep_state(job: Training, run: Checkpoint, files: NetFiles) -> None:
