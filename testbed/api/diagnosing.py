@@ -9,7 +9,7 @@ from testbed.api.functions import names_and_definitions
 from testbed.base import progress
 from testbed.base.errors import BadFile, UserError
 from testbed.board.positions import Positions
-from testbed.concepts.catalogue import catalogue, find_concepts
+from testbed.concepts.catalogue import catalogue, find_concepts, warnings_about
 from testbed.concepts.catalogue import define as define_concept
 from testbed.diagnosing import diagnose as diagnosing
 from testbed.diagnosing.jobs import JudgePositions
@@ -69,8 +69,8 @@ def diagnose(
     names, own = names_and_definitions(concepts)
     definitions = {**(define or {}), **own}
     candidates = [*catalogue(definitions).values()]
-    if names or definitions:
-        find_concepts([*names, *definitions], definitions)  # refuses a typo, and warns of what may not be meant
+    # This refuses a typo, and warns of what may not be meant.
+    doubts = warnings_about(find_concepts([*names, *definitions], definitions)) if names or definitions else []
     _check_sizes(nets, games, sample)
     source = optional_path(positions)
     inputs = [quick_identity(weights_file(baseline)), quick_identity(weights_file(challenger))]
@@ -80,17 +80,20 @@ def diagnose(
     folder = _own_folder(optional_path(out) or RUNS / f"diagnosis-{title}-{key[:8]}", key)
 
     runtime = Runtime(jobs)
-    judged = _judged_positions(runtime, sampling, sample)
+    judged, skips = _judged_positions(runtime, sampling, sample)
     diagnosing.check_enough(judged, str(source or f"--sample {sample}"))
     official = Evaluator(read_net(official_net()))
     found = diagnosing.diagnose(
         nets[0], nets[1], judged, candidates, official, source.name if source else None, runtime.slots(1)
     )
+    found = found.model_copy(update={"warnings": (*doubts, *skips)})
     played = RunFolder(folder.path / "games")
     has_played = (folder.path / DIAGNOSIS_FILE).exists() and played.match().ratings_file.exists()
-    if not has_played:
+    if not has_played or not found.rows:
         _store(found, key, folder)  # before the games, which take far longer
-    if games and found.rows:
+    if games and not found.rows:
+        progress.note("No games are played, because there is no finding to test")
+    elif games:
         playing.match(baseline, challenger, out=played.path, jobs=jobs, depths=[DEPTH], games=games, hash=1)
     if (games or has_played) and found.rows:
         found = _with_games(found, played, runtime)
@@ -127,9 +130,15 @@ def _own_folder(path: Path, inputs: str) -> RunFolder:
     return folder
 
 
-def _judged_positions(runtime: Runtime, sampling: SamplePositions | None, count: int) -> Positions:
-    sample = runtime.run_one(sampling).folder / SAMPLE_FILE if sampling else None
-    return read_sample(runtime.run_one(JudgePositions(sample=sample, count=count)).folder / SAMPLE_FILE)
+def _judged_positions(runtime: Runtime, sampling: SamplePositions | None, count: int) -> tuple[Positions, list[str]]:
+    """Returns the positions, and a warning for each cause for which a part of their file was skipped."""
+    drawn = runtime.run_one(sampling) if sampling else None
+    judged = runtime.run_one(JudgePositions(sample=drawn.folder / SAMPLE_FILE if drawn else None, count=count))
+    skipped = (drawn.output.skipped if drawn else None) or {}
+    skips = [
+        f"{number:,} skipped in the file of positions ({why.replace('_', ' ')})" for why, number in skipped.items()
+    ]
+    return read_sample(judged.folder / SAMPLE_FILE), skips
 
 
 def _with_games(found: Diagnosis, played: RunFolder, runtime: Runtime) -> Diagnosis:
@@ -138,14 +147,16 @@ def _with_games(found: Diagnosis, played: RunFolder, runtime: Runtime) -> Diagno
     questions = [
         Question(define_concept(row.concept, row.definition), [played.match()], [found.challenger]) for row in tested
     ]
-    search, rows = RuntimeSearches(runtime), list(found.rows)
+    search, rows, warnings = RuntimeSearches(runtime), list(found.rows), list(found.warnings)
+    if not found.has_judge:
+        warnings.append("the official net values the moves of the games, so it may favour itself in where points went")
     for place, judged in enumerate(judge(questions, search)):
         explanation = explanation_of(judged, UNKNOWN_NOISE, search)
         if explanation.rows:
             rows[place] = rows[place].model_copy(update={"games": explanation.rows[0]})
         else:
-            progress.warn(explanation.message)
-    return found.model_copy(update={"rows": rows})
+            warnings.append(explanation.message)
+    return found.model_copy(update={"rows": rows, "warnings": tuple(warnings)})
 
 
 def _store(found: Diagnosis, inputs: str, folder: RunFolder) -> None:

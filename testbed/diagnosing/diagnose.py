@@ -9,8 +9,8 @@ from testbed.base.errors import UserError
 from testbed.base.threads import one_blas_thread, stream_map
 from testbed.board.positions import Positions
 from testbed.concepts.catalogue import Concept, define
-from testbed.diagnosing.findings import find_differences
-from testbed.diagnosing.gaps import Floats, Valued, for_white, slope_on_official
+from testbed.diagnosing.findings import find_differences, least_share
+from testbed.diagnosing.gaps import Floats, Valued, distance_from_official, for_white, slope_on_official, steepness
 from testbed.diagnosing.records import Diagnosis, Finding
 from testbed.explaining.boards import NetPair, find_examples
 from testbed.nnue.architecture import Net
@@ -20,6 +20,7 @@ FEWEST_POSITIONS = 2_000
 FEWEST_GAMES = 100
 LEVEL = 1.0  # pawns
 LEAST_AGREEMENT = 0.3  # a net whose values correlate less with the official net's has no scale to speak of
+NEAREST_TO_JUDGE = 0.1  # pawns; a net that is nearer stems from the official one, as two seeds differ by 0.25
 MOST_FOR_BOARDS = 100_000  # positions
 BLOCK = 50_000  # positions
 
@@ -68,13 +69,16 @@ def diagnose(
     evaluators = Evaluator(baseline.net), Evaluator(challenger.net)
     baselines = _values(baseline.name, evaluators[0], positions, official, jobs)
     challengers = _values(challenger.name, evaluators[1], positions, official, jobs)
-    # The official net cannot judge itself, nor a net that is stronger.
-    has_judge = not (baseline.net.is_later or challenger.net.is_later or np.array_equal(challengers, official))
     with one_blas_thread():
         scale = slope_on_official(challengers, official) / slope_on_official(baselines, official)
         valued = Valued(positions, official, baselines, challengers / np.float32(scale))
         gaps = np.abs(valued.challenger - valued.baseline)
-        findings = find_differences(valued, concepts, has_judge=has_judge, jobs=jobs) if gaps.any() else []
+        distance = distance_from_official(valued)
+        # The official net cannot judge itself, even when it is rescaled or fine-tuned, nor a net that is stronger.
+        is_official = distance < NEAREST_TO_JUDGE**2 * np.sum(steepness(official) ** 2)
+        has_judge = not (is_official or baseline.net.is_later or challenger.net.is_later)
+        least = least_share(valued, distance)
+        findings = find_differences(valued, concepts, least, has_judge=has_judge, jobs=jobs) if least < 1 else []
     nets = NetPair(*evaluators, scale, judge)
     level_gaps = gaps[np.abs(official) < LEVEL]
     return Diagnosis(
@@ -85,5 +89,6 @@ def diagnose(
         scale=scale,
         typical_gap=float(np.median(level_gaps if len(level_gaps) else gaps)),
         has_judge=has_judge,
+        least_share=least,
         rows=[_with_examples(finding, positions, nets) if finding.stands_out else finding for finding in findings],
     )

@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from testbed.board.positions import Mask, piece_counts
-from testbed.diagnosing.gaps import Floats, Valued, error_by_game, expected_score, slope_on_official, steepness
+from testbed.diagnosing.gaps import Floats, Valued, error_by_game, expected_score, slope_on_official
 from testbed.stats.estimate import Estimate
+
+SMALLEST_RATIO = 1.05
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,10 @@ class Misjudging:
 
     explained: Estimate  # their sum, in the unit of `Gaps.total`
     ratio: float  # its squared error there, as a multiple of what its errors elsewhere predict
+
+    @property
+    def is_notable(self) -> bool:
+        return self.explained.value > 0 and self.ratio > SMALLEST_RATIO
 
 
 def _squared_errors(values: Floats, official: Floats) -> Floats:
@@ -29,8 +35,7 @@ class ExtraErrors:
 
     def __init__(self, valued: Valued) -> None:
         self._errors = _squared_errors(valued.challenger, valued.official)
-        is_official = np.array_equal(valued.baseline, valued.official)
-        usual = steepness(valued.official) ** 2 if is_official else _squared_errors(valued.baseline, valued.official)
+        usual = _squared_errors(valued.baseline, valued.official)
         self._men = piece_counts(valued.positions).astype(np.int64)
         factors = np.bincount(self._men, self._errors) / np.bincount(self._men, usual).clip(1e-12)
         self._expected: Floats = factors.astype(np.float32)[self._men] * usual

@@ -25,12 +25,27 @@ MOST_FINDINGS = 5
 
 # A finding stands out if it surely explains more of the gap than any does between nets that differ only by their seed.
 # benchmarks/diagnosis.py measures how often such nets pass these limits.
-LUCK_OF_VALUES = 0.01
-LUCK_OF_ERRORS = 0.01
+LUCK = 0.01
+GAP_OF_SEEDS = (
+    0.3  # between two trained nets, as a share of their squared gap to the official net; the shipped have 0.36
+)
 SMALLEST_SHIFT = 0.03  # pawns
 
 # Two findings describe the same positions if one has this share of its positions in common with the other.
 OVERLAP = 0.6
+
+
+def least_share(valued: Valued, distance_from_official: float) -> float:
+    """Returns the share of the gap that a finding must pass. It is 1 if the whole gap is too small to hold one.
+
+    Nets that are nearly the same, or hardly trained, differ little beside their errors. A share of that is no flaw.
+    """
+    gap = Gaps(valued).total
+    return min(1.0, LUCK * max(1.0, GAP_OF_SEEDS * distance_from_official / gap)) if gap else 1.0
+
+
+def _at_most(estimate: Estimate, limit: float) -> Estimate:
+    return estimate.model_copy(update={end: min(getattr(estimate, end), limit) for end in ("value", "low", "high")})
 
 
 def _owners(concept: Concept, positions: Positions, holds: Mask) -> Balance | None:
@@ -125,16 +140,18 @@ def _measured(
     holds: Mask,
     shift: Estimate | None,
     explained: Estimate,
+    least: float,
     error_ratio: float | None = None,
 ) -> _Measured:
     """`explained` is a share of the whole gap. Only a misjudgement has an `error_ratio`."""
+    explained = _at_most(explained, 1.0)
     thing = subject.words if isinstance(subject, Trait) else subject.name
     if error_ratio is None and shift:
         name = f"values {thing} {abs(shift.value):.2f} pawns {'higher' if shift.value > 0 else 'lower'}"
-        stands_out = explained.low > LUCK_OF_VALUES and abs(shift.value) > SMALLEST_SHIFT
+        stands_out = explained.low > least and abs(shift.value) > SMALLEST_SHIFT
     else:
         name = f"misjudges positions with {thing}"
-        stands_out = explained.low > LUCK_OF_ERRORS
+        stands_out = explained.low > least
     finding = Finding(
         name=name,
         thing=thing,
@@ -160,7 +177,8 @@ def _measured(
 class _Measuring:
     """The games that had no part in the search."""
 
-    def __init__(self, valued: Valued) -> None:
+    def __init__(self, valued: Valued, least: float) -> None:
+        self._least = least
         self._positions = valued.positions
         self._games = _games_of(valued.positions)
         self._whole = Gaps(valued)
@@ -175,21 +193,22 @@ class _Measuring:
         low, high = (max(0.0, end / shift.value) ** 2 for end in (shift.low, shift.high))
         explained = Estimate(value=explains, low=explains * min(low, high), high=explains * max(low, high), p=shift.p)
         concept = _concept_of(subject, self._positions, balance)
-        measured = _measured(subject, concept, concept(self._positions), shift, explained)
+        measured = _measured(subject, concept, concept(self._positions), shift, explained, self._least)
         if measured.finding.stands_out:
             self._rest = self._rest.corrected(balance, shift.value)
         return measured
 
     def misjudgements(self, concepts: Sequence[Concept]) -> list[_Measured]:
         """These are of what the shifts leave unexplained."""
-        errors, found = ExtraErrors(self._rest), []
+        errors, gaps, found = ExtraErrors(self._rest), Gaps(self._rest), []
         for concept in concepts:
             holds = concept(self._positions)
-            if (misjudging := errors.misjudging(holds, self._games)) and misjudging.explained.value > 0:
+            if (misjudging := errors.misjudging(holds, self._games)) and misjudging.is_notable:
                 balance = _owners(concept, self._positions, holds)
                 shift = None if balance is None else self._whole.shift(balance, self._games)
-                explained = misjudging.explained.times(1 / self._whole.total)
-                found.append(_measured(concept, concept, holds, shift, explained, misjudging.ratio))
+                # A small gap adds much to an error that is large already. Only the gap in these positions is theirs.
+                explained = _at_most(misjudging.explained, float(gaps.values**2 @ holds)).times(1 / self._whole.total)
+                found.append(_measured(concept, concept, holds, shift, explained, self._least, misjudging.ratio))
         return found
 
 
@@ -211,10 +230,12 @@ def _merged(measured: Sequence[_Measured]) -> list[Finding]:
     return [*findings[:1], *notable][:MOST_FINDINGS]
 
 
-def find_differences(valued: Valued, concepts: Sequence[Concept], *, has_judge: bool, jobs: int) -> list[Finding]:
+def find_differences(
+    valued: Valued, concepts: Sequence[Concept], least: float, *, has_judge: bool, jobs: int
+) -> list[Finding]:
     """Returns the few strongest findings. Without a judge, nothing is called a misjudgement."""
     is_searched = seeds.lottery(valued.positions["game"], 0, "diagnosis") < SEARCHED_GAMES
-    searched, measuring = valued.only(is_searched), _Measuring(valued.only(~is_searched))
+    searched, measuring = valued.only(is_searched), _Measuring(valued.only(~is_searched), least)
     labels = list(stream_map(lambda concept: concept(searched.positions), concepts, jobs))
 
     thinned = np.linspace(0, len(searched.positions) - 1, min(len(searched.positions), MOST_FOR_TRAITS)).astype(

@@ -109,3 +109,12 @@ class Gaps:
         shift = float(own @ self.values) / size
         error = error_by_game(own * (self.values - np.float32(shift) * own), games) / size
         return Estimate.of(shift, max(error, 1e-9))
+
+
+def distance_from_official(valued: Valued) -> float:
+    """Returns the sum of the squared gaps between the official net and whichever of the two is nearer to it."""
+    official = valued.official
+    on_its_scale = (
+        each / np.float32(slope_on_official(each, official)) for each in (valued.baseline, valued.challenger)
+    )
+    return min(Gaps(Valued(valued.positions, official, official, values)).total for values in on_its_scale)

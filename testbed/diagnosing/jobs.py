@@ -71,6 +71,7 @@ class FirstFinding(Record):
 class DiagnoseNets(Job[FirstFinding]):
     CACHE_NAME = "diagnosed"
     IMAGE = "trainer"
+    VERSION = 2
 
     baseline: Path
     challenger: Path

@@ -46,6 +46,8 @@ class Diagnosis(Record):
     typical_gap: float  # between their values of a level position, in pawns
     has_judge: bool  # whether the official net can say which of the two is wrong
     rows: list[Finding]  # the strongest first
+    least_share: float = 0.01  # of the gap, which a finding must surely pass to stand out
+    warnings: tuple[str, ...] = ()
 
 
 class StoredDiagnosis(Diagnosis, StoredRecord):

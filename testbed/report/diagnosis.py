@@ -20,7 +20,7 @@ from testbed.report.table import Columns, Exported, Table, interval, number, tab
 from testbed.report.verdict import where_the_points_went
 
 NOTABLE_SCALE = 0.05
-ROOM_FOR_A_FINDING = 0.03  # of the gap; about what a missing concept explains at least
+ROOM_FOR_A_FINDING = 3  # times the least share that stands out; about what a missing concept explains at least
 
 DIAGNOSIS_FILES = (
     *(f"tables/{name}.{form}" for name in ("findings", "in_games") for form in ("csv", "json", "tex")),
@@ -52,7 +52,7 @@ def findings_table(found: Diagnosis) -> Table:
         f"The shift is how much more {found.challenger} gives the side that has the thing than {found.baseline} does. "
         "A misjudgement can go both ways, so it need have no shift. "
         "A finding explains a share of the squared gap between the two nets' values. "
-        "It stands out if even the low end of that share is above 1%."
+        f"It stands out if even the low end of that share is above {found.least_share:.1%}, and it is not tiny."
     )
     return tabulate(
         "findings", f"How {found.challenger} differs from {found.baseline}", found.rows, columns, export, note
@@ -105,15 +105,18 @@ def _notes(found: Diagnosis) -> list[str]:
         )
     if not found.has_judge:
         sentences.append("No net here can judge which of the two is right, so nothing is called a misjudgement.")
-    return [" ".join(sentences)]
+    return [" ".join(sentences), *(f"Warning: {warning}" for warning in found.warnings)]
 
 
 def diagnosis_verdict(found: Diagnosis, *, portable: bool = False) -> Verdict:
     if not found.rows and not found.typical_gap:
-        return Verdict("The two nets value every position alike.", {}, [])
+        return Verdict("The two nets value every position alike.", {}, _notes(found) if found.warnings else [])
     if not found.rows or not (first := found.rows[0]).stands_out:
         nets = f"{found.challenger} and {found.baseline}"
-        if any(row.explains_high > ROOM_FOR_A_FINDING for row in found.rows):
+        least = found.least_share
+        if least == 1:
+            answer = f"Nothing stands out: {nets} are practically the same."
+        elif any(row.explains_low <= least and row.explains_high > ROOM_FOR_A_FINDING * least for row in found.rows):
             answer = f"Nothing stands out, but these positions are too few to rule out a difference between {nets}."
         else:
             answer = f"Nothing stands out: {nets} differ no more in any one thing than two trainings do."
@@ -157,7 +160,8 @@ def diagnosis_page(found: Diagnosis) -> Page:
     method = (
         "The findings were searched for in two fifths of the games, and measured in the others. A position counts for "
         "as much as an error in it could change the result. A finding stands out if it explains more than any does "
-        "between nets that differ only by their seed. The judge of a misjudgement is Stockfish 15.1's own net."
+        "between nets that differ only by their seed. The judge of a misjudgement is Stockfish 15.1's own net, "
+        "unless that or a net close to it is one of the two."
     )
     return Page(
         f"How does {found.challenger} differ from {found.baseline}?",

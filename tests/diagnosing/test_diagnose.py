@@ -99,6 +99,28 @@ def test_the_same_net_twice_is_said_to_be_alike(stockfish):
     assert found["rows"] == [] and "value every position alike" in found["verdict"]
 
 
+@pytest.mark.parametrize("change", [lambda net: replace(net, out_bias=net.out_bias + 17), halved])
+def test_a_net_that_is_practically_the_same_has_no_flaw(stockfish, change):
+    found = diagnosed(change(api.load_net("regular")), sample=10_000)
+    assert not any(row["stands_out"] or row["explains_high"] > 1 for row in found["rows"])
+    assert found["verdict"].startswith("Nothing stands out:")
+
+
+@slow
+def test_hardly_trained_nets_have_no_flaw_by_their_seed(stockfish, data, narrow):
+    api.train("other.npz", data, profile="smoke", seed=2)
+    found = api.diagnose(narrow, "other.npz", sample=SAMPLE)
+    assert not any(row["stands_out"] or row["explains_high"] > 1 for row in found["rows"])
+
+
+@pytest.mark.parametrize("baseline", [pytest.param("official", marks=slow), "retuned.nnue"])
+def test_the_official_net_does_not_judge_itself(official, baseline):
+    net = api.load_net("official")
+    api.save_net(replace(net, out_bias=net.out_bias + 200), "retuned.nnue")
+    found = api.diagnose(baseline, "regular", sample=10_000)
+    assert not found["has_judge"] and {row["kind"] for row in found["rows"]} == {"values"}
+
+
 @slow
 @pytest.mark.parametrize("concept", ["bishop_pair", "queen"])
 def test_a_shipped_net_is_found_to_lack_its_concept(stockfish, concept):
@@ -115,12 +137,14 @@ def test_games_show_the_preference_of_a_planted_flaw(stockfish, other_seed):
 
 
 def test_the_users_positions_and_definitions_are_used(stockfish, rim_lover, positions):
-    Path("mine.epd").write_text("\n".join(to_fens(positions)))
+    Path("mine.epd").write_text("\n".join([*to_fens(positions), "no position"]))
     edge = api.define("edge_knight", "one_side(own.knights & (file_a | file_h))")
     api.save_net(PlantedFlaw(chess.KNIGHT, RIM, 0.3).planted_in(rim_lover), "mine.npz")
     found = api.diagnose("regular-2", "mine.npz", edge, positions="mine.epd")
     assert found["source"] == "mine.epd" and 2000 < found["positions"] < len(positions)
     assert found["rows"][0]["definition"] == edge.definition
+    (warning,) = found["warnings"]
+    assert warning.startswith("1 skipped") and warning in Path(found["report"]).read_text()
 
 
 def test_bad_input_is_refused_and_nothing_is_lost(stockfish, positions):
