@@ -1,6 +1,6 @@
 """The commands that read and write positions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -13,9 +13,17 @@ from testbed.files.paths import user_path
 
 if TYPE_CHECKING:
     from testbed.board.positions import Positions
+    from testbed.concepts.catalogue import Concept
+    from testbed.formats.files import PositionFile
 
 Source = Annotated[str, Argument(metavar="IN", help="A .binpack, .bin or .plain file, which may be compressed.")]
 Target = Annotated[str, Argument(metavar="OUT", help="A name ending in .binpack, .bin or .plain.")]
+
+
+def _caveats(file: "PositionFile", concepts: Iterable["Concept"] = ()) -> dict[str, object]:
+    from testbed.concepts.catalogue import warnings_about
+
+    return {"skipped": dict(file.skipped), "first_skipped": file.first_skipped, "warnings": warnings_about(concepts)}
 
 
 def stats(
@@ -50,8 +58,8 @@ def stats(
         "Share": lambda name: f"{counts[name] / total:.1%}",
     }
     table = tabulate("concepts", title, list(counts), columns)
-    skips = {"skipped": dict(opened.skipped), "first_skipped": opened.first_skipped}
-    show({"positions": total, "games": opened.games, **skips, "concepts": counts}, as_json, lambda: [table.text()])
+    result = {"positions": total, "games": opened.games, "concepts": counts}
+    show(result | _caveats(opened, known.values()), as_json, lambda: [table.text()])
 
 
 def convert(source: Source, target: Target, as_json: AsJson = False) -> None:
@@ -61,7 +69,7 @@ def convert(source: Source, target: Target, as_json: AsJson = False) -> None:
 
     opened = training_file(user_path(source))
     written = write_positions(other_than(user_path(target), user_path(source)), opened, keep_earlier=True)
-    show({"positions": written}, as_json, lambda: [f"Wrote {written:,} positions to {target}"])
+    show({"positions": written} | _caveats(opened), as_json, lambda: [f"Wrote {written:,} positions to {target}"])
 
 
 def filter_(
@@ -90,7 +98,7 @@ def filter_(
 
     written = write_positions(other_than(user_path(target), user_path(source)), kept(), keep_earlier=True)
     summary = f"Wrote {written:,} positions to {target}; removed {read - written:,} ({1 - written / read:.1%})"
-    show({"positions": written, "removed": read - written}, as_json, lambda: [summary])
+    show({"positions": written, "removed": read - written} | _caveats(opened, unwanted), as_json, lambda: [summary])
 
 
 def generate(

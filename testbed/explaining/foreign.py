@@ -20,7 +20,7 @@ DEEPEST_REFEREE = 12
 _DEPTH = re.compile(
     rb"""\{[^}/]*?(?:
         (?:\d[.,]\d+|[M\#]-?\d+)(?:/|\s+(?=\d+/\d))  # {+0.31/14 0.2s}, {-M5/9}, and OpenBench's {+0.21 17/26 410}
-        | \b(?:d|depth)[\s=:]+  # TCEC's {d=17, sd=26}
+        | \b(?:d=|depth[\s=:]+)  # TCEC's {d=17, sd=26}
         | %eval\s+\#?[-+]?[\d.]+,  # {[%eval 0.21,17]}
     )(\d{1,3})\b""",
     re.VERBOSE | re.IGNORECASE,

@@ -240,6 +240,13 @@ def _tidied(text: bytes) -> bytes:
     return text
 
 
+def count_lines(text: bytes, end: int = -1) -> int:
+    """Counts the line ends before that offset, or all, several times as fast as `bytes.count` does."""
+    import numpy as np  # here, because commands that only read settings start without it
+
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8, end) == ord("\n")))
+
+
 def text_blocks(source: Source) -> Iterator[bytes]:
     """Yields a file's text in blocks of whole lines that end in LF. UTF-16 and UTF-32 become UTF-8.
 
@@ -269,7 +276,7 @@ def text_blocks(source: Source) -> Iterator[bytes]:
         if zero_byte >= 0:
             line = lines + text.count(b"\n", 0, zero_byte) + 1
             raise BadFile(source.path, "holds binary data, not text", f"line {line}")
-        lines += text.count(b"\n")
+        lines += count_lines(text)
         if len(unfinished_line) > LONGEST_LINE:
             raise BadFile(source.path, f"the line is longer than {LONGEST_LINE >> 20} MB", f"line {lines + 1}")
         if text:

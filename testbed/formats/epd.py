@@ -55,11 +55,11 @@ def _fen_and_moves(line: bytes) -> tuple[bytes, bytes]:
     clock, move_number = (None if field in _RESULTS else field for field in match.group(2, 3))
     counters = {b"hmvc": clock or b"0", b"fmvn": move_number or b"1"}
     moves = b""
-    # Opcodes that matter are rare, and all have a v, which is much quicker to look for.
-    if (rest := match[4]) and ord("v") in rest.lower():
+    if rest := match[4]:
         unquoted = b"".join(rest.split(b'"')[::2])
         counters |= {name.lower(): value for name, value in _COUNTER.findall(unquoted)}
-        moves = b" ".join(_MOVES.findall(rest)).replace(b",", b" ")
+        if rest.lower().find(b"moves") >= 0:
+            moves = b" ".join(_MOVES.findall(rest)).replace(b",", b" ")
     return b" ".join([match[1], *counters.values()]), moves
 
 

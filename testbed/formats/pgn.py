@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from testbed.base.errors import BadFile, quoted
 from testbed.board.native import MAX_PLY, address, core
 from testbed.board.positions import Positions, empty, join
-from testbed.files.reading import LONGEST_LINE, Source, decode, text_blocks
+from testbed.files.reading import LONGEST_LINE, Source, count_lines, decode, text_blocks
 
 GAME_SPAN = np.dtype([(name, "<i8") for name in ("tags", "moves", "end", "verdict", "culprit", "positions")])
 
@@ -110,7 +110,7 @@ def game_blocks(source: Source) -> Iterator[GameBlock]:
             yield GameBlock(text, spans[:whole], games, lines)
         used = int(spans[whole]["tags"]) if whole < found else len(text)
         games += whole
-        lines += text.count(b"\n", 0, used)
+        lines += count_lines(text, used)
         text = text[used:]
         if found < len(spans):
             if len(text) > LONGEST_LINE:

@@ -44,7 +44,9 @@ def _entries(path: Path, lines: list[epd.Line]) -> Positions:
         raise BadFile(path, refusal.cause, f"line {refusal.line}")
     positions = block.positions
     for_the_mover = np.where(positions["turn"] == 0, 1, -1)
-    positions["score"] = for_the_mover * np.rint(UNITS_PER_CENTIPAWN * np.array(scores)).clip(-LARGEST_SCORE, LARGEST_SCORE)
+    positions["score"] = for_the_mover * np.rint(UNITS_PER_CENTIPAWN * np.array(scores)).clip(
+        -LARGEST_SCORE, LARGEST_SCORE
+    )
     positions["result"] = for_the_mover * results
     return positions
 

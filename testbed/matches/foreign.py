@@ -111,7 +111,7 @@ def _warn_of_names(warnings: _Warnings, games: Games) -> None:
 
 
 def _warn_of_colours(warnings: _Warnings, games: Games) -> None:
-    """A surplus of one colour below the root of a player's games moves a rating by far less than its error."""
+    """A surplus of one colour below the root of a player's games moves a rating by less than its standard error."""
     whites, blacks = (np.bincount(side, minlength=len(games.names)) for side in (games.white, games.black))
     is_lopsided = np.abs(whites - blacks) > np.sqrt(whites + blacks).clip(min=3)
     affected = (is_lopsided & (whites > blacks))[games.white] | (is_lopsided & (blacks > whites))[games.black]

@@ -215,5 +215,7 @@ def read_games(path: Path) -> GamesFile:
     if not kept.any():
         causes = [f"{each.games:,} left out because {each.cause}, first at {each.first}" for each in left_out]
         raise BadFile(path, "; ".join(["has no game that can be rated", *causes]))
-    aliases = {name: player for (name, _), player in zip(reader.spellings, players_of, strict=True) if name not in places}
+    aliases = {
+        name: player for (name, _), player in zip(reader.spellings, players_of, strict=True) if name not in places
+    }
     return GamesFile(games.only(kept), left_out, aliases, source.passed_over)

@@ -2,9 +2,10 @@
 
 static const char LETTERS[] = "PNBRQKpnbrqk", RIGHTS[] = "KQkq";
 
-static int index_in(const char *letters, char c) {
-    const char *found = c ? strchr(letters, c) : NULL;
-    return found ? (int)(found - letters) : -1;
+static inline int index_in(const char *letters, char c) {
+    int found = -1;
+    for (int i = 0; letters[i]; i++) found = letters[i] == c ? i : found; /* unrolled, this has no branch */
+    return found;
 }
 
 static int read_square(const char *at) {
@@ -210,6 +211,15 @@ Move read_uci(const Position *p, const char *text, int64_t length) {
     Move move = piece == KING ? castling_between(p, from, to) : NO_MOVE;
     if (!move) move = move_between(p, piece, from, to, promotion);
     return (move_kind(move) == PROMOTION) == (length == 5) && is_legal(p, move) ? move : NO_MOVE;
+}
+
+bool play_trusted_uci(Position *p, const char *text, int64_t length) {
+    int from = length < 4 ? -1 : read_square(text), to = from < 0 ? -1 : read_square(text + 2);
+    if (to < 0 || !(p->colour[p->turn] & BIT(from)) || p->pieces[KING] & BIT(to)) return false;
+    int piece = piece_on(p, from);
+    Move move = piece == KING || length > 4 ? read_uci(p, text, length) : move_between(p, piece, from, to, 0);
+    if (move) play(p, move);
+    return move;
 }
 
 char *write_uci(char *out, Move move) {

@@ -65,5 +65,9 @@ char *write_fen(char *out, const Position *p, int move_number);
 /* Both return NO_MOVE unless the text names exactly one legal move. */
 Move read_uci(const Position *p, const char *text, int64_t length);
 Move read_san(const Position *p, const char *text, int64_t length);
+
+/* Plays a move in coordinates at little cost, trusting that it is legal. False if the text is no such move. */
+bool play_trusted_uci(Position *p, const char *text, int64_t length);
+
 char *write_uci(char *out, Move move);
 char *write_san(char *out, const Position *p, Move move);

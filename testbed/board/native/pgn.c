@@ -51,7 +51,7 @@ static const char *read_tag(const char *at, const char *end, Tag *tag) {
     tag->name_end = trimmed_end(tag->name, at);
     if (!value) return at < end && *at == ']' ? at + 1 : at;
     for (at = value; at < end && *at != '\n'; at++) {
-        const char *bracket = skip_quote(at, end);
+        const char *bracket = (int8_t)*at > '"' ? NULL : skip_quote(at, end);
         if (!bracket) continue;
         bracket = skip_blanks(bracket, end);
         if (bracket == end || *bracket != ']') continue;
@@ -64,7 +64,7 @@ static const char *read_tag(const char *at, const char *end, Tag *tag) {
     return at;
 }
 
-static bool opens_line_comment(char c) { return c == ';' || c == '%' || c == '#'; }
+static inline bool opens_line_comment(char c) { return c == ';' || c == '%' || c == '#'; }
 
 static inline const char *skip_line_comments(const char *at, const char *end) {
     while ((at = skip_blanks(at, end)) < end && opens_line_comment(*at)) at = line_end(at, end);
@@ -117,7 +117,11 @@ static bool starts_tags(const char *at, const char *end) {
 
 /* A comment also gives out where the next game starts, so that one lost brace does not swallow that game. */
 static inline Token read_comment(const char *start, const char *end) {
+    static const bool MAY_END[256] = {['}'] = true, ['\n'] = true, ['['] = true};
     for (const char *at = start + 1; at < end; at++) {
+        while (end - at > 4 && !(MAY_END[(uint8_t)at[0]] | MAY_END[(uint8_t)at[1]] | MAY_END[(uint8_t)at[2]] |
+                                 MAY_END[(uint8_t)at[3]]))
+            at += 4;
         if (*at == '}') return (Token){COMMENT, start, at + 1};
         if (*at == '\n' && interrupts_comment(at + 1, end)) return (Token){UNCLOSED_COMMENT, start, at + 1};
         if (*at == '[' && starts_tags(at, end)) return (Token){UNCLOSED_COMMENT, start, at};
@@ -157,7 +161,8 @@ static inline bool is_bracketed_piece(const char *at, const char *end) {
     return end - at >= 3 && at[0] == '(' && at[2] == ')' && is_letter(at[1]) && is_digit(at[-1]);
 }
 
-static inline Token read_token(const char *start, const char *end) {
+/* Inlining lets each of the three loops drop the fields that it does not read. */
+static inline __attribute__((always_inline)) Token read_token(const char *start, const char *end) {
     Token token = {WORD, start, start + 1};
     Tag tag;
     switch (*start) {
@@ -214,7 +219,7 @@ static inline bool is_annotation(const char *at, const char *end) {
 }
 
 /* Finds the move in a word. False if the word is only a move number or an annotation. */
-static inline bool find_move(const Token *word, MoveText *move) {
+static inline __attribute__((always_inline)) bool find_move(const Token *word, MoveText *move) {
     const char *start = word->start, *end = word->end;
     if (word->is_typeset && end - start <= LONGEST_TYPESET_WORD) {
         end = write_as_typed(move->typed, start, end);
@@ -262,7 +267,7 @@ static bool is_prose(const Token *word) {
 /* Whether the word starts another game or its title, though the moves before it have no result. */
 static bool starts_next_game(const Token *word, const char *end, int64_t moves, bool has_tags, bool is_numbered) {
     const char *at = word->start;
-    if (!moves) return false;
+    if (!moves || (has_tags && *at != '1')) return false;
     if (!is_first_move(at, end)) {
         if (has_tags || is_digit(*at) || !opens_line(at)) return false;
         return !is_numbered || is_prose(word); /* without move numbers, each line is a game */
@@ -617,7 +622,10 @@ static void outline_moves(const char *text, const char *at, const char *end, boo
                           Outline *game) {
     const char *first = at, *after_last_move = at, *after_book = at;
     int64_t depth = 0, book_plies = 0;
-    bool has_left_book = false, has_comment = false, has_check_signs = false, may_be_mate = false;
+    bool has_left_book = false, has_comment = false, has_check_signs = false;
+    char last_sign = 0;
+    bool is_in_coordinates = true;
+    Position latest = start; /* as long as it is */
     MoveText move;
     while ((at = token_start(at, end, has_tags)) < end) {
         Token token = read_token(at, end);
@@ -638,15 +646,18 @@ static void outline_moves(const char *text, const char *at, const char *end, boo
         after_last_move = at;
         uint64_t hash = hash_of_move(&move);
         if (game->plies < FIRST_PLIES) game->first_moves[game->plies] = (uint16_t)hash;
-        game->moves += mix(hash + game->plies % 2); /* a sum, so that transposed games agree */
+        game->moves += game->plies % 2 ? 3 * hash : hash; /* a sum, so that transposed games agree */
         game->plies++;
-        may_be_mate = !is_digit(move.end[-1]) && move.end[-1] != 'O';
-        has_check_signs |= move.end[-1] == '+';
+        last_sign = move.end[-1];
+        has_check_signs |= last_sign == '+';
+        is_in_coordinates = is_in_coordinates && play_trusted_uci(&latest, move.start, move.end - move.start);
         if (move.end - move.start > 2 && move.start[1] == '@' && !game->variant && !is_null_move(&move))
             game->variant = 2; /* a drop, as in crazyhouse */
     }
-    /* Replaying every game would double the time. So a file that has signs for check is trusted to mark a mate too. */
-    game->contradicts_mate = (may_be_mate || !has_check_signs) && contradicts_mate(game, first, after_last_move, start);
+    /* Replaying every game would double the time. So a game that has signs for check is trusted to mark a mate too. */
+    bool may_be_mate = is_in_coordinates ? game->plies && in_check(&latest, latest.turn)
+                                         : !has_check_signs || !(is_digit(last_sign) || last_sign == 'O');
+    game->contradicts_mate = may_be_mate && contradicts_mate(game, first, after_last_move, start);
     if (book_plies && replays(game, first, after_book, &start)) game->book = hash_of_position(&start);
     note_ending(text, game, after_last_move, end);
 }
