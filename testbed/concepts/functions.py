@@ -5,10 +5,10 @@ A run stores the labels that it used, so it can be verified and drawn again wher
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from numbers import Integral, Real
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -66,11 +66,11 @@ def _is_yes_or_no(answer: object) -> bool:
     if answer is None or isinstance(answer, bool | np.bool_):
         return True
     if isinstance(answer, Real):
-        return int(answer) >= 0 if isinstance(answer, Integral) else answer in (0, 1)
+        return float(answer).is_integer() and float(answer) >= 0
     if isinstance(answer, list | tuple | set | frozenset | Mapping):
         members = list(answer.values() if isinstance(answer, Mapping) else answer)
         return not members or (any(members) and not any(isinstance(each, bool | np.bool_) for each in members))
-    return type(answer).__module__ == "chess" and not isinstance(answer, Enum) and not callable(answer)
+    return not (callable(answer) or isinstance(answer, str | bytes | Enum | Iterator))
 
 
 def _name_of(function: object) -> str:

@@ -30,7 +30,7 @@ _ENDINGS = {
 }
 _DOUBTS = {
     "contradicts_mate": "not won by the side that gave mate, and count as the file scores them",
-    "has_unreadable_tag": "rated although a tag cannot be read, which may name their opening or variant",
+    "has_unreadable_tag": "rated although a tag cannot be read, or their FEN is not of standard chess",
 }
 
 
@@ -103,8 +103,9 @@ def _warn_of_names(warnings: _Warnings, games: Games) -> None:
     for player, name in enumerate(games.names):
         letters = unicodedata.normalize("NFKD", name.casefold()).translate(_PLAIN_LETTERS)
         words = re.split(r"[\s,_]+", re.sub("[\u0300-\u036f\u200b-\u200f]", "", letters))
-        by_letters["".join(words)].append(player)
-    alike = [players for players in by_letters.values() if len(players) > 1]
+        for key in {"".join(words), "".join(sorted(words))}:
+            by_letters[key].append(player)
+    alike = sorted({tuple(players) for players in by_letters.values() if len(players) > 1})
     is_alike = np.isin([games.white, games.black], [player for players in alike for player in players]).any(axis=0)
     names = _some_of(" and ".join(quoted(games.names[player]) for player in players) for players in alike)
     warnings.give(int(is_alike.sum()), "by players who are rated apart, though their names are alike", f": {names}")

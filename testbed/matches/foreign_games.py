@@ -158,11 +158,12 @@ def _faults_in_whole_file(games: Games) -> dict[str, Mask]:
     outlines = games.outlines
     # A list of results has no moves at all. There only the name shows a bye.
     is_bye = np.array([bool(_BYE.search(name)) for name in games.names])
-    needs_moves = is_bye[games.white] | is_bye[games.black] | (np.mean(outlines["plies"] > 0) >= 0.5)
+    has_bye = (is_bye[games.white] | is_bye[games.black]) & (outlines["plies"] <= 1)
+    lacks_moves = (outlines["plies"] == 0) & (outlines["ending"] == Ending.NORMAL)
     variants, counts = np.unique(outlines["variant"], return_counts=True)
     rated_variant = variants[counts.argmax()] if variants[0] else 0
     return {
-        _UNPLAYED: needs_moves & (outlines["plies"] == 0) & (outlines["ending"] == Ending.NORMAL),
+        _UNPLAYED: has_bye | (lacks_moves & (lacks_moves.mean() <= 0.5)),
         "they are of another variant of chess than the rest": outlines["variant"] != rated_variant,
         _SAME_NAME: games.white == games.black,
     }

@@ -1,6 +1,7 @@
 """Python functions as concepts."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -56,7 +57,7 @@ def test_a_function_that_fails_is_named_with_its_board(boards):
         (lambda board: board.is_check, "no clear yes or no"),
         *(
             (lambda board, answer=answer: board.turn and answer, "no clear yes or no")
-            for answer in ("no", float("nan"), 0.3, -1, (False, "why"), [0, 0], {"white": False}, object())
+            for answer in ("no", float("nan"), 0.3, -1, (False, "why"), [0, 0], {"white": False}, iter([]))
         ),
         (owner_of_pair, "both None and False"),
         (lambda each: each["ply"] + "1", "array of positions too"),
@@ -78,6 +79,7 @@ def test_a_function_may_name_the_side_that_has_the_concept(boards):
         lambda board: board.queens,
         lambda board: chess.SquareSet(board.queens),
         lambda board: [chess.A1, chess.B1] if board.queens else [],
+        lambda board: re.search("[qQ]", board.board_fen()),
         lambda board: True if board.queens else None,
         lambda board: board.piece_at(chess.msb(board.queens)) if board.queens else None,
     ],

@@ -96,7 +96,7 @@ def test_one_name_with_two_ids_is_two_players_and_a_placeholder_is_no_id():
         assert len(rated(game("e4", **ids) + game("d4", "Other", **ids))["rows"]) == 2
 
 
-@pytest.mark.parametrize("other", ["SØRÉN, BO", "Soren, Bo", "Sørén,Bo", "Sørén  Bo", "Søre\u0301n, Bo"])
+@pytest.mark.parametrize("other", ["SØRÉN, BO", "Soren, Bo", "Sørén,Bo", "Sørén  Bo", "Bo Sørén", "Søre\u0301n, Bo"])
 def test_names_that_are_alike_get_a_warning_without_an_id(other):
     assert warned(rated(games(2, "Sørén, Bo") + games(2, other, 1) + games(2, "New", 2)), "names are alike") == 4
 
@@ -108,7 +108,7 @@ def test_games_without_moves_are_not_rated_among_played_ones(absent):
 
 
 def test_a_list_of_results_is_rated_without_its_byes():
-    ratings = rated(game("") + game("", "Base", "New") + game("", "Base", "Bye"))
+    ratings = rated(game("") + game("", "Base", "New") + game("", "Base", "Bye", Termination="forfeit"))
     assert [row["games"] for row in ratings["rows"]] == [2] and warned(ratings, "not played") == 1
 
 
@@ -137,7 +137,8 @@ def test_tags_may_have_typeset_quotes(quotes, encoding):
 
 
 def test_a_tag_that_cannot_be_read_is_named():
-    assert warned(rated(games() + "[FEN 8/8]\n" + game("e4")), "a tag cannot be read") == 1
+    shuffled = game("e4", FEN="bbqnnrkr/pppppppp/8/8/8/8/PPPPPPPP/BBQNNRKR w HFhf - 0 1")
+    assert warned(rated(games() + "[FEN 8/8]\n" + game("e4") + shuffled), "a tag cannot be read") == 2
 
 
 def test_only_one_variant_is_rated():

@@ -590,6 +590,7 @@ static void outline_tags(const char *text, const char *at, const char *end, Outl
         else if (is_named(&tag, "termination")) endings[0] = tag;
         else if (is_named(&tag, "terminationdetails")) endings[1] = tag;
     }
+    game->has_unreadable_tag |= !game->variant && !occupied(start); /* as in Chess960 without a Variant tag */
     if (game->round) game->round = mix(game->round) + event;
     if (game->white.fide_id == game->black.fide_id) game->white.fide_id = game->black.fide_id = 0; /* a placeholder */
     game->white.hash += mix((uint64_t)game->white.fide_id);
