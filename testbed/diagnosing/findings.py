@@ -12,7 +12,7 @@ from testbed.base.threads import stream_map
 from testbed.board.positions import Mask, Positions
 from testbed.concepts.catalogue import Concept, built_in, define
 from testbed.diagnosing.errors import ExtraErrors
-from testbed.diagnosing.gaps import Gaps, Valued
+from testbed.diagnosing.gaps import Gaps, Valued, distance_from_official
 from testbed.diagnosing.records import Finding
 from testbed.diagnosing.search import price_of, promising_traits
 from testbed.diagnosing.traits import Balance, Trait, TraitCounter
@@ -29,19 +29,21 @@ LUCK = 0.01
 GAP_OF_SEEDS = (
     0.3  # between two trained nets, as a share of their squared gap to the official net; the shipped have 0.36
 )
+LUCK_OF_ERRORS = 0.005  # of the squared gap to the official net, which a misjudgement must pass too
 SMALLEST_SHIFT = 0.03  # pawns
 
 # Two findings describe the same positions if one has this share of its positions in common with the other.
 OVERLAP = 0.6
 
 
-def least_share(valued: Valued, distance_from_official: float) -> float:
+def least_share(valued: Valued, distance: float) -> float:
     """Returns the share of the gap that a finding must pass. It is 1 if the whole gap is too small to hold one.
 
     Nets that are nearly the same, or hardly trained, differ little beside their errors. A share of that is no flaw.
+    `distance` is the better net's squared gap to the official one.
     """
     gap = Gaps(valued).total
-    return min(1.0, LUCK * max(1.0, GAP_OF_SEEDS * distance_from_official / gap)) if gap else 1.0
+    return min(1.0, LUCK * max(1.0, GAP_OF_SEEDS * distance / gap)) if gap else 1.0
 
 
 def _at_most(estimate: Estimate, limit: float) -> Estimate:
@@ -201,6 +203,7 @@ class _Measuring:
     def misjudgements(self, concepts: Sequence[Concept]) -> list[_Measured]:
         """These are of what the shifts leave unexplained."""
         errors, gaps, found = ExtraErrors(self._rest), Gaps(self._rest), []
+        least = max(self._least, LUCK_OF_ERRORS * distance_from_official(self._rest) / self._whole.total)
         for concept in concepts:
             holds = concept(self._positions)
             if (misjudging := errors.misjudging(holds, self._games)) and misjudging.is_notable:
@@ -208,7 +211,7 @@ class _Measuring:
                 shift = None if balance is None else self._whole.shift(balance, self._games)
                 # A small gap adds much to an error that is large already. Only the gap in these positions is theirs.
                 explained = _at_most(misjudging.explained, float(gaps.values**2 @ holds)).times(1 / self._whole.total)
-                found.append(_measured(concept, concept, holds, shift, explained, self._least, misjudging.ratio))
+                found.append(_measured(concept, concept, holds, shift, explained, least, misjudging.ratio))
         return found
 
 

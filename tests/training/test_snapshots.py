@@ -45,7 +45,9 @@ def test_steps_are_log_spaced_and_not_more_than_there_are():
 def test_snapshots_change_no_bit_and_never_pass_for_another_trainings(train, tmp_path):
     plain = train()
     kept = train(snapshots=3)  # trains again, since the net has none
-    assert kept == plain | {"snapshots": [f"net.npz.snapshots/step-{step:09}.npz" for step in (1, 5, 25)]}
+    snapshots = [f"net.npz.snapshots/step-{step:09}.npz" for step in (1, 5, 25)]
+    assert kept == plain | {"snapshots": snapshots, "warnings": kept["warnings"]}
+    assert "without lively_start" in kept["warnings"][-1]
     assert [each.samples for each in listed_snapshots(Path("net.npz.snapshots")).values()] == [64, 320, 1600]
     assert weights(kept["snapshots"][2]) == weights("net.npz") and not list(tmp_path.glob("*previous*"))
     assert train(snapshots=3) == kept
