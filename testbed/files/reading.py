@@ -117,6 +117,7 @@ class Source:
         self.path = path
         self.size = size  # None if only unpacking can tell
         self.suffix = Path(name).suffix.lower()
+        self.passed_over: list[str] = []  # the files of a tar archive that are not read, as far as it has been
         self._stream = stream
         self._packed = packed
 
@@ -156,13 +157,15 @@ def open_source(path: Path) -> Iterator[Source]:
                 raise BadFile(path, f"cannot be unzipped: {error}") from error
         elif compression:
             stream = stack.enter_context(_OPENERS[compression](packed))
+        source = Source(path, stream, packed, name, size)
         try:
             if tars.is_tar(_peeked(stream)):
                 joined = tars.JoinedFiles(path, cast(IO[bytes], stream), COMPRESSED, _unpacked_member)
-                stream, name, size = BufferedReader(joined), f"joined{joined.kind}", None
+                source = Source(path, BufferedReader(joined), packed, f"joined{joined.kind}", None)
+                source.passed_over = joined.passed_over
         except _DAMAGE as error:
             raise BadFile(path, f"is damaged or cut off: {error}") from error
-        yield Source(path, stream, packed, name, size)
+        yield source
 
 
 def _peeked(stream: Any) -> bytes:
@@ -237,6 +240,13 @@ def _tidied(text: bytes) -> bytes:
     return text
 
 
+def count_lines(text: bytes, end: int = -1) -> int:
+    """Counts the line ends before that offset, or all, several times as fast as `bytes.count` does."""
+    import numpy as np  # here, because commands that only read settings start without it
+
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8, end) == ord("\n")))
+
+
 def text_blocks(source: Source) -> Iterator[bytes]:
     """Yields a file's text in blocks of whole lines that end in LF. UTF-16 and UTF-32 become UTF-8.
 
@@ -266,7 +276,7 @@ def text_blocks(source: Source) -> Iterator[bytes]:
         if zero_byte >= 0:
             line = lines + text.count(b"\n", 0, zero_byte) + 1
             raise BadFile(source.path, "holds binary data, not text", f"line {line}")
-        lines += text.count(b"\n")
+        lines += count_lines(text)
         if len(unfinished_line) > LONGEST_LINE:
             raise BadFile(source.path, f"the line is longer than {LONGEST_LINE >> 20} MB", f"line {lines + 1}")
         if text:

@@ -52,6 +52,9 @@ char *write_as_typed(char *out, const char *at, const char *end);
 /* Reads a result in any of its spellings, such as 1-0, 1/2, 0.5 - 0.5 or 0:1. Returns its end, or NULL. */
 const char *read_result(const char *at, const char *end, int *white_half_points);
 
+/* The end of two sides' points that need not add up to one, as in 0-0 for a double forfeit, or NULL. */
+const char *skip_points(const char *at, const char *end);
+
 bool read_integer(const char *at, const char *end, int low, int high, int *value);
 char *write_integer(char *out, int value);
 
@@ -62,5 +65,9 @@ char *write_fen(char *out, const Position *p, int move_number);
 /* Both return NO_MOVE unless the text names exactly one legal move. */
 Move read_uci(const Position *p, const char *text, int64_t length);
 Move read_san(const Position *p, const char *text, int64_t length);
+
+/* Plays a move in coordinates at little cost, trusting that it is legal. False if the text is no such move. */
+bool play_trusted_uci(Position *p, const char *text, int64_t length);
+
 char *write_uci(char *out, Move move);
 char *write_san(char *out, const Position *p, Move move);
