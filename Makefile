@@ -77,7 +77,10 @@ REQUIREMENTS = import tomllib; project = tomllib.load(open("pyproject.toml", "rb
 TORCH ?= $(shell test "$$(uname)" != Linux || nvidia-smi -L >/dev/null 2>&1 && echo cuda || echo cpu)
 PINNED_TORCH = $(shell sed -n 's/^torch==//p' constraints.txt)
 CPU_BUILD = --no-deps torch==$(PINNED_TORCH)+cpu
-install_cpu_torch = $(PIP) $(CPU_BUILD) || $(PIP) $(CPU_BUILD) --index-url https://download.pytorch.org/whl/cpu
+PYTORCH_INDEX = --index-url https://download.pytorch.org/whl/cpu --retries 1 --timeout 15
+NO_CPU_BUILD = pip cannot get the small CPU build of torch, so it takes the one on PyPI, whose CUDA libraries are gigabytes
+# The log takes the other streams, so the notice goes to a third.
+install_cpu_torch = $(PIP) $(CPU_BUILD) || $(PIP) $(CPU_BUILD) $(PYTORCH_INDEX) || { echo "$(NO_CPU_BUILD)" >&3 && $(PIP) torch; }
 install_cuda_torch = $(PIP) torch===$(PINNED_TORCH) # with two signs, the CPU build would pass for it
 
 # A build that is there already may be the user's own choice, so it stays unless `make torch` names another.
@@ -90,7 +93,7 @@ endif
 .venv/torch: constraints.txt | .venv/light
 	@$(if $(install_$(TORCH)_torch),,$(error TORCH must be cpu or cuda))
 	@echo "Installing torch" >&2
-	@{ { $(has_torch) || $(install_$(TORCH)_torch); } && $(PIP) torch concept-erasure; } $(LOGGED)
+	@{ { $(has_torch) || $(install_$(TORCH)_torch); } && $(PIP) torch concept-erasure; } 3>&2 $(LOGGED)
 	@touch $@
 
 .venv/installed: .venv/light .venv/torch

@@ -110,7 +110,7 @@ def build_image(client: Client, recipe: ImageRecipe) -> FoundImage:
                 raise UserError("\n  ".join([f"{failure}: {event['error']}", *last_lines]))
             if line := event.get("stream", "").strip():
                 last_lines.append(line)
-                if line.startswith("Step "):
+                if line.startswith(("Step ", "Note: ")):
                     progress.note(line)
     return _surely(client, recipe.tag)
 
