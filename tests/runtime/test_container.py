@@ -162,7 +162,9 @@ def test_each_refusal_names_its_cause(engine):
     assert "the Docker engine cannot see your folders" in refusal(*SHORT_MATCH)
 
 
-def test_a_missing_gpu_is_found_before_any_build_or_other_work(engine, tiny_profile):
+@pytest.mark.parametrize("ignores_gpus", [False, True])
+def test_a_missing_gpu_is_found_before_any_build_or_other_work(engine, tiny_profile, ignores_gpus):
+    engine.ignores_gpus = ignores_gpus
     gauntlet = ["gauntlet", "queen", "--profile", tiny_profile, "--device", "cuda:1", *IN_DOCKER]
     assert "Docker has no GPU to give" in refusal(*gauntlet, env=os.environ | {"CUDA_VISIBLE_DEVICES": "5,3"})
     (config,) = engine.created

@@ -3,6 +3,7 @@
 import os
 import pty
 import termios
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -32,15 +33,41 @@ def test_it_builds_the_tag_that_python_computes_once_and_runs_it(docker_run, tor
     container = docker_run.container(*arguments, env={"HAS_GPU": "1"})
     recipe, (built,) = ImageRecipe("full", torch=torch), docker_run.calls("build")
     assert {recipe.tag, f"nnue-testbed.arguments={recipe.arguments_as_text}", f"TORCH={torch}"} <= set(built)
+    assert "--force-rm" in built  # or a failed build would leave its container
     assert container.arguments == arguments and container.environment["TESTBED_OWNER"] == "-"
     assert ("--gpus" in docker_run.calls("run")[-1]) == (torch == "cuda")
     assert docker_run("-h").returncode == 0 and not docker_run.calls("build")
 
 
-def test_a_missing_gpu_is_found_before_the_build(docker_run):
-    made = docker_run("train", "--device=cuda")
+def test_it_takes_the_chosen_image_and_builds_it_again_with_the_same_arguments(docker_run):
+    chosen = ImageRecipe("full", "debian:12@sha256:ab", "source", "x86-64-avx2", "cuda")
+    settings = {"CHOSEN": chosen.arguments_as_text}
+    assert docker_run("-h", env=settings | {"IMAGES": chosen.tag}).returncode == 0 and not docker_run.calls("build")
+    assert ["inspect", "--format", "{{.Id}}", chosen.tag] in docker_run.calls("image")
+    assert "--gpus" not in docker_run.calls("run")[0]
+
+    assert docker_run("-h", env=settings).returncode == 0
+    for_cpu, (built,) = replace(chosen, torch="cpu"), docker_run.calls("build")
+    assert {for_cpu.tag, *for_cpu.arguments_as_text.split(), "org.opencontainers.image.base.name=debian:12"} <= set(
+        built
+    )
+
+
+@pytest.mark.parametrize(
+    ("visible", "is_podman", "cards"),
+    [(None, "", "all"), (None, "1", "all"), ("0,2", "", '"device=0,2"'), ("0,2", "1", "0,2")],
+)
+def test_cards_are_named_as_the_engine_spells_them(docker_run, visible, is_podman, cards):
+    settings = {"HAS_GPU": "1", "IS_PODMAN": is_podman} | ({"CUDA_VISIBLE_DEVICES": visible} if visible else {})
+    docker_run("gpu-check", env=settings)
+    assert [words[words.index("--gpus") + 1] for words in docker_run.calls("run")] == [cards, cards]
+
+
+@pytest.mark.parametrize("is_podman", ["", "1"])
+def test_a_missing_gpu_is_found_before_the_build(docker_run, is_podman):
+    made = docker_run("train", "--device=cuda", env={"IS_PODMAN": is_podman})
     assert made.returncode == 1 and made.stderr.startswith("error: Docker has no GPU to give")
-    assert not docker_run.calls("build") and docker_run.calls("run")[0][-1] == DEFAULT_BASE
+    assert not docker_run.calls("build") and DEFAULT_BASE in docker_run.calls("run")[0]
 
 
 @pytest.mark.parametrize("is_podman", ["", "1"])

@@ -135,7 +135,7 @@ class DockerEngine(ImageStore, socketserver.ThreadingUnixStreamServer):
         self.containers, self.created, self.complaints = {}, [], []
         self.security, self.limits_cpu, self.sees_our_files = [], True, True
         self.kills_for_memory = self.notices_memory = False
-        self.has_gpu = self.is_rootless_podman = False
+        self.has_gpu = self.ignores_gpus = self.is_rootless_podman = False
         self._unpacking = threading.Lock()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
@@ -183,10 +183,10 @@ class DockerEngine(ImageStore, socketserver.ThreadingUnixStreamServer):
 
     def ContainerStart(self, name, **_):
         config = self.containers[name]["config"]
-        if config["HostConfig"].get("DeviceRequests") and not self.has_gpu:
+        if config["HostConfig"].get("DeviceRequests") and not (self.has_gpu or self.ignores_gpus):
             return 500, {"message": 'could not select device driver "" with capabilities: [[gpu]]'}
         (program,) = config["Entrypoint"]
-        programs = {"python": [sys.executable], "testbed": [sys.executable, "-m", "testbed"], "echo": ["echo"]}
+        programs = {"python": [sys.executable], "testbed": [sys.executable, "-m", "testbed"], "sh": ["sh"]}
         command = programs[program] + config["Cmd"]
         environment = self._environment_of(config["Image"]) | dict(setting.split("=", 1) for setting in config["Env"])
         # These take its output whether or not a client listens.
@@ -204,7 +204,10 @@ class DockerEngine(ImageStore, socketserver.ThreadingUnixStreamServer):
 
     def _environment_of(self, image):
         if not (labels := self.labels_of(image)):  # the base image
-            return {"PATH": os.defpath}
+            tool = self._folder / "nvidia-smi"
+            tool.write_text(f"#!/bin/sh\nexit {0 if self.has_gpu else 127}\n")
+            tool.chmod(0o755)
+            return {"PATH": f"{self._folder}:{os.defpath}"}
         kind = kind_of_tag(labels["nnue-testbed.tag"])
         with self._unpacking:
             return environment_of(kind, self._folder / kind, self._stockfish)

@@ -17,6 +17,10 @@ from testbed.base.spelling import spelled
 Client = Any  # the SDK has no type annotations
 
 
+def no_gpu_remedy() -> str:
+    return f"Docker has no GPU to give. Install NVIDIA's Container Toolkit, or use {spelled('--device=cpu')}"
+
+
 def _remedy(reply: str) -> str | None:
     """Returns what the user can do about this refusal of the engine, if we know."""
     if "bind source path does not exist" in reply:
@@ -28,7 +32,7 @@ def _remedy(reply: str) -> str | None:
     if "Minimum memory limit" in reply:
         return "TESTBED_CONTAINER_MB is too small; it counts megabytes"
     if any(sign in reply for sign in ("could not select device driver", "nvidia-container", "CDI device")):
-        return f"Docker has no GPU to give. Install NVIDIA's Container Toolkit, or use {spelled('--device=cpu')}"
+        return no_gpu_remedy()
     return None
 
 

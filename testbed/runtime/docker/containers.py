@@ -15,7 +15,7 @@ from testbed.matches.pairs import engine_pair_mb
 from testbed.matches.ratings import MatchResult
 from testbed.runtime.cache import Finished, MadeWith, RuntimeFacts
 from testbed.runtime.device_check import CheckDevice
-from testbed.runtime.docker.client import connect
+from testbed.runtime.docker.client import connect, no_gpu_remedy
 from testbed.runtime.docker.images import FoundImage, base_of, built_image, chosen_recipe, find_image, image_of
 from testbed.runtime.docker.life_cycle import RUN_LABEL, ContainerTask, Launcher, label_of, memory_remedy
 from testbed.runtime.docker.messages import Outcome, Request
@@ -124,16 +124,18 @@ class Containers(Runtime):
         return recipe
 
     def _check_for_gpu(self, recipe: ImageRecipe, device: Device) -> None:
-        """Starts the bare base image with that device, which an engine without a GPU refuses."""
+        """Looks for the card in the bare base image, because some engines ignore a request that they cannot meet."""
+        script = """nvidia-smi -L >/dev/null 2>&1; echo '{"status":' $? '}'"""
         task = ContainerTask(
             "the check for a GPU",
             base_of(self._client, recipe).id,
-            ["echo", json.dumps({"has_started": True})],
+            ["sh", "-c", script],
             Sandbox(1, SPARE_MB, device=device),
             machine.cache_folder() / "cards",
-            is_answer=lambda event: "has_started" in event,
+            is_answer=lambda event: "status" in event,
         )
-        self._launcher.run(task)
+        if self._launcher.run(task).event["status"]:
+            raise UserError(no_gpu_remedy())
 
     def _run_container(self, name: str, work: WithFiles, image: Image, sandbox: Sandbox, claim: Path) -> Outcome:
         """`sandbox` has the work's folder, and gets its input files here."""
