@@ -1,12 +1,16 @@
 """Named arrays with a versioned JSON header, in NumPy's .npz container. Nothing is ever unpickled."""
 
+import hashlib
 import io
 import json
+import lzma
+import shutil
+import tempfile
 import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +22,14 @@ from testbed.base.errors import BadFile
 from testbed.base.records import Plain, Record
 from testbed.base.threads import syntax_tree_lock
 from testbed.files.atomic import atomic_write
+from testbed.files.hashes import remembered, remembered_sha256
 from testbed.files.reading import open_source
 from testbed.files.versioned import Kind, check_version, checked
 
 Arrays = dict[str, NDArray[Any]]
 VERSION = 1
 _ZIP_MAGIC = b"PK\x03\x04"
+_MOST_BYTES_TO_UNPACK = 1 << 30  # more than any net or sample has
 
 # What NumPy and zipfile raise for a file that is not what it claims to be.
 _DAMAGE = (
@@ -37,20 +43,50 @@ _DAMAGE = (
     tokenize.TokenError,
     zipfile.BadZipFile,
     zlib.error,
+    lzma.LZMAError,
 )
+
+
+class _Member(zipfile.ZipInfo):
+    def FileHeader(self, zip64: bool | None = None) -> bytes:
+        """Returns the header that Python writes since 3.11.4. Earlier ones give another version, and the sizes."""
+        self.create_version = self.extract_version = 45
+        header = super().FileHeader(zip64)
+        return header[:18] + b"\xff" * 8 + header[26:]
 
 
 def write_arrays(
     path: Path, kind: str, header: Record | None, arrays: Mapping[str, NDArray[Any]], *, compress: bool = False
 ) -> None:
-    """Writes an archive. The same content gives the same bytes, with one version of Python."""
+    """Writes an archive. The same content gives the same bytes, unless another zlib compresses it."""
     text = json.dumps({"kind": kind, "version": VERSION, **(header.plain() if header else {})})
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, array in {"header": np.frombuffer(text.encode(), np.uint8), **arrays}.items():
-            member = zipfile.ZipInfo(f"{name}.npy")
+            member = _Member(f"{name}.npy")
             member.compress_type = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
             with archive.open(member, "w", force_zip64=True) as stream:
                 np.lib.format.write_array(stream, array, allow_pickle=False)
+
+
+def content_sha256(path: Path) -> str:
+    """Returns the hash by which to know a file. An .npz goes by the bytes that `write_arrays` gives it uncompressed."""
+    of_bytes = remembered_sha256(path)
+    with suppress(*_DAMAGE):  # whatever reads the file will say what is wrong with it
+        if _is_npz(path):
+            return remembered(of_bytes, lambda: _uncompressed_sha256(path))
+    return of_bytes
+
+
+def _uncompressed_sha256(path: Path) -> str:
+    with zipfile.ZipFile(path) as source, tempfile.TemporaryFile() as file:
+        if sum(member.file_size for member in source.infolist()) > _MOST_BYTES_TO_UNPACK:
+            raise ValueError("it is too large to unpack")
+        with zipfile.ZipFile(file, "w") as copy:
+            for name in source.namelist():
+                with source.open(name) as content, copy.open(_Member(name), "w", force_zip64=True) as stream:
+                    shutil.copyfileobj(content, stream)
+        file.seek(0)
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_arrays(path: Path, kind: str, limit_mb: int | None = None) -> Arrays:

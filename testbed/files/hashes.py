@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -53,12 +53,17 @@ def remembered_sha256(path: Path, most_mb: int | None = None) -> str:
     """Hashes a large file once, for as long as the file system says it is untouched."""
     if path.stat().st_size < 1 << 24:
         return sha256_of(path, most_mb)
-    memo = cache_folder() / "hashes" / f"{_stamp(path)}{most_mb or ''}"
+    return remembered(f"{_stamp(path)}{most_mb or ''}", lambda: sha256_of(path, most_mb))
+
+
+def remembered(key: str, compute_sha256: Callable[[], str]) -> str:
+    """Returns the hash that the cache has under this key, and computes it if there is none."""
+    memo = cache_folder() / "hashes" / key
     with suppress(OSError):
         digest = memo.read_text()
         if len(digest) == 64:
             return digest
-    digest = sha256_of(path, most_mb)
+    digest = compute_sha256()
     with suppress(BadFile), atomic_write(memo, durable=False) as file:
         file.write(digest.encode())
     return digest

@@ -13,6 +13,7 @@ from testbed.base import machine
 from testbed.base.errors import BadFile
 from testbed.base.job import Job, Output
 from testbed.base.records import Record
+from testbed.files.archives import content_sha256
 from testbed.files.hashes import quick_identity, remembered_sha256
 from testbed.files.migrations import lasting_key
 from testbed.files.versioned import StoredRecord
@@ -63,7 +64,7 @@ class Finished(Generic[Output]):
 
 
 def folder_of(job: Job[Output]) -> Path:
-    identify = quick_identity if job.READS_FILES_IN_PART else remembered_sha256
+    identify = quick_identity if job.READS_FILES_IN_PART else content_sha256
     hashes = {name: identify(path) for name, path in job.files.items()}
     return machine.cache_folder() / job.CACHE_NAME / lasting_key(job.VERSION, job.cache_settings(), hashes)
 
