@@ -3,6 +3,10 @@
 import os
 import sys
 
+from testbed.base.kernels import pin_kernels
+
+pin_kernels()
+
 # Both libraries read these as they load, so this cannot wait.
 if sys.platform == "darwin":
     # Apple's BLAS cannot be limited later, and its threads would change the order of sums.

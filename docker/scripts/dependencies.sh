@@ -1,8 +1,8 @@
 #!/bin/sh
 # The pinned Python packages of one image, or of the stage that builds the wheel. torch.sh installs torch.
 set -eu
-engine="backports.zstd charset-normalizer chess filelock jinja2 joblib matplotlib numpy platformdirs pydantic rich scipy tomli-w typer"
-trainer="$engine concept-erasure lightgbm numba scikit-learn threadpoolctl"
+engine="backports.zstd charset-normalizer chess filelock jinja2 joblib matplotlib numpy platformdirs pydantic rich scipy threadpoolctl tomli-w typer"
+trainer="$engine concept-erasure lightgbm numba scikit-learn"
 case $1 in
 wheel) packages=setuptools ;;
 engine) packages=$engine ;;

@@ -3,6 +3,7 @@
 import os
 import platform
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -111,13 +112,11 @@ def workers(asked: int | None, each_mb: int = 1) -> int:
 
 def cpu_field(name: str) -> str:
     """Returns the value of a field of /proc/cpuinfo, or nothing where there is no such file."""
-    info = Path("/proc/cpuinfo")
-    if not info.exists():
-        return ""
-    for line in info.read_text().splitlines():
-        key, _, value = line.partition(":")
-        if key.strip() == name:
-            return value.strip()
+    with suppress(OSError), Path("/proc/cpuinfo").open() as lines:  # which is slow to read whole with many cores
+        for line in lines:
+            key, _, value = line.partition(":")
+            if key.strip() == name:
+                return value.strip()
     return ""
 
 

@@ -61,6 +61,7 @@ def measure(net: Net, positions: Positions, labels: Indices, jobs: int) -> Momen
 
 def leace(moments: Moments, cross_covariance: Matrix) -> Matrix:
     """Returns the matrix that LEACE takes from the identity, so that nothing covaries with the labels any more."""
+    torch.set_num_threads(1)  # so that the number of cores changes no bit
     fitter = LeaceFitter(
         *cross_covariance.shape,
         dtype=torch.float64,

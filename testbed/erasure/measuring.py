@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from testbed.base.errors import UserError
+from testbed.base.threads import one_blas_thread
 from testbed.board.games import with_games
 from testbed.board.positions import Mask, Positions
 from testbed.concepts.catalogue import Concept
@@ -69,6 +70,7 @@ class ErasureSplit:
         return float(np.mean(fold_accuracies(probe, features, self.labels[rows], self.tenths[rows], self.seed, jobs)))
 
 
+@one_blas_thread()
 def erase_concept(
     net: Net, concept: Concept, positions: Positions, seed: int, jobs: int
 ) -> tuple[Net, Net, ErasureFindings]:

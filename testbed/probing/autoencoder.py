@@ -14,6 +14,7 @@ from torch.nn import functional
 from testbed.base import progress, seeds
 from testbed.base.errors import BadFile, NewerFormat
 from testbed.base.records import Record
+from testbed.base.threads import one_blas_thread
 from testbed.board.positions import Positions
 from testbed.concepts.catalogue import AUTOENCODER_CONCEPTS, built_in
 from testbed.files.archives import read_arrays, read_header, write_arrays
@@ -49,6 +50,26 @@ class _SumOfRows(nn.Module):
         return functional.embedding_bag(bits, self.rows, first_bits, mode="sum") + self.bias
 
 
+class _Product(torch.autograd.Function):
+    """A matrix product by NumPy. torch's own is slow in the one mode that rounds alike on all processors."""
+
+    @staticmethod
+    def forward(context: Any, left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+        context.factors = left.detach().numpy(), right.detach().numpy()
+        return torch.from_numpy(np.matmul(*context.factors))
+
+    @staticmethod
+    def backward(context: Any, *slopes: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        (left, right), slope = context.factors, slopes[0].numpy()
+        return torch.from_numpy(slope @ right.T), torch.from_numpy(slope.T @ left).T
+
+
+class _Linear(nn.Linear):
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        product: torch.Tensor = _Product.apply(inputs, self.weight.T)
+        return product + self.bias
+
+
 def _stack(layers: Sequence[nn.Module], sizes: Sequence[int], *, normalised: bool) -> nn.Sequential:
     """Returns the layers with a ReLU between each two. `sizes` are the outputs of all but the last."""
     stack = nn.Sequential()
@@ -68,8 +89,8 @@ class Autoencoder:
         self._settings = settings
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seeds.derive(settings.seed, "autoencoder"))
-            inward = [_SumOfRows(BITS, WIDE), nn.Linear(WIDE, NARROW), nn.Linear(NARROW, CODE)]
-            outward = [nn.Linear(CODE, NARROW), nn.Linear(NARROW, WIDE), nn.Linear(WIDE, BITS)]
+            inward = [_SumOfRows(BITS, WIDE), _Linear(WIDE, NARROW), _Linear(NARROW, CODE)]
+            outward = [_Linear(CODE, NARROW), _Linear(NARROW, WIDE), _Linear(WIDE, BITS)]
         if settings.hurried:
             mean_board = _boards(at_most(training, MOST_VALIDATION, settings.seed, "mean board")).mean(dim=0)
             outward[-1].bias.data = torch.logit(mean_board, eps=1e-4)
@@ -142,6 +163,7 @@ class Autoencoder:
         return AutoencoderEpoch(epoch=epoch, loss=loss, accuracy=accuracy, probes=scores)
 
 
+@one_blas_thread()
 def run_autoencoder(positions: Positions, settings: AutoencoderSettings, checkpoint: Path, jobs: int) -> AutoencoderRun:
     """Trains on two thirds of the games, and measures and probes on the rest."""
     is_unseen = folds_of(positions, seeds.derive(settings.seed, "autoencoder"), 3) == 0

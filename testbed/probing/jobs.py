@@ -23,7 +23,7 @@ class ProbeNet(Job[ProbeScores]):
     """Runs every probe on one net, or on one baseline in its place."""
 
     CACHE_NAME = "probed"
-    VERSION = 2
+    VERSION = 3
     IMAGE = "trainer"
 
     net: Path | Untrained
@@ -55,7 +55,7 @@ class ProbeNet(Job[ProbeScores]):
 @dataclass(frozen=True, kw_only=True)
 class TrainAutoencoder(Job[AutoencoderRun]):
     CACHE_NAME = "autoencoded"
-    VERSION = 3
+    VERSION = 4
     IMAGE = "trainer"
 
     label: str = "the autoencoder"

@@ -132,6 +132,7 @@ def test_a_slurm_cluster_plays_the_same_games(slurm, stockfish, book):
     )
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     assert "#SBATCH -p chess" in Path("job.sh").read_text() and "tls://127.0.0.1" in Path("job.sh").read_text()
+    assert "unset OPENBLAS_CORETYPE" in Path("job.sh").read_text()  # which would crash a node without AVX2
 
 
 def test_a_slurm_cluster_refuses_a_client_without_its_certificate(slurm):

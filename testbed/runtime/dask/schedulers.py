@@ -16,6 +16,7 @@ from pydantic import Field
 
 from testbed.base import machine
 from testbed.base.errors import BadFile, UserError, quoted
+from testbed.base.kernels import AVX2_SETTINGS
 from testbed.base.settings import Settings
 from testbed.files.paths import with_home
 from testbed.files.reading import read_toml
@@ -82,6 +83,8 @@ def _slurm_scheduler(path: Path, description: SlurmDescription) -> Any:
     try:
         options["scheduler_options"] = {**options.get("scheduler_options", {}), **_NO_DASHBOARD}
         options["worker_extra_args"] = [*options.get("worker_extra_args", ()), *_NO_WORKER_DASHBOARD, *_PRELOADS]
+        # A job inherits our environment, but its node may lack AVX2. The preload sets these again if it has it.
+        options["job_script_prologue"] = [f"unset {' '.join(AVX2_SETTINGS)}", *options.get("job_script_prologue", ())]
         return SLURMCluster(**options, security=True)
     except (TypeError, ValueError, RuntimeError, OSError) as error:
         raise BadFile(path, f"does not describe a SLURM cluster: {error}") from error
