@@ -4,7 +4,7 @@ import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import metadata
+from importlib import metadata, util
 
 from testbed.base import machine
 from testbed.base.errors import UserError
@@ -61,7 +61,8 @@ def _torch() -> str:
 
 
 def _cuda() -> str:
-    _torch()
+    if not util.find_spec("torch"):
+        raise UserError("it needs torch")
     import torch
 
     from testbed.training.cuda.cards import usable_cards
@@ -73,6 +74,8 @@ def _cuda() -> str:
 
 
 def _docker() -> str:
+    if machine.is_in_image():
+        return "this is one of the testbed's images, in which jobs run as plain processes"
     from testbed.runtime.docker.client import connect
 
     return f"engine {connect().version()['Version']}"

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import runpy
 import signal
 import stat
 import sys
@@ -141,6 +142,16 @@ def _save_when_stopped() -> None:
     end_with_owner()
 
 
+def _run_script(script: str = "", *arguments: str) -> None:
+    """Runs `docker/run python SCRIPT` in this process, so that it ends with its owner and its outputs are guarded."""
+    if not Path(script).is_file():
+        _fail(_about_file(f"{script}: is not a file", script) if script else "name a script, as in `python mine.py`")
+    sys.argv = [script, *arguments]
+    sys.path.insert(0, str(Path(script).resolve().parent))
+    with guarding_outputs():
+        runpy.run_path(script, run_name="__main__")
+
+
 def main() -> None:
     _save_when_stopped()
     # BLAS threads that spin at start-up would take time from the engines.
@@ -148,6 +159,8 @@ def main() -> None:
     _open_closed_streams()
     # With line buffering, a reader that has gone or a full disk is noticed while it can still be reported.
     sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
+    if machine.is_in_image() and sys.argv[1:2] == ["python"]:
+        return _run_script(*sys.argv[2:])
     try:
         with guarding_outputs():
             app(prog_name=program())

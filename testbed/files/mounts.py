@@ -25,15 +25,19 @@ _scratch: Path | None = None
 def guarding_outputs() -> Iterator[None]:
     """In one of our images, makes `check_lasting` refuse what would be lost.
 
-    Temporary files may be lost. They get a folder of their own, which tells them from an output in /tmp.
+    Temporary files may be lost. They get a folder of their own, which tells them from an output in /tmp. A cache that
+    would be lost moves there too, which tells its files from an output in the cache's usual folder.
     """
     global _scratch
     if not machine.is_in_image():
         yield
         return
-    usual = tempfile.gettempdir()
+    usual, cache = tempfile.gettempdir(), _real(machine.cache_folder())
+    is_read_only = cache.exists() and not os.access(cache, os.W_OK)  # as the engine image's own is
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         tempfile.tempdir, _scratch = folder, _real(Path(folder))
+        if not (_is_shared(cache) or is_read_only):
+            os.environ["TESTBED_CACHE"] = str(_scratch / "cache")
         try:
             yield
         finally:
@@ -41,13 +45,11 @@ def guarding_outputs() -> Iterator[None]:
 
 
 def check_lasting(file: Path) -> None:
-    """Refuses a file that would not outlive this container. The cache may go, because it can be made again."""
+    """Refuses a file that would not outlive this container."""
     if _scratch is None:
         return
     folder = _real(file).parent
-    if folder.is_relative_to(_scratch) or folder.is_relative_to(_real(machine.cache_folder())):
-        return
-    if not _is_shared(folder):
+    if not (folder.is_relative_to(_scratch) or _is_shared(folder)):
         raise UserError(f"{folder}: what is written here would be lost with the container. {_how_to_share(file)}")
 
 

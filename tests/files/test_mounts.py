@@ -1,5 +1,6 @@
 """Commands in one of our images, whose mounts are staged by a table of our own."""
 
+import os
 import signal
 import sys
 from pathlib import Path
@@ -7,6 +8,9 @@ from pathlib import Path
 import chess
 import pytest
 
+from testbed.base import machine
+from testbed.base.errors import UserError
+from testbed.cli import checkup
 from testbed.cli.main import main
 from testbed.files import mounts
 
@@ -38,6 +42,7 @@ def work(tmp_path, monkeypatch):
     folder.mkdir()
     monkeypatch.chdir(folder)
     monkeypatch.setenv("TESTBED_IN_IMAGE", "1")
+    monkeypatch.setenv("TESTBED_CACHE", os.environ["TESTBED_CACHE"])  # a command may move it, and this undoes that
     monkeypatch.setattr(mounts, "MOUNT_TABLE", tmp_path / "mountinfo")
     mount(("/home/user", folder, "ext4"))
     return folder
@@ -87,6 +92,36 @@ def test_without_a_shared_folder_the_default_output_is_refused(testbed, work, co
     error = testbed(*command.split())
     assert error.startswith(f"{work}/runs") and "sees no folder of yours" in error and '-v "$PWD":/work' in error
     assert not list(work.iterdir())
+
+
+@pytest.mark.parametrize("command", ["match classical regular --out .cache/x", "export regular .cache/x/a.npz"])
+def test_an_output_in_a_cache_that_would_be_lost_is_refused(testbed, work, monkeypatch, command):
+    monkeypatch.setenv("TESTBED_CACHE", str(work / ".cache"))
+    mount()
+    assert testbed(*command.split()).startswith(f"{work}/.cache/x: {LOST}") and not list(work.iterdir())
+
+
+def test_a_cache_that_would_be_lost_still_takes_the_files_of_jobs(work):
+    with mounts.guarding_outputs():
+        mounts.check_lasting(machine.cache_folder() / "trained/0123/net.npz")
+        assert machine.cache_folder().is_relative_to(mounts.tempfile.gettempdir())
+
+
+def test_a_script_runs_with_its_arguments_and_neighbours_and_its_outputs_are_guarded(testbed, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    Path("neighbour.py").write_text("NET = 'regular'")
+    Path("mine.py").write_text(
+        "import sys, neighbour\nfrom testbed import api\n"
+        "if __name__ == '__main__':\n    api.save_net(api.load_net(neighbour.NET), sys.argv[1])\n    sys.exit(0)"
+    )
+    assert not testbed("python", "mine.py", "a.npz") and Path("a.npz").exists()
+    with pytest.raises(UserError, match=LOST):
+        testbed("python", "mine.py", "../a.npz")
+    assert "sees only" in testbed("python", "../mine.py") and "name a script" in testbed("python")
+
+
+def test_doctor_asks_for_no_engine_inside_an_image(work):
+    assert "plain processes" in checkup._docker()
 
 
 def test_a_command_that_writes_nothing_needs_no_shared_folder(testbed):

@@ -186,7 +186,9 @@ def test_the_full_image_plays_the_default_gauntlet_offline_for_a_user_with_no_na
     # Without the time limit of `run`, which a slow machine would pass.
     outside = json.loads(subprocess.check_output([*COMMAND, "gauntlet", "bishop_pair", "--json"]))
     assert inside["verdict"] == outside["verdict"] and all(net["shipped"] for net in inside["training"])
-    assert len(inside["provenance"]["matches"]) == 3
+    assert len(inside["provenance"]["matches"]) == 3 and inside["probes"] == outside["probes"]
+    assert inside["provenance"]["positions"] == outside["provenance"]["positions"]
+    assert len(run("compare", work / inside["folder"], outside["folder"])["studies"]) == 1
     for match in inside["provenance"]["matches"]:
         games = [
             Path(folder, match, "games.pgn").read_bytes() for folder in (work / inside["folder"], outside["folder"])
@@ -206,10 +208,21 @@ def test_the_full_image_refuses_an_output_outside_its_mounted_folder(image, tmp_
         ({"/work": tmp_path}, ["--out", "../mine"], "sees only /work."),
         ({"/work": tmp_path}, ["--out", "/tmp"], "sees only /work."),
         ({}, [], "sees no folder of yours."),
+        ({}, ["--out", ".cache/x"], "sees no folder of yours."),
     ):
         made = image("full").contain(Container(mounts, "/work", {}, [*MATCH, *out]))
         assert made.returncode == 1 and "would be lost with the container" in made.stderr and seen in made.stderr
         assert "Playing" not in made.stderr
+
+
+def test_the_full_image_runs_a_script_with_a_concept_in_python(image, work):
+    (work / "mine.py").write_text(
+        "from testbed import api\n"
+        "def check(board):\n"
+        "    return board.is_check()\n"
+        "print(api.labels(check, api.from_fens(['4k3/8/8/8/8/8/8/r3K3 w - - 0 1'])).sum())\n"
+    )
+    assert image("full").run_in(work, "python", "mine.py").split() == ["1"]
 
 
 def test_docker_run_keeps_any_spelling_of_a_path_and_takes_further_folders(image, work, tmp_path):
