@@ -111,11 +111,11 @@ def _trained(job: trainer.Training, out: Path, runtime: Runtime, *, is_in_contai
 
 
 def check_gpu(
-    data: File | Sequence[File] = (), *, profile: File = "paper", device: str = "cuda", jobs: int | None = None
+    data: File | Sequence[File] = (), *, profile: File = defaults.PROFILE, device: str = "cuda", jobs: int | None = None
 ) -> "GpuFindings":
     """Checks and times a card with the profile's recipe. Without data, it uses games of the shipped net.
 
-    >>> api.check_gpu(profile="laptop")["passed"]  # doctest: +SKIP
+    >>> api.check_gpu(profile="paper")["passed"]  # doctest: +SKIP
     True
     """
     need_torch()

@@ -101,7 +101,7 @@ def _gpu_lines(found: "GpuFindings") -> list[str]:
 
 def gpu_check(
     data: options.Data = None,
-    profile: options.Profile = "paper",
+    profile: options.Profile = defaults.PROFILE,
     device: Annotated[str, Option(metavar="cuda|cuda:N", help="The card to check.")] = "cuda",
     jobs: Jobs = None,
     as_json: AsJson = False,

@@ -21,7 +21,7 @@ class EraseConcept(Job[ErasureFindings]):
     """Writes the erased net and its random control."""
 
     CACHE_NAME = "erased"
-    VERSION = 3
+    VERSION = 4
     IMAGE = "trainer"
 
     net: Path
@@ -34,7 +34,7 @@ class EraseConcept(Job[ErasureFindings]):
         return 1000 + holding_mb(self.positions)
 
     def run(self, place: Workplace) -> ErasureFindings:
-        need_torch()
+        need_torch("concept-erasure")
         from testbed.erasure.measuring import erase_concept
 
         net, positions = read_net(self.net), read_sample(self.positions)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from testbed.base import seeds
+from testbed.nnue.architecture import FEATURES, FEATURES_PER_KING
 from testbed.training import model
 from testbed.training.batch import Batch
 from testbed.training.model import Floats
@@ -34,7 +35,7 @@ class Disagreement:
         return f"outputs differ by {self.outputs:.0e}, gradients by {self.gradient:.0e} and a step by {self.step:.0e}"
 
 
-def trial_state(width: int) -> State:
+def trial_state(width: int, king_sets: int) -> State:
     """Returns a state like the middle of a training: the shared parts are in play, and some weights are at
     their limits.
 
@@ -48,6 +49,9 @@ def trial_state(width: int) -> State:
     for dense in (p.a_bias, p.b_bias, p.out_weights, p.out_bias):
         dense += random.normal(0, 0.1, dense.shape)
     p.a_weights[0, 0], p.b_weights[0, 0], p.out_weights[0, :4] = 9, -9, 9
+    # A backend may step the rows that no batch uses, or skip them. Zeros stay the same either way.
+    for table in (p.rows, p.psqt):
+        table[king_sets * FEATURES_PER_KING : FEATURES] = 0
     model.clip(p)
     state.slow[:] = 1.001 * state.weights
     state.square[:] = 1e-10
@@ -64,10 +68,10 @@ def _worst(ours: Floats, reference: Floats, width: int) -> float:
 
 
 def disagreement(
-    ours: Callable[[State], Backend], reference: Callable[[State], Backend], width: int, batch: Batch
+    ours: Callable[[State], Backend], reference: Callable[[State], Backend], width: int, batch: Batch, king_sets: int
 ) -> Disagreement:
     """Takes two steps, of which the second uses Lookahead and is the first to be replayed from a CUDA graph."""
-    start = trial_state(width)
+    start = trial_state(width, king_sets)
 
     def trial(make: Callable[[State], Backend]) -> tuple[Floats, Floats, Floats]:
         backend = make(deepcopy(start))

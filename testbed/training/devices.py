@@ -65,6 +65,6 @@ def open_backend(
 
     with reserved_card(device) as card:
         try:
-            yield checked_backend(state, width, f"cuda:{card}", example)
+            yield checked_backend(state, width, f"cuda:{card}", example, king_sets)
         except torch.OutOfMemoryError as error:
             raise UserError(f"cuda:{card} ran out of memory; use a smaller batch, or a card that is free") from error

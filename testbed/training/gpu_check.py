@@ -49,20 +49,24 @@ class _Trials:
 
     def __init__(self, data: TrainingData, device: str, cores: int, example: Batch) -> None:
         self._data, self._cores, self._width = data, cores, data.recipe.width
-        self.uses_kernels = type(checked_backend(self.start().state, self._width, device, example)) is not TorchBackend
-        kind = partial(kernel_backend, samples=len(example)) if self.uses_kernels else TorchBackend
+        king_sets = data.recipe.king_sets
+        chosen = checked_backend(self.start().state, self._width, device, example, king_sets)
+        self.uses_kernels = type(chosen) is not TorchBackend
+        kind = partial(kernel_backend, samples=len(example), king_sets=king_sets) if self.uses_kernels else TorchBackend
         self.backend = partial(kind, width=self._width, device=device)
 
     def start(self) -> Checkpoint:
         return Checkpoint(State.at_start(self._width, 1, self._data.recipe.lively_start))
 
-    def train(self, run: Checkpoint, last_step: int, label: str) -> float:
-        """Returns the seconds that it took."""
+    def train(self, run: Checkpoint, last_step: int, label: str, *, loader_first: bool = False) -> float:
+        """Returns the seconds that it took. `loader_first` leaves out the loader's start, and with it one batch."""
         loop = TrainingLoop(run, self.backend(run.state), self._data, save=lambda _: None)
-        started = time.perf_counter()
         with closing(SampleStream(self._data, 1, None, run.cursor, self._cores)) as stream:
+            if loader_first:
+                stream.next_batch()
+            started = time.perf_counter()
             loop.advance(stream, last_step, label, self._cores)
-        return time.perf_counter() - started
+            return time.perf_counter() - started
 
     def weights(self, run: Checkpoint, label: str) -> np.ndarray:
         self.train(run, REPEATED_STEPS, label)
@@ -83,7 +87,8 @@ def check_gpu(data: TrainingData, device: Device, cores: int) -> GpuFindings:
         ready = [make_batch(stream.next_batch(), grouped_kings=recipe.grouped_kings) for _ in range(8)]
     with reserved_card(device) as card:
         trials = _Trials(data, f"cuda:{card}", cores, ready[0])
-        against_cpu = disagreement(trials.backend, partial(CpuBackend, width=recipe.width), recipe.width, ready[0])
+        on_cpu = partial(CpuBackend, width=recipe.width, king_sets=recipe.king_sets)
+        against_cpu = disagreement(trials.backend, on_cpu, recipe.width, ready[0], recipe.king_sets)
         first = trials.weights(trials.start(), "Training a net")
         again = trials.weights(trials.start(), "Training it again")
         resumed = trials.weights(trials.interrupted(), "Resuming")
@@ -91,7 +96,7 @@ def check_gpu(data: TrainingData, device: Device, cores: int) -> GpuFindings:
         step_rate = speed.step_rate(trials.backend(trials.start().state), ready, TIMED_SECONDS / 2)
         loader_rate = speed.loader_rate(data, cores, TIMED_SECONDS / 2)
         steps = 1 + int(TIMED_SECONDS * min(step_rate, loader_rate) / recipe.batch)
-        rate = steps * recipe.batch / trials.train(trials.start(), steps, "Timing real training")
+        rate = steps * recipe.batch / trials.train(trials.start(), steps, "Timing real training", loader_first=True)
     same_twice, resumes = np.array_equal(first, again), np.array_equal(first, resumed)
     return GpuFindings(
         card=torch.cuda.get_device_name(card),

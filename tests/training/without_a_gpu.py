@@ -5,10 +5,12 @@
 
 import os
 import sys
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
 
+from testbed.nnue.architecture import KING_BUCKETS
 from testbed.training import model
 from testbed.training.batch import make_batch
 from testbed.training.recipe import Recipe
@@ -33,8 +35,12 @@ def interpret():
     transformer.SEGMENT = tl.constexpr(5)
     layer_a.TILE = head.TILE = tl.constexpr(2)
     layer_a.SAMPLES_FOR_A_FORWARD_TURN = layer_a.SAMPLES_FOR_A_BACKWARD_TURN = head.SAMPLES_FOR_A_TURN = 9
-    batch = make_batch(GAMES[np.r_[: len(GAMES) : len(GAMES) // 11, :5]], grouped_kings="grouped" in sys.argv)
-    start, ours, theirs = trial_state(6), KernelBackend(trial_state(6), 6, "cpu"), CpuBackend(trial_state(6), 6)
+    recipe = Recipe(grouped_kings="grouped" in sys.argv)
+    batch = make_batch(GAMES[np.r_[: len(GAMES) : len(GAMES) // 11, :5]], grouped_kings=recipe.grouped_kings)
+    # No row starts at zero, so a step of one that is not in use would show.
+    start = trial_state(6, KING_BUCKETS)
+    ours = KernelBackend(deepcopy(start), 6, "cpu", recipe.king_sets)
+    theirs = CpuBackend(deepcopy(start), 6, king_sets=recipe.king_sets)
     for backend in (ours, theirs):
         backend.step(batch, 600, learning_rate=1e-2, king_decay=1)  # with Lookahead
     np.testing.assert_allclose(ours.take_losses(), theirs.take_losses(), rtol=1e-5)
@@ -72,8 +78,8 @@ def compile_all():
 
     driver.set_active(AbsentCard())
     launch, JITFunction.run = JITFunction.run, only_compile
-    for capability, width in ((80, 96), (90, 1024)):  # noqa: B007
-        KernelBackend(State.at_start(width, 1), width, "cpu").step(make_batch(GAMES[:1024]), 1, 1e-3, 0)
+    for capability, width, king_sets in ((80, 96, 8), (90, 1024, 32)):  # noqa: B007
+        KernelBackend(State.at_start(width, 1), width, "cpu", king_sets).step(make_batch(GAMES[:1024]), 1, 1e-3, 0)
 
 
 {"interpret": interpret, "compile": compile_all}[sys.argv[1]]()

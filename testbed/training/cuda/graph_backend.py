@@ -1,7 +1,10 @@
 """Keeps a card busy: batches are copied ahead from pinned memory, and a step is one replay of a CUDA graph."""
 
+import gc
 import itertools
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
@@ -17,6 +20,18 @@ STEPS_AHEAD = 8
 
 # Starting a recording empties torch's memory cache on every card, which would break another thread's recording.
 _recording = threading.Lock()
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A recording fails if the garbage collector frees an earlier graph during it (pytorch#161037)."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _StepInput:
@@ -62,9 +77,9 @@ class _RecordedStep:
 class GraphBackend(KernelBackend):
     """Every step takes a batch of `samples`. Use it in the thread that made it, whose current card it sets."""
 
-    def __init__(self, state: State, width: int, device: str, samples: int) -> None:
+    def __init__(self, state: State, width: int, device: str, samples: int, king_sets: int) -> None:
         torch.cuda.set_device(device)
-        super().__init__(state, width, device)
+        super().__init__(state, width, device, king_sets)
         self._input = _StepInput(samples, device)
         self._transfers = itertools.cycle([_Transfer(samples, device) for _ in range(STEPS_AHEAD)])
         self._copying = torch.cuda.Stream()
@@ -74,7 +89,8 @@ class GraphBackend(KernelBackend):
 
     def _record(self) -> _RecordedStep:
         graph = torch.cuda.CUDAGraph()
-        with _recording, torch.cuda.graph(graph, stream=torch.cuda.Stream(), capture_error_mode="thread_local"):
+        capture = torch.cuda.graph(graph, stream=torch.cuda.Stream(), capture_error_mode="thread_local")
+        with _recording, _collector_paused(), capture:
             loss = self._learn(self._input.batch, self._input.settings)
         return _RecordedStep(graph, loss)
 

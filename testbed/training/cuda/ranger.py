@@ -1,6 +1,5 @@
 """The optimiser's step: weight decay, RAdam, Lookahead and clipping in one pass over memory."""
 
-import math
 from typing import NamedTuple, Self
 
 import triton
@@ -73,13 +72,13 @@ def _update(
     gradient: tl.tensor,
     settings: tl.tensor,
     SIZE: tl.constexpr,
-    DECAYING: tl.constexpr,
+    DECAYS: tl.constexpr,
     LIMIT: tl.constexpr,
     BLOCK: tl.constexpr,
 ) -> None:
-    """The first DECAYING weights decay. LIMIT may be None."""
+    """LIMIT may be None."""
     places = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
-    kept = tl.where(places < DECAYING, tl.load(settings + 3), 1.0)
+    kept = tl.load(settings + 3) if DECAYS else 1.0
     w = _stepped(weights, slow, mean, square, gradient, settings, places, places < SIZE, kept)
     if LIMIT is not None:
         w = tl.minimum(tl.maximum(w, -LIMIT), LIMIT)
@@ -108,14 +107,20 @@ def _update_layer_a(
         tl.store(weights + stack * SIZE + places, own, exists)
 
 
-def update(state: list[Parameters[Tensor]], gradient: Parameters[Tensor], settings: Tensor) -> None:
+def update(state: list[Parameters[Tensor]], gradient: Parameters[Tensor], settings: Tensor, rows_in_use: int) -> None:
     """`state` has the weights, the slow weights, the mean and the square. `settings` holds a StepSettings."""
+
+    def step(arrays: list[Tensor], limit: float | None = None, decays: bool = False) -> None:
+        size, block = arrays[0].numel(), WEIGHTS_FOR_A_PROGRAM
+        _update[(triton.cdiv(size, block),)](*arrays, settings, size, decays, limit, block)
+
     limits = {"b_weights": model.HIDDEN_LIMIT, "out_weights": model.OUTPUT_LIMIT}
     for name, *arrays in zip(Parameters._fields, *state, gradient, strict=True):
-        size, row_size = arrays[0].numel(), math.prod(arrays[0].shape[1:])
         if name == "a_weights":
-            block = LAYER_A_WEIGHTS_FOR_A_PROGRAM
-            _update_layer_a[(triton.cdiv(row_size, block),)](*arrays, settings, row_size, block)
+            size, block = arrays[0][0].numel(), LAYER_A_WEIGHTS_FOR_A_PROGRAM
+            _update_layer_a[(triton.cdiv(size, block),)](*arrays, settings, size, block)
+        elif name in ("rows", "psqt"):
+            step([array[:rows_in_use] for array in arrays], decays=True)
+            step([array[architecture.FEATURES :] for array in arrays])
         else:
-            block, decaying = WEIGHTS_FOR_A_PROGRAM, architecture.FEATURES * row_size if name in ("rows", "psqt") else 0
-            _update[(triton.cdiv(size, block),)](*arrays, settings, size, decaying, limits.get(name), block)
+            step(arrays, limits.get(name))

@@ -127,6 +127,7 @@ def _collect(
     first_segment: tl.tensor,
     virtual_row: tl.tensor,
     gradient: tl.tensor,
+    ROWS_IN_USE: tl.constexpr,
     COLUMNS: tl.constexpr,
     BLOCK: tl.constexpr,
 ) -> None:
@@ -141,7 +142,7 @@ def _collect(
         total += tl.load(
             segment_sums + (first + nth)[:, None] * COLUMNS + columns[None, :], (nth < counts)[:, None], 0.0
         )
-    tl.store(gradient + rows[:, None] * COLUMNS + columns[None, :], total)
+    tl.store(gradient + rows[:, None] * COLUMNS + columns[None, :], total, (rows < ROWS_IN_USE)[:, None])
 
     # Both kings share the last real plane, but the other side's king has a virtual plane of its own after it.
     shared = FEATURES + piece_square
@@ -151,12 +152,12 @@ def _collect(
         tl.store(gradient + (shared + 64) * COLUMNS + columns, tl.sum(tl.where(is_their_king, total, 0.0), 0))
 
 
-def forward(table: Tensor, virtual_row: Tensor, features: Tensor, pieces: Tensor) -> Tensor:
+def forward(table: Tensor, virtual_row: Tensor, features: Tensor, pieces: Tensor, rows_in_use: int) -> Tensor:
     """Returns, for each view, the sum of its features' real and virtual rows of the table."""
     columns, views = table.shape[1], 2 * len(features)
     merged = table.new_empty(architecture.FEATURES, columns)
     rows, block = MERGE.shape(columns)
-    _merge[len(merged) // rows, columns // block](
+    _merge[triton.cdiv(rows_in_use, rows), columns // block](
         table, virtual_row, merged, columns, rows, block, num_warps=MERGE.warps
     )
 
@@ -167,8 +168,8 @@ def forward(table: Tensor, virtual_row: Tensor, features: Tensor, pieces: Tensor
     return sums
 
 
-def backward(d_sums: Tensor, index: ViewsByFeature, virtual_row: Tensor, gradient: Tensor) -> None:
-    """Writes the whole table's gradient, from that of `forward`'s result."""
+def backward(d_sums: Tensor, index: ViewsByFeature, virtual_row: Tensor, gradient: Tensor, rows_in_use: int) -> None:
+    """Writes the gradient of the real rows in use and of the virtual ones, from that of `forward`'s result."""
     columns, segments = d_sums.shape[1], len(index.feature_of_segment)
     segment_sums = d_sums.new_empty(segments, columns)
     lists = index.slots, index.first_slot, index.first_segment, index.feature_of_segment
@@ -178,4 +179,6 @@ def backward(d_sums: Tensor, index: ViewsByFeature, virtual_row: Tensor, gradien
 
     _, block = COLLECT.shape(columns)
     grid = architecture.FEATURES_PER_KING, columns // block
-    _collect[grid](segment_sums, index.first_segment, virtual_row, gradient, columns, block, num_warps=COLLECT.warps)
+    _collect[grid](
+        segment_sums, index.first_segment, virtual_row, gradient, rows_in_use, columns, block, num_warps=COLLECT.warps
+    )
