@@ -11,7 +11,7 @@ jobs:
     container: debian:12
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git python3 python3-venv
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: .ci/run
 
   slow-tests:
@@ -19,7 +19,7 @@ jobs:
     container: debian:12
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git python3 python3-venv
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: .ci/run
         env:
           PYTEST_ADDOPTS: "-m ''" # every test, as in `make test-all`
@@ -29,14 +29,14 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { system: ubuntu-22.04, python: "3.11" }
+          - { system: ubuntu-24.04, python: "3.11" }
           - { system: ubuntu-24.04, python: "3.14" }
           - { system: ubuntu-24.04-arm, python: "3.13" }
           - { system: macos-15, python: "3.13" }
     runs-on: ${{ matrix.system }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
       - if: runner.os == 'macOS'
@@ -50,13 +50,13 @@ jobs:
         system: [ubuntu-24.04, ubuntu-24.04-arm, macos-15]
     runs-on: ${{ matrix.system }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: python -m pip install 'cibuildwheel>=3.1,<4'
       - run: python -m cibuildwheel --output-dir dist
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: wheel-${{ matrix.system }}
           path: dist/*.whl
@@ -67,13 +67,13 @@ jobs:
       matrix:
         engine: [debian, source]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - uses: hadolint/hadolint-action@v3.1.0
         with:
           dockerfile: docker/Dockerfile
           failure-threshold: warning
       - run: shellcheck docker/run docker/folders.sh docker/scripts/*.sh .ci/run tests/elsewhere/arm.sh
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: make setup
