@@ -66,7 +66,7 @@ class _Product(torch.autograd.Function):
 
 class _Linear(nn.Linear):
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        product: torch.Tensor = _Product.apply(inputs, self.weight.T)
+        product: torch.Tensor = _Product.apply(inputs, self.weight.T)  # type: ignore[no-untyped-call]
         return product + self.bias
 
 

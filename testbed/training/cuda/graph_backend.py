@@ -3,8 +3,7 @@
 import gc
 import itertools
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import torch
@@ -20,18 +19,6 @@ STEPS_AHEAD = 8
 
 # Starting a recording empties torch's memory cache on every card, which would break another thread's recording.
 _recording = threading.Lock()
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A recording fails if the garbage collector frees an earlier graph during it (pytorch#161037)."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 class _StepInput:
@@ -89,9 +76,12 @@ class GraphBackend(KernelBackend):
 
     def _record(self) -> _RecordedStep:
         graph = torch.cuda.CUDAGraph()
-        capture = torch.cuda.graph(graph, stream=torch.cuda.Stream(), capture_error_mode="thread_local")
-        with _recording, _collector_paused(), capture:
-            loss = self._learn(self._input.batch, self._input.settings)
+        with _recording, ExitStack() as afterwards:
+            if gc.isenabled():  # a recording fails if an earlier graph is collected during it (pytorch#161037)
+                gc.disable()
+                afterwards.callback(gc.enable)
+            with torch.cuda.graph(graph, stream=torch.cuda.Stream(), capture_error_mode="thread_local"):
+                loss = self._learn(self._input.batch, self._input.settings)
         return _RecordedStep(graph, loss)
 
     def step(self, batch: Batch, number: int, learning_rate: float, king_decay: float) -> None:
