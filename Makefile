@@ -68,7 +68,7 @@ REQUIREMENTS = import tomllib; project = tomllib.load(open("pyproject.toml", "rb
 	@"$(PYTHON)" $(SUITS) || { echo "Python 3.11 to 3.14 with venv is needed; install one, as with \`uv python install 3.13\`, or name it with PYTHON=" >&2; exit 1; }
 	@echo "Installing into .venv; this takes a minute or two the first time" >&2
 	@test -x $(BIN)/pip && $(BIN)/python $(SUITS) || "$(PYTHON)" -m venv --clear .venv
-	@$(BIN)/python -c '$(REQUIREMENTS)' | grep -Ev '^(torch|concept-erasure)' >.venv/light.txt
+	@$(BIN)/python -c '$(REQUIREMENTS)' | grep -v '^torch' >.venv/light.txt
 	@rm -f testbed/board/native/_core.*.so
 	@{ $(PIP) --requirement .venv/light.txt && $(PIP) --no-deps --editable .; } $(LOGGED)
 	@touch $@
@@ -80,7 +80,7 @@ CPU_BUILD = --no-deps torch==$(PINNED_TORCH)+cpu
 PYTORCH_INDEX = --index-url https://download.pytorch.org/whl/cpu --retries 1 --timeout 15
 NO_CPU_BUILD = pip cannot get the small CPU build of torch, so it takes the one on PyPI, whose CUDA libraries are gigabytes
 # The log takes the other streams, so the notice goes to a third.
-install_cpu_torch = $(PIP) $(CPU_BUILD) || $(PIP) $(CPU_BUILD) $(PYTORCH_INDEX) || { echo "$(NO_CPU_BUILD)" >&3 && $(PIP) torch; }
+install_cpu_torch = $(PIP) $(CPU_BUILD) || $(PIP) $(CPU_BUILD) $(PYTORCH_INDEX) || echo "$(NO_CPU_BUILD)" >&3
 install_cuda_torch = $(PIP) torch===$(PINNED_TORCH) # with two signs, the CPU build would pass for it
 
 # A build that is there already may be the user's own choice, so it stays unless `make torch` names another.
@@ -93,7 +93,7 @@ endif
 .venv/torch: constraints.txt | .venv/light
 	@$(if $(install_$(TORCH)_torch),,$(error TORCH must be cpu or cuda))
 	@echo "Installing torch" >&2
-	@{ { $(has_torch) || $(install_$(TORCH)_torch); } && $(PIP) torch concept-erasure; } 3>&2 $(LOGGED)
+	@{ { $(has_torch) || $(install_$(TORCH)_torch); } && $(PIP) torch; } 3>&2 $(LOGGED)
 	@touch $@
 
 .venv/installed: .venv/light .venv/torch

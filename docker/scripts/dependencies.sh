@@ -2,7 +2,7 @@
 # The pinned Python packages of one image, or of the stage that builds the wheel. torch.sh installs torch.
 set -eu
 engine="backports.zstd charset-normalizer chess filelock jinja2 joblib matplotlib numpy platformdirs pydantic rich scipy threadpoolctl tomli-w typer"
-trainer="$engine concept-erasure lightgbm numba scikit-learn"
+trainer="$engine lightgbm numba scikit-learn"
 case $1 in
 wheel) packages=setuptools ;;
 engine) packages=$engine ;;

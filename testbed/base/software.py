@@ -8,7 +8,7 @@ from pathlib import Path
 
 from testbed.base.machine import PACKAGE
 
-PACKAGES = ("nnue-concept-testbed", "numpy", "numba", "torch", "scipy", "scikit-learn", "lightgbm", "concept-erasure")
+PACKAGES = ("nnue-concept-testbed", "numpy", "numba", "torch", "scipy", "scikit-learn", "lightgbm")
 SOURCE_SUFFIXES = (".py", ".c", ".h", ".toml", ".html", ".json", ".typed")
 
 

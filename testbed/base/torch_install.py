@@ -11,13 +11,13 @@ from testbed.base import machine
 from testbed.base.errors import UserError
 
 
-def need_torch(*others: str) -> None:
-    """Call this before importing a module that imports torch. `others` are packages that are installed with it."""
-    if all(importlib.util.find_spec(name.replace("-", "_")) for name in ("torch", *others)):
+def need_torch() -> None:
+    """Call this before importing a module that imports torch."""
+    if importlib.util.find_spec("torch"):
         return
     root = machine.checkout()
     if root is None or Path(sys.prefix).resolve() != (root / ".venv").resolve():
-        raise UserError(f"this needs {' and '.join(('torch', *others))}, which pip can install")
+        raise UserError("this needs torch; install it with pip")
     with FileLock(root / ".venv" / "torch.lock"):
         made = subprocess.run(["make", "--silent", "-C", root, "torch"], stdout=subprocess.DEVNULL, check=False)
     if made.returncode:

@@ -4,7 +4,7 @@ import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import metadata, util
+from importlib import metadata
 
 from testbed.base import machine
 from testbed.base.errors import UserError
@@ -53,16 +53,15 @@ def _cache() -> str:
 
 def _torch() -> str:
     try:
-        return ", ".join(f"{name} {metadata.version(name)}" for name in ("torch", "concept-erasure"))
+        return f"torch {metadata.version('torch')}"
     except metadata.PackageNotFoundError:
         if machine.checkout():
             raise UserError("torch is installed by the first command that needs it, or by `make torch`") from None
-        raise UserError(f"torch or concept-erasure is missing; {how_to_reinstall()}") from None
+        raise UserError(f"torch is missing; {how_to_reinstall()}") from None
 
 
 def _cuda() -> str:
-    if not util.find_spec("torch"):
-        raise UserError("it needs torch")
+    _torch()
     import torch
 
     from testbed.training.cuda.cards import usable_cards

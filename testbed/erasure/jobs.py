@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from testbed.base.job import Job, Workplace
-from testbed.base.torch_install import need_torch
 from testbed.concepts.catalogue import ConceptText
 from testbed.erasure.records import ErasureFindings
 from testbed.formats.sampling import read_sample, write_sample
@@ -34,7 +33,6 @@ class EraseConcept(Job[ErasureFindings]):
         return 1000 + holding_mb(self.positions)
 
     def run(self, place: Workplace) -> ErasureFindings:
-        need_torch("concept-erasure")
         from testbed.erasure.measuring import erase_concept
 
         net, positions = read_net(self.net), read_sample(self.positions)

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
-from concept_erasure import LeaceFitter
 from numpy.typing import NDArray
 
 from testbed.base import progress
@@ -19,7 +17,7 @@ Matrix = NDArray[np.float64]
 BLOCK = 4096
 MOST_STEPS = 512  # of one unit each, in one neuron's weights
 
-# The package's default would leave a rare or faint concept where it is.
+# The usual 0.01 would leave a rare or faint concept where it is.
 SINGULAR_VALUE_TOLERANCE = 1e-7
 
 
@@ -60,21 +58,16 @@ def measure(net: Net, positions: Positions, labels: Indices, jobs: int) -> Momen
 
 
 def leace(moments: Moments, cross_covariance: Matrix) -> Matrix:
-    """Returns the matrix that LEACE takes from the identity, so that nothing covaries with the labels any more."""
-    torch.set_num_threads(1)  # so that the number of cores changes no bit
-    fitter = LeaceFitter(
-        *cross_covariance.shape,
-        dtype=torch.float64,
-        constrain_cov_trace=False,
-        svd_tol=SINGULAR_VALUE_TOLERANCE,
-        shrinkage=False,
-    )
+    """Returns the matrix that LEACE takes from the identity, so that nothing covaries with the labels any more.
+
+    A test holds it to its authors' package, concept-erasure, whose last bits depend on the processor.
+    """
     # A unit that is nearly always zero must not be leaned on: rounding noise of 1/12 stands for that doubt.
-    covariance = moments.covariance + np.eye(len(moments.mean)) / 12
-    fitter.n = torch.tensor(moments.rows)
-    fitter.sigma_xx_ = torch.tensor(covariance * (moments.rows - 1))
-    fitter.sigma_xz_ = torch.tensor(cross_covariance * (moments.rows - 1))
-    return np.asarray((fitter.eraser.proj_left @ fitter.eraser.proj_right).numpy())
+    variances, axes = np.linalg.eigh(moments.covariance + np.eye(len(moments.mean)) / 12)
+    whiten, unwhiten = axes.T / np.sqrt(variances)[:, None], axes * np.sqrt(variances)
+    directions, sizes, _ = np.linalg.svd(whiten @ cross_covariance, full_matrices=False)
+    erased = directions[:, sizes > SINGULAR_VALUE_TOLERANCE]
+    return np.asarray((unwhiten @ erased) @ (erased.T @ whiten))
 
 
 def _rounded(weights: Matrix, gaps: Matrix, variances: Matrix) -> Matrix:

@@ -46,7 +46,7 @@ def test_a_gauntlet_in_containers_equals_one_in_plain_processes_and_verifies_in_
     assert sorted(manifest["images"]) == ["engine", "trainer"] and len(engine.builds) == 2
     (trained,) = manifest["made_with"]["trained"]
     assert trained["images"] == {"trainer": manifest["images"]["trainer"]}
-    assert trained["software"]["concept-erasure"] == "0.0.1" != manifest["software"]["concept-erasure"]
+    assert trained["software"]["lightgbm"] == "0.0.1" != manifest["software"]["lightgbm"]
     for config in engine.created:
         limits = config["HostConfig"]
         assert limits["NetworkMode"] == "none" and limits["ReadonlyRootfs"] and limits["Memory"] and limits["NanoCpus"]
@@ -60,7 +60,7 @@ def test_a_gauntlet_in_containers_equals_one_in_plain_processes_and_verifies_in_
 def test_train_and_probe_give_in_a_container_what_they_give_outside(engine, data, tiny_profile):
     train = ["train", "--profile", tiny_profile, "--data", data, "--without", "queen", "--snapshots", 2, "--out"]
     inside, outside = run(*train, "in/a.npz", *IN_DOCKER), run(*train, "b.npz")
-    assert inside["made_with"]["software"]["concept-erasure"] == "0.0.1"
+    assert inside["made_with"]["software"]["lightgbm"] == "0.0.1"
     assert inside["sha256"] == outside["sha256"] and all(Path(file).exists() for file in inside["snapshots"])
 
     probe = ["probe", "in/a.npz.snapshots", "untrained", "--positions", data, "--sample", 3000, "--baselines", "none"]
@@ -87,7 +87,7 @@ def test_ctrl_c_or_a_closed_terminal_gives_a_rating_and_removes_the_container(en
     assert status == 130 and "Against classical" in out, err
     assert "Playing: 400 games" in err and not engine.containers
     (made_with,) = read_json(Path("out/manifest.json"))["made_with"]["games"]
-    assert made_with["software"]["concept-erasure"] == "0.0.1"
+    assert made_with["software"]["lightgbm"] == "0.0.1"
 
 
 @slow

@@ -7,9 +7,9 @@ from testbed.base import machine
 from tests.helpers import ROOT
 from tests.stand_ins.dockerfile import words_of
 
-_OF_THE_HOST = ("docker", "dask", "distributed")
+_OF_THE_HOST = ("docker", "dask", "distributed", "concept_erasure")
 LACKING = {
-    "engine": (*_OF_THE_HOST, "torch", "numba", "sklearn", "lightgbm", "concept_erasure"),
+    "engine": (*_OF_THE_HOST, "torch", "numba", "sklearn", "lightgbm"),
     "trainer": _OF_THE_HOST,
     "full": (),
 }
@@ -37,8 +37,8 @@ def _install_packages(kind, folder):
     for name in LACKING[kind]:
         (folder / f"{name}.py").write_text("raise ImportError")
     # Another version than the host's, so that a test can tell whose versions a run recorded.
-    (folder / "concept_erasure-0.0.1.dist-info").mkdir()
-    (folder / "concept_erasure-0.0.1.dist-info/METADATA").write_text("Name: concept-erasure\nVersion: 0.0.1\n")
+    (folder / "lightgbm-0.0.1.dist-info").mkdir()
+    (folder / "lightgbm-0.0.1.dist-info/METADATA").write_text("Name: lightgbm\nVersion: 0.0.1\n")
 
 
 def _fill_cache(kind, folder):
