@@ -32,7 +32,7 @@ experiment
 report
 api
 cli
-__main__
+__main__ __init__
 """
 
 
