@@ -39,7 +39,7 @@ def test_the_autoencoder_has_the_same_bits_whichever_kernels_torch_picks(tiny_pr
         run("autoencoder", "--profile", tiny_profile, env=os.environ | settings)
         for settings in ({"TESTBED_CACHE": "one"}, {"TESTBED_CACHE": "other"} | ANOTHER_PROCESSOR)
     )
-    assert first["epochs"] and first["epochs"] == second["epochs"]
+    assert first["autoencoder"]["epochs"] and first["autoencoder"] == second["autoencoder"]
 
 
 @pytest.mark.parametrize(("flags", "is_pinned"), [("avx avx2 fma avx512f", True), ("avx fma", False), ("", False)])
