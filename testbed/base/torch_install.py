@@ -13,11 +13,11 @@ from testbed.base.errors import UserError
 
 def need_torch() -> None:
     """Call this before importing a module that imports torch."""
-    if importlib.util.find_spec("torch") and importlib.util.find_spec("concept_erasure"):
+    if importlib.util.find_spec("torch"):
         return
     root = machine.checkout()
     if root is None or Path(sys.prefix).resolve() != (root / ".venv").resolve():
-        raise UserError("this needs torch and concept-erasure; install them with pip")
+        raise UserError("this needs torch; install it with pip")
     with FileLock(root / ".venv" / "torch.lock"):
         made = subprocess.run(["make", "--silent", "-C", root, "torch"], stdout=subprocess.DEVNULL, check=False)
     if made.returncode:

@@ -53,11 +53,11 @@ def _cache() -> str:
 
 def _torch() -> str:
     try:
-        return ", ".join(f"{name} {metadata.version(name)}" for name in ("torch", "concept-erasure"))
+        return f"torch {metadata.version('torch')}"
     except metadata.PackageNotFoundError:
         if machine.checkout():
             raise UserError("torch is installed by the first command that needs it, or by `make torch`") from None
-        raise UserError(f"torch or concept-erasure is missing; {how_to_reinstall()}") from None
+        raise UserError(f"torch is missing; {how_to_reinstall()}") from None
 
 
 def _cuda() -> str:
@@ -73,6 +73,8 @@ def _cuda() -> str:
 
 
 def _docker() -> str:
+    if machine.is_in_image():
+        return "this is one of the testbed's images, in which jobs run as plain processes"
     from testbed.runtime.docker.client import connect
 
     return f"engine {connect().version()['Version']}"

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from testbed.base.job import Job, Workplace
-from testbed.base.torch_install import need_torch
 from testbed.concepts.catalogue import ConceptText
 from testbed.erasure.records import ErasureFindings
 from testbed.formats.sampling import read_sample, write_sample
@@ -21,7 +20,7 @@ class EraseConcept(Job[ErasureFindings]):
     """Writes the erased net and its random control."""
 
     CACHE_NAME = "erased"
-    VERSION = 3
+    VERSION = 4
     IMAGE = "trainer"
 
     net: Path
@@ -34,7 +33,6 @@ class EraseConcept(Job[ErasureFindings]):
         return 1000 + holding_mb(self.positions)
 
     def run(self, place: Workplace) -> ErasureFindings:
-        need_torch()
         from testbed.erasure.measuring import erase_concept
 
         net, positions = read_net(self.net), read_sample(self.positions)

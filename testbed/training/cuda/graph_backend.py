@@ -1,7 +1,9 @@
 """Keeps a card busy: batches are copied ahead from pinned memory, and a step is one replay of a CUDA graph."""
 
+import gc
 import itertools
 import threading
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import torch
@@ -62,9 +64,9 @@ class _RecordedStep:
 class GraphBackend(KernelBackend):
     """Every step takes a batch of `samples`. Use it in the thread that made it, whose current card it sets."""
 
-    def __init__(self, state: State, width: int, device: str, samples: int) -> None:
+    def __init__(self, state: State, width: int, device: str, samples: int, king_sets: int) -> None:
         torch.cuda.set_device(device)
-        super().__init__(state, width, device)
+        super().__init__(state, width, device, king_sets)
         self._input = _StepInput(samples, device)
         self._transfers = itertools.cycle([_Transfer(samples, device) for _ in range(STEPS_AHEAD)])
         self._copying = torch.cuda.Stream()
@@ -74,8 +76,12 @@ class GraphBackend(KernelBackend):
 
     def _record(self) -> _RecordedStep:
         graph = torch.cuda.CUDAGraph()
-        with _recording, torch.cuda.graph(graph, stream=torch.cuda.Stream(), capture_error_mode="thread_local"):
-            loss = self._learn(self._input.batch, self._input.settings)
+        with _recording, ExitStack() as afterwards:
+            if gc.isenabled():  # a recording fails if an earlier graph is collected during it (pytorch#161037)
+                gc.disable()
+                afterwards.callback(gc.enable)
+            with torch.cuda.graph(graph, stream=torch.cuda.Stream(), capture_error_mode="thread_local"):
+                loss = self._learn(self._input.batch, self._input.settings)
         return _RecordedStep(graph, loss)
 
     def step(self, batch: Batch, number: int, learning_rate: float, king_decay: float) -> None:
