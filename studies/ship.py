@@ -57,7 +57,7 @@ def shelved(net: NetSpec, made: MadeNet) -> tuple[str, ShippedNet]:
     assert made.making
     hashes = {"sha256": sha256_of(file), "nnue_sha256": nnue_sha256(read_net(file))}
     return name, ShippedNet(
-        **made.making.given(ShippedNet), **hashes, removed_share=made.removed_share or 0, device="cpu"
+        **made.making.set_fields(ShippedNet), **hashes, removed_share=made.removed_share or 0, device="cpu"
     )
 
 
@@ -71,7 +71,7 @@ def ship() -> None:
     made = design.method.make_nets(inputs, wanted)
     nets = dict(map(shelved, wanted, made))
     known = Nets.of(dict(zip(wanted, made, strict=True))).known
-    data = ShippedData(**design.method.data_files(inputs, list(known.values()))[0].given(ShippedData))
+    data = ShippedData(**design.method.data_files(inputs, list(known.values()))[0].set_fields(ShippedData))
     studied_nets = StudiedNets(generation=studied.generation, recipe=studied.training)
     catalogue = Catalogue(data=data, study=published_study(study), studied_nets=studied_nets, nets=nets)
     catalogue.write(machine.nets_folder() / CATALOGUE)

@@ -98,7 +98,7 @@ def diagnose(
     if (games or has_played) and found.rows:
         found = _with_games(found, played, runtime)
         _store(found, key, folder)
-    return ReportedDiagnosis(**found.given(), verdict=str(diagnosis_verdict(found)), report=str(folder.page_file))
+    return ReportedDiagnosis(**found.set_fields(), verdict=str(diagnosis_verdict(found)), report=str(folder.page_file))
 
 
 def _check_sizes(nets: Sequence[diagnosing.NamedNet], games: int, sample: int) -> None:
@@ -163,7 +163,7 @@ def _store(found: Diagnosis, inputs: str, folder: RunFolder) -> None:
     from testbed.report.diagnosis import DIAGNOSIS_FILES, diagnosis_page
     from testbed.report.page import files_of
 
-    files = {DIAGNOSIS_FILE: StoredDiagnosis(**found.given(), inputs=inputs).as_bytes()} | files_of(
+    files = {DIAGNOSIS_FILE: StoredDiagnosis(**found.set_fields(), inputs=inputs).as_bytes()} | files_of(
         diagnosis_page(found)
     )
     folder.store_report(files, [*files, *DIAGNOSIS_FILES])

@@ -8,7 +8,6 @@ from testbed.api.nets import sample_file
 from testbed.base import machine
 from testbed.base.errors import BadFile
 from testbed.base.job import Workplace
-from testbed.base.torch_install import need_torch
 from testbed.board.positions import Positions
 from testbed.concepts.catalogue import Concept
 from testbed.engine.nets import find_net, load_playable_net, weights_file
@@ -82,8 +81,7 @@ def erase(
     original = net if isinstance(net, Net) else load_playable_net(net)
     check_playable(original)
 
-    need_torch()
-    from testbed.erasure.measuring import erase_concept  # which imports torch
+    from testbed.erasure.measuring import erase_concept  # late, because it imports the probes
 
     erased, random, findings = erase_concept(original, erased_concept, positions, seed, machine.workers(jobs))
     save_net(out, erased)

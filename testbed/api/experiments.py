@@ -40,6 +40,7 @@ from testbed.training.inputs import as_binpacks
 
 class ReportedExperiment(Results):
     verdict: str
+    warnings: list[str]
     explanation: list[ExplainedRow]  # the rows of all that `explained` has
     games_reused: int
     folder: str
@@ -135,7 +136,7 @@ def experiment(request: Request, where: RuntimeChoice) -> ReportedExperiment:
     from testbed.report.page import REPORT_FILES, write_report
     from testbed.report.pages import run_page
     from testbed.report.suggestions import ThisUser
-    from testbed.report.verdict import verdict
+    from testbed.report.verdict import caveats, verdict
 
     design = request.design()
     check_lasting((request.out or RUNS) / PAGE)  # before the data is read, which can take an hour
@@ -146,11 +147,12 @@ def experiment(request: Request, where: RuntimeChoice) -> ReportedExperiment:
         note_deep_settings(design.profile)
         results, games_reused = run(design, runtime, folder, REPORT_FILES)
     return ReportedExperiment(
-        **results.given(),
+        **results.set_fields(),
         verdict=str(
             verdict(results, ThisUser(str(folder.path), where.flags, _next_seconds(design, results, folder, where)))
         ),
         explanation=[row for each in results.explained for row in each.rows],
+        warnings=caveats(results),
         games_reused=games_reused,
         folder=str(folder.path),
         report=str(write_report(run_page(results, folder.manifest()), folder)),
@@ -199,7 +201,7 @@ def planned_study(
         findings.write(folder.findings_file)
         page = write_report(study_page(plan, findings), folder)
     contrasts = findings.importance.contrasts if findings.importance else []
-    return plan, ReportedStudy(**findings.given(), contrasts=contrasts, folder=str(folder.path), report=str(page))
+    return plan, ReportedStudy(**findings.set_fields(), contrasts=contrasts, folder=str(folder.path), report=str(page))
 
 
 def autoencoder(profile: Profile, out: Path | None, where: RuntimeChoice) -> ReportedAutoencoder:
@@ -209,4 +211,4 @@ def autoencoder(profile: Profile, out: Path | None, where: RuntimeChoice) -> Rep
     with where.opened() as runtime:
         results, folder = run_autoencoder(profile, runtime, out, REPORT_FILES)
     page = write_report(run_page(results, folder.manifest()), folder)
-    return ReportedAutoencoder(**results.given(), folder=str(folder.path), report=str(page))
+    return ReportedAutoencoder(**results.set_fields(), folder=str(folder.path), report=str(page))

@@ -1,5 +1,6 @@
 """Explaining the games of a run, of a match, or of any runner's PGN."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from testbed.experiment.run_folder import SEARCHES, RunFolder
 from testbed.experiment.searches import RuntimeSearches
 from testbed.explaining.ranking import RankedConcept
 from testbed.explaining.records import ExplainedRow
+from testbed.files.aside import set_aside
 from testbed.files.hashes import key_of
 from testbed.files.paths import check_writable, optional_path, user_path
 from testbed.runtime.choice import RuntimeChoice
@@ -36,6 +38,7 @@ class Explanations(Record):
     verdict: str  # one for each concept, or one for the ranking
     explained: list[StoredExplanation]
     reports: list[str]  # of each concept
+    warnings: list[str]
 
     # Only where no concept was named.
     ranking: list[RankedConcept] | None = None
@@ -102,6 +105,9 @@ def explain_named(
         verdict="\n\n".join(str(explanation_verdict(each)) for each in explained),
         explained=explained,
         reports=reports,
+        warnings=list(
+            dict.fromkeys(itertools.chain(failures, *(each.warnings for each in [*explained, ranking] if each)))
+        ),
     )
     if not ranking or not ranking.rows:
         return found
@@ -137,7 +143,7 @@ def _explain_each(
     games: ExplainedGames, concepts: Sequence[Concept], parent: Path, where: RuntimeChoice
 ) -> tuple[list[StoredExplanation], list[str], list[str]]:
     """Returns the explanations that have rows, their pages, and why rows are missing."""
-    from testbed.report.page import REPORT_FILES, files_of
+    from testbed.report.page import files_of
     from testbed.report.pages import explanation_page
 
     explained, reports, failures = [], [], []
@@ -149,7 +155,7 @@ def _explain_each(
             if stored.rows:
                 folder = RunFolder(parent / concept.name)
                 records = {EXPLANATION_FILE: stored.as_bytes(), SEARCHES: search.stored().as_bytes()}
-                folder.store_report(files_of(explanation_page(stored)) | records, [*REPORT_FILES, *records])
+                _store(folder, files_of(explanation_page(stored)) | records, EXPLANATION_FILE)
                 store_labels(stored.definition, folder.path)
                 explained.append(stored)
                 reports.append(str(folder.page_file))
@@ -159,9 +165,18 @@ def _explain_each(
 
 
 def _store_ranking(folder: RunFolder, ranking: StoredRanking, explained: Sequence[StoredExplanation]) -> Path:
-    from testbed.report.page import REPORT_FILES, files_of
+    from testbed.report.page import files_of
     from testbed.report.ranking import ranking_page
 
-    files = files_of(ranking_page(ranking, explained)) | {RANKING_FILE: ranking.as_bytes()}
-    folder.store_report(files, [*REPORT_FILES, *files])
+    _store(folder, files_of(ranking_page(ranking, explained)) | {RANKING_FILE: ranking.as_bytes()}, RANKING_FILE)
     return folder.page_file
+
+
+def _store(folder: RunFolder, files: Mapping[str, bytes], record: str) -> None:
+    """Keeps an earlier explanation that says anything else, under another name."""
+    earlier = folder.path / record
+    if earlier.is_file() and earlier.read_bytes() != files[record]:
+        set_aside(folder.path)
+    elif folder.report_record_file.exists() and not earlier.is_file():
+        raise BadFile(folder.path, "holds other results, which would be lost; choose another --out")
+    folder.store_report(files, files)

@@ -106,5 +106,6 @@ def _default_folder(request: MatchRequest) -> Path:
 def _store_manifest(folder: RunFolder, request: MatchRequest, runtime: Runtime) -> None:
     terms, book = folder.match().terms(), named_file(request.book)
     folder.store_match(
-        MatchProvenance(**terms.given(), kind="match", settings=request.settings, book=book, matches=(".",)), runtime
+        MatchProvenance(**terms.set_fields(), kind="match", settings=request.settings, book=book, matches=(".",)),
+        runtime,
     )

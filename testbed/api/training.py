@@ -107,14 +107,14 @@ def _trained(job: trainer.Training, out: Path, runtime: Runtime, *, is_in_contai
     place = Workplace(out.parent, runtime.slots(1))
     if is_in_container:
         finished = runtime.perform(TrainInPlace.of(job, out.name), place)
-        trained = Trained(**finished.output.given(), made_with=finished.made_with)
+        trained = Trained(**finished.output.set_fields(), made_with=finished.made_with)
     else:
         # In a thread of its own, Ctrl-C stops it between two steps, with a checkpoint.
         (record,) = run_all(lambda _: trainer.train(job, out, cores=place.cores, keep_state=True), [0], 1)
-        trained = Trained(**record.given())
+        trained = Trained(**record.set_fields())
     steps = log_spaced_steps(job.recipe.steps, job.snapshots)
     files = [str(snapshot_file(NetFiles(out).snapshots, step)) for step in steps]
-    return Trained(**trained.given(), snapshots=files) if files else trained
+    return Trained(**trained.set_fields(), snapshots=files) if files else trained
 
 
 def check_gpu(

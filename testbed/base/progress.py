@@ -191,8 +191,24 @@ def note(text: str) -> None:
         _display.say(text)
 
 
+_gathered: list[list[str]] = []
+
+
 def warn(text: str) -> None:
+    for warnings in _gathered:
+        warnings.append(text)
     note(f"warning: {text}")
+
+
+@contextmanager
+def gathering_warnings() -> Iterator[list[str]]:
+    """Yields a list that gets every warning too, for a result to carry."""
+    warnings: list[str] = []
+    _gathered.append(warnings)
+    try:
+        yield warnings
+    finally:
+        _gathered.pop()
 
 
 @contextmanager

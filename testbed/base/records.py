@@ -21,7 +21,7 @@ class Record(BaseModel):
     def plain(self) -> Plain:
         return self.model_dump(mode="json")
 
-    def given(self, of: type["Record"] | None = None) -> Plain:
+    def set_fields(self, of: type["Record"] | None = None) -> Plain:
         """Returns the fields that were given, or those among them that `of` has, as arguments for another record."""
         return {name: getattr(self, name) for name in (of or type(self)).model_fields if name in self.model_fields_set}
 

@@ -88,7 +88,7 @@ def probe(
     """Measure how well concepts and numbers can be read from nets, at any layer and any step of training."""
     from testbed.api.nets import sample_file
     from testbed.api.sweeps import plan_sweep, probe_sample
-    from testbed.concepts.catalogue import parse_definitions
+    from testbed.concepts.catalogue import Concept, parse_definitions, warnings_about
     from testbed.report.probe_sweep import CSV_FILE, FIGURE_FILES, sweep_tables, write_sweep
     from testbed.runtime.choice import RuntimeChoice
 
@@ -118,7 +118,8 @@ def probe(
         raise UserError("\n".join(messages))
 
     result = {"positions": found.output.positions, "settings": settings, "rows": [row.plain() for row in rows]}
-    result["made_with"] = finished.made_with.plain()
+    result |= {"made_with": finished.made_with.plain(), "skipped": found.output.skipped or {}}
+    result["warnings"] = warnings_about(each for each in questions if isinstance(each, Concept))
     blocks = [text for table in sweep_tables(rows) for text in (table.text(), table.note)]
     blocks += map(paragraph, messages)
     if folder:

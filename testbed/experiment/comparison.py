@@ -42,7 +42,8 @@ class Conditions(Settings):
             engine=run.engine,
             data=[file.sha256 for file in run.data],
             book=run.book.sha256 if run.book else None,
-            positions=run.positions.sha256,
+            # The settings decide a generated sample. The hash that a stored run has of it may depend on its Python.
+            positions=run.positions.sha256 if run.positions.name else f"{run.positions.games} generated games",
         )
 
 
@@ -84,7 +85,7 @@ def compare(paths: Sequence[Path]) -> ComparedRuns:
                 Run(folder.path, observed, replicates_of(observed, folder))
             )
     studies = [
-        Study(**pooled_study(runs).given(), method=own.settings.method, differences=differences(groups[0][0], own))
+        Study(**pooled_study(runs).set_fields(), method=own.settings.method, differences=differences(groups[0][0], own))
         for own, runs in groups
     ]
     rows = [row for study in studies for row in study.rows]
@@ -107,7 +108,7 @@ def _rows(folder: RunFolder, observed: Observed | None) -> list[RunRow]:
     ratings = folder.match().ratings()
     return [
         RunRow(
-            **row.given(Performance),
+            **row.set_fields(Performance),
             run=str(folder.path),
             name=row.name,
             baseline=ratings.baseline,
@@ -124,4 +125,4 @@ def _erasure_link(studies: Sequence[Study]) -> ErasureLink | None:
     if len(erased) != 1 or len(retrained) != 1:
         return None
     whole = [row for row in retrained[0].rows if row.share == 1]
-    return ErasureLink(**Link.between(drops_of(erased[0].rows), drops_of(whole)).given(), against="retraining")
+    return ErasureLink(**Link.between(drops_of(erased[0].rows), drops_of(whole)).set_fields(), against="retraining")

@@ -36,8 +36,8 @@ def derive_results(observed: Observed, folder: RunFolder, search: SearchAll | No
     rows = [arm_row(arm, replicates, findings.noise.elo) for arm in observed.arms]
     first, drops = elo_by_seed(replicates, comparisons[0].arm), drops_of(rows)
     return Results(
-        **observed.given(Observed),
-        **findings.given(),
+        **observed.set_fields(Observed),
+        **findings.set_fields(),
         rows=rows,
         games=sum(match.games for each in replicates for match in each.among(list(each.nets))),
         to_settle=to_settle(findings.contrasts, findings.noise.elo, observed.provenance.settings),
@@ -102,4 +102,4 @@ def _targeted_rows(
         return []
     replicates, by_name = replicates_of(observed, folder, concept), {row.name: row for row in ordinary}
     rows = [arm_row(arm, replicates, None) for arm in observed.arms if arm.concept == concept]
-    return [TargetedRow(**row.given(), games_saved=games_saved(by_name[row.name], row)) for row in rows]
+    return [TargetedRow(**row.set_fields(), games_saved=games_saved(by_name[row.name], row)) for row in rows]

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from pydantic import ConfigDict
 
-from testbed.concepts.catalogue import Concept
+from testbed.base import progress
+from testbed.concepts.catalogue import Concept, warnings_about
 from testbed.experiment.arms import controls_of
 from testbed.experiment.deriving import stored_results, twins_in
 from testbed.experiment.results import Results
@@ -42,6 +43,8 @@ class AskedAbout(StoredRecord):
 class StoredExplanation(Explanation, AskedAbout):
     """The content of explanation.json."""
 
+    warnings: tuple[str, ...] = ()  # about the games and the concept
+
 
 class StoredRanking(StoredRecord):
     """The content of ranking.json."""
@@ -49,6 +52,7 @@ class StoredRanking(StoredRecord):
     baseline: str
     games: int
     rows: list[RankedConcept]
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,7 @@ class ExplainedGames:
     hashes: dict[str, str]  # the SHA-256 of each PGN file
     results: Results | None = None
     twins: Sequence[Mapping[str, str]] = ()
+    warnings: Sequence[str] = ()
 
     @staticmethod
     def of_run(folder: RunFolder) -> "ExplainedGames":
@@ -75,8 +80,12 @@ class ExplainedGames:
 
     @staticmethod
     def of_pgn(path: Path, baseline: str | None) -> "ExplainedGames":
-        match = read_foreign_match(path, baseline)
-        return ExplainedGames([match], match.baseline, match.challengers, {path.name: sha256_of(path)})
+        with progress.gathering_warnings() as given:
+            match = read_foreign_match(path, baseline)
+        warnings = [warning.replace(str(path), path.name) for warning in given]  # a page shows no folders
+        return ExplainedGames(
+            [match], match.baseline, match.challengers, {path.name: sha256_of(path)}, warnings=warnings
+        )
 
     @property
     def definitions(self) -> Mapping[str, str]:
@@ -89,13 +98,17 @@ class ExplainedGames:
         controls = controls_of(results.arms) if results else {}
         (judged,) = judge([Question(concept, self.matches, self.challengers, controls, self.twins)], search)
         return StoredExplanation(
-            **explanation_of(judged, results.noise if results else UNKNOWN_NOISE, search).given(),
+            **explanation_of(judged, results.noise if results else UNKNOWN_NOISE, search).set_fields(),
             baseline=self.baseline,
             games=self.hashes,
+            warnings=(*self.warnings, *warnings_about([concept])),
             is_smoke=bool(results and results.is_smoke),
         )
 
     def rank(self, concepts: Sequence[Concept]) -> StoredRanking:
-        rows = rank_concepts(self.matches, concepts)
+        with progress.gathering_warnings() as unranked:
+            rows = rank_concepts(self.matches, concepts)
         games = {row.name: row.games for row in rows}
-        return StoredRanking(baseline=self.baseline, games=sum(games.values()), rows=rows)
+        return StoredRanking(
+            baseline=self.baseline, games=sum(games.values()), rows=rows, warnings=(*self.warnings, *unranked)
+        )

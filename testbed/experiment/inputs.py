@@ -9,7 +9,7 @@ from testbed.experiment.design import Design
 from testbed.experiment.method import Inputs
 from testbed.experiment.profile import Profile
 from testbed.experiment.records import Sample
-from testbed.files.hashes import remembered_sha256
+from testbed.files.archives import content_sha256
 from testbed.formats.files import PositionFile, training_file
 from testbed.formats.openings import check_book
 from testbed.generation.sampling import SAMPLE_FILE, SamplePositions
@@ -29,7 +29,7 @@ def check_inputs(design: Design, runtime: Runtime | None) -> None:
     if profile.controls and not any(arm.is_control for arm in design.arms):
         progress.warn("there is no control, because the profile's `controls` names none of these concepts")
     if profile.book_file:
-        check_book(profile.book_file, max(match.settings.games for match in design.matches), profile.seeds)
+        check_book(profile.book_file, profile.match.games, profile.seeds)
     if profile.positions_file:
         PositionFile(profile.positions_file)
     for path in profile.data_files:
@@ -60,4 +60,4 @@ def drawn_by(runtime: Runtime, job: SamplePositions) -> tuple[Path, Sample]:
     if drawn.output.positions < job.count // 10:
         progress.warn(f"{job.file} has only {drawn.output.positions:,} of the {job.count:,} positions to probe on")
     file, name = drawn.folder / SAMPLE_FILE, job.file.name if job.file else None
-    return file, Sample(**drawn.output.given(), name=name, sha256=remembered_sha256(file))
+    return file, Sample(**drawn.output.set_fields(), name=name, sha256=content_sha256(file))

@@ -58,7 +58,7 @@ def probe_links(scores: Sequence[NetScore], drops: Drops) -> list[ProbeLink]:
     for probe in probes:
         for predictor in PREDICTORS:
             values = {concept: _predictor(scores, concept, probe, predictor) for concept in drops}
-            links.append(ProbeLink(**Link.between(values, drops).given(), probe=probe, predictor=predictor))
+            links.append(ProbeLink(**Link.between(values, drops).set_fields(), probe=probe, predictor=predictor))
     return links
 
 
@@ -84,4 +84,4 @@ def erasure_against_the_paper(erased: Drops, concepts: Sequence[ConceptSurvey]) 
     """Returns how well the drop from erasure predicts the paper's drop from retraining."""
     as_built_in = {concept.name for concept in concepts if is_built_in(concept.name, concept.definition)}
     papers = {concept: row.drop for concept, row in paper.DROPS.items() if concept in as_built_in}
-    return ErasureLink(**Link.between(erased, papers).given(), against="the paper")
+    return ErasureLink(**Link.between(erased, papers).set_fields(), against="the paper")

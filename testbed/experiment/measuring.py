@@ -35,7 +35,7 @@ def measure(design: Design, inputs: Inputs, nets: Nets, folder: RunFolder) -> Ob
     method, runtime, positions, sample = design.method, inputs.runtime, inputs.positions, inputs.sample
     if unseen := method.unseen_positions(inputs):
         positions = unseen.folder / SAMPLE_FILE
-        sample = Sample(**sample.given() | unseen.output.given())
+        sample = Sample(**sample.set_fields() | unseen.output.set_fields())
     earlier = Observed.read_if_sound(folder.results_file)
     kept_autoencoder = earlier.autoencoder if earlier else None
     return Observed(
@@ -95,7 +95,7 @@ def probing_jobs(design: Design, nets: Nets, concept: Concept, positions: Path) 
 
 def _mean_over_seeds(role: Role, scores: Sequence[ProbeScore]) -> NetScore:
     """The standard deviation stays the one over folds."""
-    first = NetScore(**scores[0].given(), net=role)
+    first = NetScore(**scores[0].set_fields(), net=role)
     accuracies = [score.accuracy for score in scores if score.accuracy is not None]
     if len(accuracies) < 2:
         return first
@@ -117,7 +117,7 @@ def _survey_concepts(design: Design, runtime: Runtime, positions: Path) -> list[
     )
     return [
         ConceptSurvey(
-            **survey.output.given(), name=concept.name, definition=concept.text.definition, meaning=concept.meaning
+            **survey.output.set_fields(), name=concept.name, definition=concept.text.definition, meaning=concept.meaning
         )
         for concept, survey in zip(design.concepts, surveys, strict=True)
     ]
@@ -139,7 +139,7 @@ def _measure_quality(design: Design, inputs: Inputs, nets: Nets, positions: Path
         for (_, seed), file in files.items()
     ]
     measured = zip(files, inputs.runtime.run(jobs), strict=True)
-    return [NamedQuality(**quality.output.given(), net=name, seed=seed) for (name, seed), quality in measured]
+    return [NamedQuality(**quality.output.set_fields(), net=name, seed=seed) for (name, seed), quality in measured]
 
 
 def _autoencoder(profile: Profile, runtime: Runtime) -> AutoencoderRun:

@@ -80,7 +80,7 @@ def pooled_study(runs: Sequence[Run]) -> PooledStudy:
     findings = analyse(trials, next(filter(None, (run.observed.published_noise for run in runs)), None))
     rows = [
         PooledRow(
-            **arm_row(arm, trial.replicates, findings.noise.elo).given(),
+            **arm_row(arm, trial.replicates, findings.noise.elo).set_fields(),
             seeds=len(trial.replicates),
             runs=list(dict.fromkeys(str(each.run.path) for each in by_concept[arm.concept])),
         )
@@ -89,7 +89,7 @@ def pooled_study(runs: Sequence[Run]) -> PooledStudy:
     ]
     scores = [score for concept, own in by_concept.items() for score in _mean_scores(concept, own)]
     links = link.probe_links(scores, drops_of(rows))
-    return PooledStudy(**findings.given(), runs=[str(run.path) for run in runs], rows=rows, link=links)
+    return PooledStudy(**findings.set_fields(), runs=[str(run.path) for run in runs], rows=rows, link=links)
 
 
 def _seeds_by_concept(runs: Sequence[Run]) -> dict[str, list[_Seed]]:

@@ -43,6 +43,7 @@ class NetQuality(Record):
 @dataclass(frozen=True, kw_only=True)
 class MeasureQuality(Job[NetQuality]):
     CACHE_NAME = "appraised"
+    VERSION = 2
     IMAGE = "trainer"
 
     net: Path
@@ -98,7 +99,7 @@ class SurveyConcept(Job[Occurrence]):
         concept, positions = self.concept.parsed(), read_sample(self.positions)
         having = _evaluable(positions.compress(concept(positions)), FALLBACK_SAMPLE, "fallback")
         return Occurrence(
-            **frequency(concept, positions).given(),
+            **frequency(concept, positions).set_fields(),
             net_ignored=float(ignores_net(get_engine(), having).mean()) if len(having) else None,
             leanest_input=leanest_input(positions, concept(positions)),
             overlap={other.name: overlap(concept, other.parsed(), positions) for other in self.others},

@@ -15,7 +15,7 @@ from testbed.experiment.profile_files import ProfileSource, Written, read_profil
 from testbed.experiment.results import Observed
 from testbed.experiment.run_folder import RunFolder
 from testbed.experiment.run_records import Commands
-from testbed.experiment.sizing import as_played, covers, joined, spread_games
+from testbed.experiment.sizing import as_played, covers, joined, spread_games, within_the_book
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Request:
         A command that has some of a run's games and some new ones would have to play more than it names. So it starts
         a run of its own, unless `out` says that it is to join.
         """
-        design = spread_games(design)
+        design = gauntlet_design(within_the_book(spread_games(design).profile), design.concepts, self.kind)
         others = (Path(f"{design.default_folder}-{number}") for number in itertools.count(2))
         folder = RunFolder(self.out or design.default_folder)
         while folder.has_games and (earlier := Observed.read_if_sound(folder.results_file)):

@@ -35,10 +35,10 @@ def arm_row(arm: Arm, replicates: Sequence[Replicate], noise: Noise | None) -> A
     by_limit = []
     for at_limit in zip(*(row.by_limit for row in rows), strict=True):
         fields = _over_seeds(at_limit, elo_by_seed(replicates, arm.name, at_limit[0].limit), noise)
-        by_limit.append(LimitRow(**at_limit[0].given(Limit) | fields))
+        by_limit.append(LimitRow(**at_limit[0].set_fields(Limit) | fields))
     elo = elo_by_seed(replicates, arm.name)
     return ArmRow(
-        **_over_seeds(rows, elo, noise) | arm.given() | {"by_limit": by_limit},
+        **_over_seeds(rows, elo, noise) | arm.set_fields() | {"by_limit": by_limit},
         error_of_games=Z95 * elo.error_of_games(noise) if elo else None,
         elo_by_seed=[row.elo for row in rows],
     )
@@ -47,7 +47,7 @@ def arm_row(arm: Arm, replicates: Sequence[Replicate], noise: Noise | None) -> A
 def _over_seeds(by_seed: Sequence[Performance], elo: BySeed | None, noise: Noise | None) -> Plain:
     """Returns the fields of a row. With one seed these are the match's own, which say more, as of an SPRT."""
     is_alone = len(by_seed) == 1
-    fields = (by_seed[0] if is_alone else _added_up(by_seed)).given()
+    fields = (by_seed[0] if is_alone else _added_up(by_seed)).set_fields()
     if not elo or (is_alone and (not noise or elo.seeds[0].mean.openings < FEW_OPENINGS)):
         return fields | {"training_share": None}
     estimate = elo.estimate(noise)

@@ -256,23 +256,23 @@ class RunFolder:
         files = [self.plan_file, self.net_records_file, self.searches_file, self.results_file]
         files += [file for match in matches for file in match.result_files()]
         facts = self._facts(runtime, matches, files, links)
-        ExperimentManifest(**results.provenance.given(), **facts.given()).write(self.manifest_file)
+        ExperimentManifest(**results.provenance.set_fields(), **facts.set_fields()).write(self.manifest_file)
 
     def store_autoencoder(self, results: AutoencoderResults, runtime: Runtime) -> None:
         results.write(self.results_file)
         facts = self._facts(runtime, [], [self.results_file], {})
-        AutoencoderManifest(**results.provenance.given(), **facts.given()).write(self.manifest_file)
+        AutoencoderManifest(**results.provenance.set_fields(), **facts.set_fields()).write(self.manifest_file)
 
     def store_match(self, provenance: MatchProvenance, runtime: Runtime) -> None:
         facts = self._facts(runtime, [self.match()], self.match().result_files(), {})
-        MatchManifest(**provenance.given(), **facts.given()).write(self.manifest_file)
+        MatchManifest(**provenance.set_fields(), **facts.set_fields()).write(self.manifest_file)
 
     def _facts(
         self, runtime: Runtime, matches: Sequence[MatchFolder], files: Sequence[Path], links: dict[str, str]
     ) -> ManifestFacts:
         players = played_with_any([match.path for match in matches if match.has_games])
         return ManifestFacts(
-            **runtime.facts.given(),
+            **runtime.facts.set_fields(),
             # Nets that an earlier command made are not among this one's jobs.
             made_with=merged_makers(self.known_nets().made_with, runtime.made_with)
             | ({GAMES: players} if players else {}),

@@ -46,7 +46,7 @@ class StoredPlan(DecidingSettings, StoredRecord):
     def deciding(self) -> DecidingSettings:
         """The method reads its own settings, which gives those that were added since their defaults."""
         of_nets = checked(method_named(self.method).settings, self.model_extra, Path("plan.json"))
-        return DecidingSettings(**of_nets.plain(), **self.given(DecidingSettings))
+        return DecidingSettings(**of_nets.plain(), **self.set_fields(DecidingSettings))
 
 
 class KnownNets(StoredRecord):

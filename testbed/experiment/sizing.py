@@ -13,8 +13,9 @@ from testbed.experiment.analysis import tests_at
 from testbed.experiment.arms import OTHER_SEED
 from testbed.experiment.design import TARGETED, Design, gauntlet_design
 from testbed.experiment.findings import Contrast
-from testbed.experiment.profile import StudySettings
+from testbed.experiment.profile import Profile, StudySettings
 from testbed.experiment.records import Measurements
+from testbed.formats.openings import check_book
 from testbed.stats.estimate import Estimate
 from testbed.stats.seeds import Noise
 
@@ -41,6 +42,19 @@ def spread_games(design: Design) -> Design:
             progress.note(f"Each net's {match.games:,} games are spread over {seeds} seeds; {one} keeps to one")
             return spread
     return gauntlet_design(asked.changed(spread=1), design.concepts, design.kind)
+
+
+def within_the_book(profile: Profile) -> Profile:
+    """Returns the profile with no more direct games than the user's book has openings for."""
+    if not profile.book_file:
+        return profile
+    most = check_book(profile.book_file, profile.match.games, profile.seeds) / profile.match.games
+    if profile.direct <= most:
+        return profile
+    progress.note(
+        f"{profile.book_file} is too short for more than {most * profile.match.games:,.0f} direct games a seed"
+    )
+    return profile.changed(direct=most)
 
 
 def as_played(design: Design, earlier: Measurements) -> Design:

@@ -185,7 +185,7 @@ def _choices(concept: Concept, positions: Positions, nets: NetPair) -> list[Exam
             "played": uci(outcomes.settled["move"][own[place]]),
             "taken_by": "challenger" if taken[place] == own[place] else "baseline",
         }
-        examples.append(Example(**example.given() | choice))
+        examples.append(Example(**example.set_fields() | choice))
     return examples
 
 

@@ -9,7 +9,7 @@ from testbed.explaining.games import Match, game_texts, nets_of
 from testbed.explaining.judging import Judgement
 from testbed.explaining.misjudging import Picks, StaticValues, misjudgement, refereed
 from testbed.explaining.records import Decision, Excess, ExplainedRow, Explanation, Measure, TrainingNoise
-from testbed.explaining.searching import SearchAll
+from testbed.explaining.searching import SearchAll, referee_for
 from testbed.nnue.inference import Evaluator
 from testbed.stats.estimate import Estimate
 from testbed.stats.seeds import BySeed
@@ -20,12 +20,14 @@ MOST_GAMES_FOR_BOARDS = 1000
 def explanation_of(judged: Judgement, noise: TrainingNoise, search: SearchAll) -> Explanation:
     concept = judged.question.concept
     shown = [name for name in judged.figures if name not in judged.question.controls.values()]
+    limits = {trace.game.limit for by_seed in judged.traces.values() for own in by_seed for trace in own}
     return Explanation(
         concept=concept.name,
         definition=concept.text.definition,
         has_owner=concept.has_owner,
         seeds=len(judged.question.matches),
         scale=judged.together.scale if judged.together else None,
+        referee=sorted({referee_for(limit).limit for limit in limits}),
         training_noise=noise,
         controls=list(judged.question.controls.values()),
         rows=_rows(judged, noise, search) if judged.figures else [],
@@ -116,4 +118,4 @@ def _decisions(judged: Judgement, name: str) -> list[Decision]:
     examples = find_examples(judged.question.concept, having, NetPair(Evaluator(nets[0]), Evaluator(nets[1])), deciding)
     games = {fen: trace.game.number for trace in traces for fen in to_fens(join([trace.quiet_with, trace.decisions]))}
     texts = game_texts(match, [games[example.fen] for example in examples])
-    return [Decision(**example.given(), name=name, part=0, pgn=texts[games[example.fen]]) for example in examples]
+    return [Decision(**example.set_fields(), name=name, part=0, pgn=texts[games[example.fen]]) for example in examples]

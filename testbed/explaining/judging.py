@@ -17,7 +17,7 @@ from testbed.explaining.stakes import FEWEST_GAMES, FEWEST_GAMES_OF_A_NET, Stake
 from testbed.explaining.traces import ConceptTrace, trace_of
 from testbed.stats.decomposition import split_elo
 from testbed.stats.elo import FEW_OPENINGS, Scale
-from testbed.stats.sample_mean import Floats, SampleMean
+from testbed.stats.sample_mean import Floats, SampleMean, means_by_group
 from testbed.stats.seeds import BySeed
 
 # One challenger's figures against its baseline. A measure that the games cannot give is absent.
@@ -120,7 +120,7 @@ def seed_figures(
         raise Unexplainable(f"{name} has {openings} openings, and an interval needs {FEW_OPENINGS}; play more games")
 
     def by_opening(by_game: ArrayLike) -> Floats:
-        return np.asarray(np.bincount(opening_of_game, by_game) / np.bincount(opening_of_game), float)
+        return means_by_group(np.asarray(by_game, float), np.array(opening_of_game))
 
     # The seeds share the curve, so averaging over them does not shrink its error.
     influence = seeds * np.bincount(opening_of_game, stakes.influence)

@@ -19,7 +19,7 @@ from testbed.explaining.games import GameFacts, Match, game_count, played_games
 from testbed.explaining.traces import SHORTEST_PRESENCE
 from testbed.stats.elo import FEW_OPENINGS
 from testbed.stats.estimate import Estimate, holm, is_significant
-from testbed.stats.sample_mean import Floats, SampleMean
+from testbed.stats.sample_mean import Floats, SampleMean, means_by_group
 
 GAMES_AT_ONCE = 1000
 MOST_LOPSIDED = 2  # standard deviations of an opening's score, by which the mean may be off an even one
@@ -93,15 +93,14 @@ def _of_challenger(
     name: str, concepts: Sequence[Concept], games: Sequence[tuple[int, GameFacts]], leads: NDArray[np.int8]
 ) -> list[RankedConcept]:
     _, openings = np.unique([(seed, game.opening) for seed, game in games], axis=0, return_inverse=True)
-    sizes = np.bincount(openings)
-    surplus = np.bincount(openings, [game.result - 0.5 for _, game in games]) / sizes
-    if len(sizes) < FEW_OPENINGS:
-        progress.warn(f"{name} is not ranked, because it played {len(sizes)} openings, and that takes {FEW_OPENINGS}")
+    surplus = means_by_group(np.array([game.result - 0.5 for _, game in games]), openings)
+    if len(surplus) < FEW_OPENINGS:
+        progress.warn(f"{name} is not ranked, because it played {len(surplus)} openings, and that takes {FEW_OPENINGS}")
         return []
     if abs(surplus.mean()) > MOST_LOPSIDED * surplus.std():
         progress.warn(f"{name} is not ranked, because its games are too one-sided to tell its style from its strength")
         return []
-    preferences = [_preference(np.bincount(openings, own) / sizes, surplus) for own in leads]
+    preferences = [_preference(means_by_group(own.astype(float), openings), surplus) for own in leads]
     corrected = holm([preference.p for preference in preferences])
     return [
         RankedConcept(

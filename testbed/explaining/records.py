@@ -126,6 +126,7 @@ class Explanation(Record):
     has_owner: bool
     seeds: int
     scale: float | None  # the lead in pawns that scores 73%, over the games of all challengers
+    referee: list[str]  # how far the official net searched
     training_noise: TrainingNoise
     controls: list[str]  # the challengers that are one
     rows: list[ExplainedRow]

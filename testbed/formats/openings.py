@@ -126,12 +126,12 @@ def _count_openings(path: Path) -> int:
     return available
 
 
-def check_book(path: Path, games: int, parts: int = 1) -> None:
-    """Refuses a book that is damaged, or too short to give each part that many games."""
-    _check_length(path, _count_openings(path), games, parts)
+def check_book(path: Path, games: int, parts: int = 1) -> int:
+    """Returns how many games each part has room for. Refuses a book that is damaged, or too short for so many."""
+    return _check_length(path, _count_openings(path), games, parts)
 
 
-def _check_length(path: Path, available: int, games: int, parts: int) -> None:
+def _check_length(path: Path, available: int, games: int, parts: int) -> int:
     """Refuses a book that is too short. It is not reused, as at fixed depth a repeated opening is a repeated game."""
     room = available >> (parts - 1).bit_length()
     if room < games // 2:
@@ -141,6 +141,7 @@ def _check_length(path: Path, available: int, games: int, parts: int) -> None:
             f"has {available:,} distinct openings, enough for {2 * room} games{each}, but {games} were "
             "asked for; use a longer book or fewer games",
         )
+    return 2 * room
 
 
 def openings_for(path: Path, games: int, part: int = 0) -> list[Opening]:

@@ -13,7 +13,7 @@ from testbed.stats.joint import Encounters, Strength, joint_strengths
 
 
 def _row(name: str, results: OpeningResults, distinct_games: int, scale: Scale) -> PgnRow:
-    row = PgnRow(**Performance.of(results, scale).given(), name=name, openings=sum(results.values()))
+    row = PgnRow(**Performance.of(results, scale).set_fields(), name=name, openings=sum(results.values()))
     if row.nelo is None or row.nelo_error is None:
         return row
     # Normalised Elo is the lead for one game's worth of evidence, and a repeated game is none.
@@ -75,8 +75,13 @@ def _with_strength(row: PgnRow, strength: Strength | None, scale: Scale) -> PgnR
     if strength is None:
         return unrated
     elo = POINTS_PER_LOGIT[scale] * strength.log_odds
-    reach = POINTS_PER_LOGIT[scale] * strength.reach
-    rating = {"elo": elo, "elo_low": elo - reach, "elo_high": elo + reach, "los": superiority(elo, reach)}
+    half_width = POINTS_PER_LOGIT[scale] * strength.half_width
+    rating = {
+        "elo": elo,
+        "elo_low": elo - half_width,
+        "elo_high": elo + half_width,
+        "los": superiority(elo, half_width),
+    }
     return unrated.model_copy(update=rating)
 
 

@@ -148,7 +148,9 @@ def _play_and_store(
             stop = error
         ratings = standings.ratings(lineup.baseline)
         seconds = time.monotonic() - started
-        result = MatchResult(**ratings.given(), games_reused=reused, faults=faults, seconds=seconds, folder=str(out))
+        result = MatchResult(
+            **ratings.set_fields(), games_reused=reused, faults=faults, seconds=seconds, folder=str(out)
+        )
         try:
             hashes = {name: player.sha256 for name, player in lineup.players.items()}
             with atomic_write(folder.pgn_file) as file:

@@ -83,7 +83,7 @@ class Challenger:
         results = self._opening_results([limit], openings)
         pairs = [sum(count for run, count in results.items() if sum(run) == earned) for earned in range(5)]
         kind, amount = limit.split()
-        fields = Performance.of(results, self._settings.scale).given() | {kind: int(amount)}
+        fields = Performance.of(results, self._settings.scale).set_fields() | {kind: int(amount)}
         return LimitRow(**fields, limit=limit, pairs=pairs)
 
     def scores(self, limit: str, openings: int) -> Floats:
@@ -93,7 +93,7 @@ class Challenger:
 
     def row(self, name: str, openings: int) -> ChallengerRow:
         settings = self._settings
-        fields = Performance.of(self._opening_results(settings.limits, openings), settings.scale).given()
+        fields = Performance.of(self._opening_results(settings.limits, openings), settings.scale).set_fields()
         if test := settings.sprt:
             bounds = sprt.stopping_bounds(test.alpha, test.beta)
             accepted = None if self.verdict == "precision" else self.verdict

@@ -154,7 +154,7 @@ class Autoencoder:
 
     def measured(self, epoch: int, unseen: Positions, datasets: list[ProbeDataset], jobs: int) -> AutoencoderEpoch:
         scores = [
-            LayerScore(**score.given(), layer=layer)
+            LayerScore(**score.set_fields(), layer=layer)
             for dataset in datasets
             for layer, read in (("code", self.code), ("reconstruction", self.reconstruction))
             for score in dataset.scores(read, jobs)

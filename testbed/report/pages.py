@@ -59,7 +59,7 @@ def explanation_page(stored: StoredExplanation) -> Page:
         f"What the games say about {stored.concept}",
         f"games against {stored.baseline}",
         explanation_verdict(stored),
-        [stored.message] if stored.message else [],
+        [*filter(None, [stored.message]), *stored.warnings],
         numbered([(section.heading, section.explaining_parts(explained)) for section in EXPLAINING_SECTIONS]),
         [f"The concept is {stored.definition}. The games are those of {', '.join(stored.games)}."],
     )

@@ -60,7 +60,7 @@ def ranking_page(ranking: StoredRanking, explained: Sequence[StoredExplanation])
         "Which concepts do the players treat differently?",
         f"games against {ranking.baseline}",
         ranking_verdict(ranking, explained),
-        [],
+        list(ranking.warnings),
         numbered(
             [
                 ("All concepts", [ranking_table(ranking.rows, ranking.baseline)]),

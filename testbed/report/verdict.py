@@ -6,6 +6,7 @@ A line has at most one interval, and no word that needs the glossary.
 from collections.abc import Sequence
 
 from testbed.base.progress import duration
+from testbed.concepts.catalogue import ConceptText, warnings_about
 from testbed.experiment import side_figures
 from testbed.experiment.arms import main_arms
 from testbed.experiment.explained_folder import StoredExplanation
@@ -216,6 +217,12 @@ def caveats(results: Results) -> list[str]:
     notes = results.method.caveats(results)
     if len(results.concepts) > 1:
         notes += [each.message for each in results.explained if each.message]
+    notes += warnings_about(ConceptText(each.name, each.definition).parsed() for each in results.concepts)
+    sample = results.provenance.positions
+    if skipped := sum((sample.skipped or {}).values()):
+        notes.append(f"{skipped:,} games or lines of {sample.name} could not be used for the probes.")
+    if sample.name and sample.name in (file.name for file in results.provenance.data):
+        notes.append(f"{sample.name} is training data too, so the nets were probed on games that they know.")
     if results.provenance.settings.match.sprt:
         notes.append("An SPRT stopped these games by their results, which biases every Elo here.")
     if results.provenance.settings.match.adjudicate == "early":

@@ -53,7 +53,7 @@ class _StoredResult(StoredRecord):
     files: dict[str, str]  # SHA-256 of each file that the job left
     made_with: MadeWith
     result: JsonValue
-    seal: str | None = None  # a file of an earlier release has none
+    seal: str = ""
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def cached(job: Job[Output]) -> Finished[Output] | None:
     folder = folder_of(job)
     try:
         stored = _StoredResult.read(folder / RESULT)
-        if stored.seal not in (None, _seal(stored, folder)):
+        if stored.seal != _seal(stored, folder):
             return None
         if any(remembered_sha256(folder / name) != sha256 for name, sha256 in stored.files.items()):
             return None

@@ -37,8 +37,8 @@ class Runtime:
         facts = RuntimeFacts(runtime="local")
         if tag:
             source = ImageSource(tag=tag, base=base, digests=[digest] if digest else [])
-            facts = RuntimeFacts(**facts.given(), image_sources={"full": source})
-        return RuntimeFacts(**facts.given(), images={"full": image}) if image else facts
+            facts = RuntimeFacts(**facts.set_fields(), image_sources={"full": source})
+        return RuntimeFacts(**facts.set_fields(), images={"full": image}) if image else facts
 
     def check_device(self, device: Device) -> None:
         """Refuses a device that training could not use, before any long step."""
@@ -86,7 +86,7 @@ class Runtime:
 
     def perform(self, job: Job[Output], place: Workplace) -> Finished[Output]:
         """Runs the job in that folder, without the cache."""
-        return Finished(job.run(place), place.folder, MadeWith(**self.facts.given(), software=software()))
+        return Finished(job.run(place), place.folder, MadeWith(**self.facts.set_fields(), software=software()))
 
     def play(self, match: MatchRequest, folder: Path) -> MatchResult:
         """Plays from the calling thread, so that Ctrl-C reaches the match."""

@@ -29,7 +29,7 @@ class MatchRequest(WithFiles):
     def play(self, folder: Path, workers: int, where: RuntimeFacts, runner: PairRunner = play_locally) -> MatchResult:
         def run_noted(*arguments: Any) -> int:
             """A match calls its runner only if there are games to play."""
-            made_with = MadeWith(**where.given(), software=software())
+            made_with = MadeWith(**where.set_fields(), software=software())
             note_playing(folder, made_with, has_games=MatchFolder(folder).has_games)
             return runner(*arguments)
 

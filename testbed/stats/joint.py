@@ -38,7 +38,7 @@ class Strength:
     """A player's lead over the anchor, and how far its 95% interval reaches either way."""
 
     log_odds: float
-    reach: float
+    half_width: float
 
 
 def _by_matchup(encounters: Encounters, values: Floats | Numbers, players: int) -> Floats:
@@ -139,7 +139,7 @@ def _covariance_by_opening(encounters: Encounters, residuals: Floats, players: i
     return covariance
 
 
-def _reaches(encounters: Encounters, strengths: Floats, inverse: Floats, anchor: int) -> Floats:
+def _half_widths(encounters: Encounters, strengths: Floats, inverse: Floats, anchor: int) -> Floats:
     """Returns how far each player's 95% interval reaches, from the observed spread of the encounters (a
     sandwich estimate).
 
@@ -169,8 +169,8 @@ def _reaches(encounters: Encounters, strengths: Floats, inverse: Floats, anchor:
     # Few openings say too little about the spread, so it is then at least that of games which are never drawn.
     assumed = variances_of_strengths(_covariance_apart(encounters, variances_without_draws, players))
     variances = np.where(openings < FEW_OPENINGS, np.maximum(assumed, observed), observed)
-    least_reaches = [2 * unseen_share(count) for count in openings.tolist()]
-    return np.asarray(np.maximum(Z95 * np.sqrt(variances), least_reaches))
+    narrowest = [2 * unseen_share(count) for count in openings.tolist()]
+    return np.asarray(np.maximum(Z95 * np.sqrt(variances), narrowest))
 
 
 def joint_strengths(encounters: Encounters, players: int, anchor: int) -> dict[int, Strength]:
@@ -188,6 +188,6 @@ def joint_strengths(encounters: Encounters, players: int, anchor: int) -> dict[i
 
     strengths = _most_likely_strengths(points, places[anchor])
     inverse = _inverse_information(points + points.T, strengths, places[anchor])
-    reaches = _reaches(kept, strengths, inverse, places[anchor])
-    found = zip(rated.tolist(), strengths.tolist(), reaches.tolist(), strict=True)
-    return {player: Strength(log_odds, reach) for player, log_odds, reach in found if player != anchor}
+    half_widths = _half_widths(kept, strengths, inverse, places[anchor])
+    found = zip(rated.tolist(), strengths.tolist(), half_widths.tolist(), strict=True)
+    return {player: Strength(log_odds, half_width) for player, log_odds, half_width in found if player != anchor}

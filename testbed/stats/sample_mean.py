@@ -72,3 +72,12 @@ def _sum_by_opening(means: Sequence[SampleMean], weights: Sequence[float]) -> Sa
         deviations[: mean.openings] += weight * mean.deviations * (openings / mean.openings)
     value = float(np.dot(weights, [mean.value for mean in means]))
     return SampleMean(value, deviations, means[0].step)
+
+
+def means_by_group(values: Floats, groups: NDArray[np.int64]) -> Floats:
+    """Returns a figure for each group, such as an opening's games, whose plain mean is that of all the values.
+
+    For groups of one size these are their means. A larger group lies further out, so its luck counts for more.
+    """
+    mean, sizes = values.mean(), np.bincount(groups)
+    return np.asarray(mean + (np.bincount(groups, values) - sizes * mean) / sizes.mean())

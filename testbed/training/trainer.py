@@ -49,7 +49,7 @@ class Training:
     @cached_property
     def identity(self) -> TrainingIdentity:
         identity = identity_of(self.data, self.recipe, self.seed, self.removal)
-        return TrainingIdentity(**identity.given(), init=remembered_sha256(self.init)) if self.init else identity
+        return TrainingIdentity(**identity.set_fields(), init=remembered_sha256(self.init)) if self.init else identity
 
     @property
     def can_resume(self) -> bool:

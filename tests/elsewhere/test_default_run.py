@@ -17,6 +17,7 @@ def test_the_default_gauntlet_plays_the_games_and_finds_the_figures_of_the_readm
     assert hashlib.sha256(games).hexdigest().startswith(GAMES_SHA256)
     here, published = Results.read(default_run / "results.json"), Results.read(ROOT / "studies/default_run.json")
     assert here.provenance.positions.sha256 == published.provenance.positions.sha256
+    assert here.contrasts[0].cost.plain() == pytest.approx(published.contrasts[0].cost.plain())
     assert [row.elo for row in here.rows] == pytest.approx([row.elo for row in published.rows])
     assert [score.accuracy for score in here.probes] == pytest.approx(
         [score.accuracy for score in published.probes], abs=0.02

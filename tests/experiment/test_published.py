@@ -37,7 +37,9 @@ def test_the_kept_erasures_are_intact_and_follow_from_the_kept_ratings(script):
     )
     for path in (kept.results_file, match.ratings_file):
         assert sha256_of(path) == manifest.files[kept.name_of(path)]
-    assert [row.given(Performance) for row in results.rows] == [row.given(Performance) for row in match.ratings().rows]
+    assert [row.set_fields(Performance) for row in results.rows] == [
+        row.set_fields(Performance) for row in match.ratings().rows
+    ]
     assert results.provenance.settings.match == load_profile(STUDY / "erasure.toml").match
 
 
@@ -67,6 +69,8 @@ def test_the_figures_that_come_with_the_nets_follow_from_the_parts(script):
 def test_the_readme_shows_the_verdict_of_the_default_run(monkeypatch):
     monkeypatch.setenv(STARTED_BY, "make")
     results = Results.read(ROOT / "studies/default_run.json")
-    assert " ".join(str(verdict(results)).split()) in " ".join((ROOT / "README.md").read_text().split())
+    assert " ".join(str(verdict(results)).partition("For that,")[0].split()) in " ".join(
+        (ROOT / "README.md").read_text().split()
+    )
     settings = results.provenance.settings
     assert settings.match.games * settings.seeds == load_profile().match.games

@@ -42,3 +42,8 @@ def test_verify_names_games_that_are_in_no_finding():
     gauntlet(24, seeds=1, out="more")
     (folder / "pairs.log").write_bytes(Path("more/pairs.log").read_bytes())
     assert "8 games that were played in few, but are in no finding" in api.verify(folder, 0)["unchecked"]
+
+
+def test_a_book_that_is_too_short_for_all_direct_games_gets_as_many_as_it_can(book):
+    jobs = api.gauntlet("bishop_pair", book=book, match={"games": 300}, dry_run=True)["jobs"]
+    assert "400 games in direct/bishop_pair" in [job["name"] for job in jobs]

@@ -104,6 +104,19 @@ def test_any_runners_pgn_gives_the_figures_of_its_folder_except_those_that_need_
     assert theirs["first_held"] == ours["first_held"]
     for figure in ("elo", "at_stake", "at_stake_low", "beyond_share_high"):
         assert theirs[figure] == pytest.approx(ours[figure], rel=1e-4)
+
+    # Repeated games make openings of unequal size, and without comments the players' depth is unknown.
+    games = Path("match/games.pgn").read_text().split("[Event ")[1:]
+    won = [game for game in games if '[Result "1-0"]' in game and '[White "regular"]' in game]
+    Path("bare.pgn").write_text(re.sub(r"\{.*?\}", "", "[Event ".join(["", *games, *won]), flags=re.DOTALL))
+    bare = api.explain("bare.pgn", "passed_pawn", baseline="regular", out=Path(found["reports"][0]).parents[1])
+    assert bare["rows"][0]["elo"] == pytest.approx(api.rate_pgn("bare.pgn", anchor="regular")["rows"][0]["elo"])
+    page = Path(bare["reports"][0])
+    for words in ("exact repeats of earlier games", "do not say how deep the players searched"):
+        assert words in page.read_text() and any(words in warning for warning in bare["warnings"])
+    assert "It searches at depth 6." in page.read_text()
+    assert read_json(page.parent.with_suffix(".previous") / "explanation.json")["games"].keys() == {"other.pgn"}
+
     with pytest.raises(UserError, match=r"other\.pgn: has no player 'regulr'\. Did you mean regular"):
         api.explain("other.pgn", baseline="regulr")
 

@@ -115,7 +115,7 @@ def explanation_with(default_run, *p_values, **fields):
     """Every net loses clearly at stake. Only the p of the part beyond the share differs."""
     (explanation,) = default_run.explained
     rows = [changed(explanation.rows[0], name=f"net_{number}", beyond_share_p=p) for number, p in enumerate(p_values)]
-    given = changed(explanation, rows=rows, excesses=[]).given()
+    given = changed(explanation, rows=rows, excesses=[]).set_fields()
     return explanation_verdict(StoredExplanation(**given, baseline="regular", games={}, **fields))
 
 

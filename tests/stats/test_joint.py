@@ -103,5 +103,5 @@ def test_intervals_cover_the_truth_when_openings_suit_some_players():
         scores = 1 / (1 + np.exp(truth[second] - truth[first])) + suits[first, opening] - suits[second, opening]
         encounters = Encounters(first, second, games, games, chance.binomial(4, scores), opening)
         strengths = joint_strengths(encounters, players, 0)
-        covered += sum(abs(each.log_odds - truth[player]) <= each.reach for player, each in strengths.items())
+        covered += sum(abs(each.log_odds - truth[player]) <= each.half_width for player, each in strengths.items())
     assert 0.93 <= covered / (runs * (players - 1)) <= 0.97

@@ -70,7 +70,7 @@ class Retraining(Method[NetTraining]):
         if inputs.data:
             return always
         return TrainingSettings(
-            **always.given(), shared_controls=settings.shared_controls, generation=settings.generation
+            **always.set_fields(), shared_controls=settings.shared_controls, generation=settings.generation
         )
 
     def why_unlike(self, nets: Sequence[KnownNet]) -> str | None:
@@ -177,7 +177,7 @@ def _training_step(job: TrainNet, *, on_real_games: bool) -> costs.Step:
 
 
 def _made(net: NetSpec, file: Path, record: TrainingRecord, *, shipped: bool) -> MadeNet:
-    training = NetTraining(**record.given(NetTraining), net=net.name, seed=net.seed, shipped=shipped)
+    training = NetTraining(**record.set_fields(NetTraining), net=net.name, seed=net.seed, shipped=shipped)
     return MadeNet(file, training, record.removed_share)
 
 

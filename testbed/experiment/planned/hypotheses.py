@@ -55,7 +55,7 @@ def links_of(plan: StudyPlan, parts: Parts, rows: Sequence[Contrast]) -> list[Pr
         table[None, "cost of erasure"][row.concept] = difference_of_means([0], erased)
     drops = {row.concept: row.drop.value for row in real if row.drop}
     return [
-        ProbeLink(**Link.between(values, drops).given(), probe=probe, predictor=predictor)
+        ProbeLink(**Link.between(values, drops).set_fields(), probe=probe, predictor=predictor)
         for (probe, predictor), values in table.items()
     ]
 

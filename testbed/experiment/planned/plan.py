@@ -18,6 +18,7 @@ from testbed.experiment.method import InputHashes
 from testbed.experiment.methods import method_named
 from testbed.experiment.profile import DEEP, Profile, StudySettings, check_whole_hundredths
 from testbed.experiment.profile_files import load_profile, shipped_profiles
+from testbed.experiment.sizing import within_the_book
 from testbed.files.migrations import lasting_key
 from testbed.files.paths import with_home
 from testbed.files.reading import read_toml
@@ -241,7 +242,7 @@ def _plan(profile: Profile, terms: Terms) -> StudyPlan:
         names = [concept.name for concept in find_concepts(in_depth, profile.define)]
         terms = terms.changed(in_depth=terms.in_depth.changed(concepts=names))
     # Controls that all concepts share have so many games that direct ones would add little.
-    settings = profile.without_files.changed(direct=0 if terms.doses else None)
+    settings = (profile.changed(direct=0) if terms.doses else within_the_book(profile)).without_files
     inputs, concepts = (
         InputHashes.of(profile),
         dict(each.text for each in find_concepts(profile.concepts, profile.define)),

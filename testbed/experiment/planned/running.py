@@ -72,7 +72,7 @@ def _make_part(plan: StudyPlan, part: Part, inputs: Inputs, out: StudyFolder) ->
     if inputs.runtime.facts == RuntimeFacts(runtime="local"):
         return result
     of_games = played_with_any([out.path / match.folder for match in design.matches])
-    return PartResult(**result.given(), made_with=inputs.runtime.made_with | {GAMES: of_games})
+    return PartResult(**result.set_fields(), made_with=inputs.runtime.made_with | {GAMES: of_games})
 
 
 def summarised(plan: StudyPlan, part: Part, out: StudyFolder, search: SearchAll) -> list[StoredSummary]:

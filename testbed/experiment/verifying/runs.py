@@ -70,7 +70,9 @@ def _check_links(audit: Audit, folder: RunFolder, manifest: Manifest, match: Mat
 
 def _check_plain_match(audit: Audit, folder: RunFolder, manifest: MatchManifest) -> None:
     match, path = folder.match(), folder.manifest_file
-    audit.check_equal(path, MatchTerms(**manifest.given(MatchTerms)).plain(), match.terms().plain(), "match.json has")
+    audit.check_equal(
+        path, MatchTerms(**manifest.set_fields(MatchTerms)).plain(), match.terms().plain(), "match.json has"
+    )
     audit.check_equal(
         path,
         {"settings": manifest.settings.plain()},
@@ -85,7 +87,7 @@ def _check_provenance(
     audit: Audit, folder: RunFolder, manifest: Manifest, provenance: Provenance | AutoencoderProvenance
 ) -> None:
     _require_hash(audit, folder, manifest, folder.results_file)
-    repeated = type(provenance)(**manifest.given(type(provenance)))
+    repeated = type(provenance)(**manifest.set_fields(type(provenance)))
     audit.check_equal(folder.manifest_file, repeated.plain(), provenance.plain(), "results.json has")
 
 

@@ -69,7 +69,7 @@ def link_title(probe: ProbeOrMean | None) -> str:
 
 def tables_of(results: Results) -> list[Table]:
     of_erasure = [
-        ProbeLink(**link.given(Link), probe=None, predictor=f"this drop, against {link.against}'s")
+        ProbeLink(**link.set_fields(Link), probe=None, predictor=f"this drop, against {link.against}'s")
         for link in results.erasure_link
     ]
     return link_tables(

@@ -42,7 +42,7 @@ def _parts(results: Results) -> list[Part]:
         ),
     ]
     if RETRAINING.records_in(results):
-        note = "The unseen games include the concepts. Controls are left out."
+        note = "The held-out positions include the concepts. Controls are left out."
         parts.append(Plot("training_curves", "Training curves", partial(_draw_training, results), note))
     return parts
 
@@ -123,6 +123,6 @@ def _draw_training(results: Results) -> Figure:
         style = look(nets.index(record.net), label=record.net, linewidth=1, markevery=max(1, len(millions) // 10))
         seen.errorbar(millions, floats([point.training_loss for point in record.curve]), **style)
         unseen.errorbar(millions, floats([point.validation_loss for point in record.curve]), **style)
-    unseen.set(title="Unseen games", xlabel="Millions of samples")
+    unseen.set(title="Held-out positions", xlabel="Millions of samples")
     seen.set(title="Training samples", xlabel="Millions of samples", ylabel="Loss", ylim=(0, None))
     return with_legend(figure)

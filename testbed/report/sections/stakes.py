@@ -12,7 +12,8 @@ def _parts(explained: Explained) -> list[Part]:
     method = (
         "The moves around a concept are those made while it is on the board, and each side's two moves before. A "
         "concept that goes again within two moves does not count. The official net values the positions before and "
-        "after these moves. It searches as far as the players did, and at least to depth 6. A curve that is fitted to "
+        f"after these moves. It searches at {' and '.join(explained.explanations[0].referee)}. "
+        "A curve that is fitted to "
         f"the results turns its values into expected scores: a score of 73% takes a lead of {scales}. What a net loses "
         "in between is its drop around the concept. That is a part of the whole drop, and not a second Elo. A net "
         "that is weaker everywhere loses in these moves too, so only the part beyond an even spread says where a loss "

@@ -98,7 +98,7 @@ class Cluster(Runtime):
         with suppress(WorkerLost):  # the result is here by now
             workers.call(slot, worker_jobs.discard, remote.folder)
         checkpoints.remove()
-        return Finished(output, folder, MadeWith(**self.facts.given(), software=workers_software))
+        return Finished(output, folder, MadeWith(**self.facts.set_fields(), software=workers_software))
 
     def _wait_for_slots(self, job: Job[Output]) -> list[Slot]:
         """Returns the slots that the job occupies. It runs in the first."""

@@ -74,7 +74,7 @@ class Containers(Runtime):
         outcome = self._run_container(str(job), inside, job.IMAGE, sandbox, place.folder / job.own_name)
         if outcome.error:
             raise UserError(outcome.error)
-        made_with = MadeWith(**self._facts_of(job.IMAGE).given(), software=outcome.software)
+        made_with = MadeWith(**self._facts_of(job.IMAGE).set_fields(), software=outcome.software)
         return Finished(job.output_from(outcome.result), place.folder, made_with)
 
     def play(self, match: MatchRequest, folder: Path) -> MatchResult:

@@ -34,7 +34,7 @@ class FoundImage:
 
     @property
     def tag(self) -> str:
-        """The one that it was built under. The first release's images do not say."""
+        """The one that it was built under, if it says."""
         return self.labels.get(TAG_LABEL, "")
 
     @property

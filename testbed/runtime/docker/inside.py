@@ -45,4 +45,4 @@ if __name__ == "__main__":
     request = Request.model_validate(json.loads(sys.argv[1]))
     os.umask(request.umask)
     outcome = outcome_of(request)
-    print(json.dumps(Outcome(**outcome.given(), software=software()).plain()), file=sys.stderr, flush=True)
+    print(json.dumps(Outcome(**outcome.set_fields(), software=software()).plain()), file=sys.stderr, flush=True)

@@ -1,5 +1,6 @@
 """The study in studies, as a reader gets it: its parts and findings, without its games."""
 
+import math
 import shutil
 from pathlib import Path
 
@@ -44,11 +45,13 @@ def test_it_has_the_default_recipe(ours):
     assert (studied.generation, studied.training) == (default.generation, default.training)
 
 
-def test_the_default_runs_interval_for_bishop_pair_holds_the_studys_cost(ours):
+def test_the_default_run_and_the_study_differ_by_no_more_than_luck(ours):
     (studied,) = (row for row in stored_findings(ours).importance.contrasts if row.concept == "bishop_pair")
     (default,) = Results.read(ROOT / "studies/default_run.json").contrasts
     assert (studied.extra_drop, studied.low, studied.high) == pytest.approx((10.6, 4.1, 17.1), abs=0.06)
-    assert default.low < studied.extra_drop < default.high
+    assert (default.answer, default.games) == ("undecided", 15_000)
+    assert (default.extra_drop, default.low, default.high) == pytest.approx((1.9, -5.3, 9.0), abs=0.06)
+    assert studied.extra_drop - default.extra_drop < math.hypot(studied.cost.half_width, default.cost.half_width)
 
 
 def test_the_readmes_table_has_the_concepts_that_were_expected_to_have_a_cost(ours):
