@@ -20,6 +20,7 @@ from benchmarks import (
     reading,
     training,
     whole,
+    worths,
 )
 from benchmarks.bench import Bench
 from testbed.base import machine
@@ -50,6 +51,9 @@ BENCHMARKS = {
     "planted": diagnosis.planted,
     "learnt": diagnosis.learnt,
     "diagnosing": diagnosis.speed,
+    "worth": worths.planted,
+    "edits": worths.in_games,
+    "ignoring": worths.speed,
     "strength": whole.strength,
     "own": whole.own_concept,
     "first": whole.first_run,

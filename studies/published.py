@@ -17,7 +17,7 @@ def published_study(folder: StudyFolder) -> PublishedStudy:
     parts = folder.parts(plan)
     importance = findings_of(plan, parts).importance
     assert importance and importance.curve
-    rows = [row for row in importance.contrasts if not row.is_sham]
+    rows = importance.contrasts
     drops = {row.concept: row.drop for row in rows if row.drop}
     return PublishedStudy(
         seeds=plan.settings.seeds,
@@ -25,6 +25,7 @@ def published_study(folder: StudyFolder) -> PublishedStudy:
         noise=importance.noise,
         drops={concept: (_elo(drop.value), _elo(drop.low), _elo(drop.high)) for concept, drop in drops.items()},
         removed_shares={row.concept: round(row.removed_share or 0, SHARE_DIGITS) for row in rows},
+        shams=tuple(row.concept for row in rows if row.is_sham),
         control_drop=_elo(importance.curve.mean),
     )
 

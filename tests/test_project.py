@@ -25,7 +25,7 @@ nnue
 engine training
 matches probing
 generation
-erasure explaining
+erasure explaining worth
 diagnosing
 runtime
 experiment

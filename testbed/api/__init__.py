@@ -4,7 +4,7 @@ The functions of the modules here return typed records, and the command line cal
 results as the dictionaries of `--json`.
 """
 
-from testbed.api import diagnosing, erasing, experiments, explaining, games, runs, training
+from testbed.api import diagnosing, erasing, experiments, explaining, games, runs, training, valuing
 from testbed.api.display import displayed
 from testbed.api.nets import activations, evaluate, load_positions, save_net, untrained_net
 from testbed.api.probing import examples, labels, probe
@@ -17,6 +17,7 @@ from testbed.engine.nets import load_net
 check_gpu = displayed(training.check_gpu)
 compare = displayed(runs.compare)
 diagnose = displayed(diagnosing.diagnose)
+edit = displayed(valuing.edit)
 erase = displayed(erasing.erase)
 explain = displayed(explaining.explain)
 gauntlet = displayed(experiments.gauntlet)
@@ -26,9 +27,10 @@ status = displayed(runs.status)
 study = displayed(experiments.study)
 train = displayed(training.train)
 verify = displayed(runs.verify)
+worth = displayed(valuing.worth)
 
 __all__ = [
-    "Concept", "UserError", "activations", "check_gpu", "compare", "define", "diagnose", "erase", "evaluate",
+    "Concept", "UserError", "activations", "check_gpu", "compare", "define", "diagnose", "edit", "erase", "evaluate",
     "examples", "explain", "from_fens", "gauntlet", "labels", "load_net", "load_positions", "match", "probe",
-    "rate_pgn", "save_net", "status", "study", "target", "to_fens", "train", "untrained_net", "verify",
+    "rate_pgn", "save_net", "status", "study", "target", "to_fens", "train", "untrained_net", "verify", "worth",
 ]  # fmt: skip

@@ -1,13 +1,12 @@
 """Finding how two nets differ."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from testbed.api import games as playing
 from testbed.api.arguments import ConceptLike, File
 from testbed.api.functions import names_and_definitions
 from testbed.base import progress
-from testbed.base.errors import BadFile, UserError
+from testbed.base.errors import UserError
 from testbed.board.positions import Positions
 from testbed.concepts.catalogue import catalogue, find_concepts, warnings_about
 from testbed.concepts.catalogue import define as define_concept
@@ -23,7 +22,7 @@ from testbed.explaining.explain import explanation_of
 from testbed.explaining.judging import Question, judge
 from testbed.explaining.records import UNKNOWN_NOISE
 from testbed.files.hashes import key_of, quick_identity
-from testbed.files.paths import check_writable, optional_path
+from testbed.files.paths import optional_path
 from testbed.formats.sampling import MOST_POSITIONS, read_sample
 from testbed.generation.sampling import SAMPLE_FILE, SamplePositions
 from testbed.matches.settings import MatchSettings
@@ -77,7 +76,9 @@ def diagnose(
     sampling = SamplePositions.of(source, sample, 1) if source else None
     key = key_of(inputs, source and quick_identity(source), sample, definitions)
     title = folder_title("-".join(each.name for each in nets))
-    folder = _own_folder(optional_path(out) or RUNS / f"diagnosis-{title}-{key[:8]}", key)
+    folder = RunFolder(optional_path(out) or RUNS / f"diagnosis-{title}-{key[:8]}")
+    earlier = StoredDiagnosis.read_if_sound(folder.path / DIAGNOSIS_FILE)
+    folder.refuse_other_results(DIAGNOSIS_FILE, are_the_same=bool(earlier and earlier.inputs == key))
 
     runtime = Runtime(jobs)
     judged, skips = _judged_positions(runtime, sampling, sample)
@@ -98,7 +99,8 @@ def diagnose(
     if (games or has_played) and found.rows:
         found = _with_games(found, played, runtime)
         _store(found, key, folder)
-    return ReportedDiagnosis(**found.set_fields(), verdict=str(diagnosis_verdict(found)), report=str(folder.page_file))
+    verdict = diagnosis_verdict(found, str(challenger))
+    return ReportedDiagnosis(**found.set_fields(), verdict=str(verdict), report=str(folder.page_file))
 
 
 def _check_sizes(nets: Sequence[diagnosing.NamedNet], games: int, sample: int) -> None:
@@ -111,34 +113,11 @@ def _check_sizes(nets: Sequence[diagnosing.NamedNet], games: int, sample: int) -
                 raise UserError(f"{each.name} is a net of a later Stockfish, so it cannot play; leave out the games")
 
 
-def _own_folder(path: Path, inputs: str) -> RunFolder:
-    """Refuses a folder with other results, because the page would replace theirs."""
-    folder = RunFolder(path)
-    if path.is_file():
-        raise BadFile(path, "is a file, but a diagnosis needs a folder")
-    theirs = (
-        folder.report_record_file,
-        folder.page_file,
-        folder.plan_file,
-        folder.manifest_file,
-        path / DIAGNOSIS_FILE,
-    )
-    earlier = StoredDiagnosis.read_if_sound(path / DIAGNOSIS_FILE)
-    if any(file.exists() for file in theirs) and not (earlier and earlier.inputs == inputs):
-        raise BadFile(path, "holds other results, which would be lost; choose another --out")
-    check_writable(folder.page_file)
-    return folder
-
-
 def _judged_positions(runtime: Runtime, sampling: SamplePositions | None, count: int) -> tuple[Positions, list[str]]:
     """Returns the positions, and a warning for each cause for which a part of their file was skipped."""
     drawn = runtime.run_one(sampling) if sampling else None
     judged = runtime.run_one(JudgePositions(sample=drawn.folder / SAMPLE_FILE if drawn else None, count=count))
-    skipped = (drawn.output.skipped if drawn else None) or {}
-    skips = [
-        f"{number:,} skipped in the file of positions ({why.replace('_', ' ')})" for why, number in skipped.items()
-    ]
-    return read_sample(judged.folder / SAMPLE_FILE), skips
+    return read_sample(judged.folder / SAMPLE_FILE), drawn.output.skip_warnings if drawn else []
 
 
 def _with_games(found: Diagnosis, played: RunFolder, runtime: Runtime) -> Diagnosis:

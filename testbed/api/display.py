@@ -129,7 +129,7 @@ class Result(dict[str, Any]):
 
             lines = "\n\n".join(forecast_summary(Forecast.model_validate(dict(self))))
             return f"<pre>{html.escape(lines)}</pre>"
-        if "verdict" not in self:
+        if "verdict" not in self or "rows" not in self:
             tables = [_html_table(self[name]) for name in self.tables[:1]]
             singles = [
                 {"name": name, "value": value} for name, value in self.items() if not isinstance(value, dict | list)

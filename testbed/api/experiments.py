@@ -12,6 +12,8 @@ from testbed.api import functions
 from testbed.api.arguments import ConceptLike, File
 from testbed.base.defaults import PROFILE
 from testbed.base.errors import UserError
+from testbed.base.progress import paragraph
+from testbed.base.records import Record
 from testbed.experiment.autoencoder import run_autoencoder
 from testbed.experiment.costs import step
 from testbed.experiment.design import RUNS, Design, Kind, gauntlet_design
@@ -36,6 +38,7 @@ from testbed.runtime.cache import scratch_folder
 from testbed.runtime.choice import RuntimeChoice
 from testbed.runtime.local import Runtime
 from testbed.training.inputs import as_binpacks
+from testbed.worth.records import Worth
 
 
 class ReportedExperiment(Results):
@@ -45,6 +48,16 @@ class ReportedExperiment(Results):
     games_reused: int
     folder: str
     report: str
+
+
+class Unplayed(Record):
+    """The answer if no concept has a worth to take away."""
+
+    unplayed: list[Worth]
+    verdict: str
+    games: int
+    rows: tuple[()]
+    contrasts: tuple[()]
 
 
 class ReportedStudy(StudyFindings):
@@ -67,7 +80,7 @@ def gauntlet(
     cluster: str | None = None,
     dry_run: bool = False,
     **changes: object,
-) -> ReportedExperiment | Forecast:
+) -> ReportedExperiment | Unplayed | Forecast:
     """Trains nets with and without each concept, plays and probes them, and writes a report.
 
     `changes` override the profile's settings. With `dry_run` it only lists its jobs and their cost.
@@ -87,7 +100,7 @@ def study(
     cluster: str | None = None,
     dry_run: bool = False,
     **changes: object,
-) -> ReportedExperiment | Forecast:
+) -> ReportedExperiment | Unplayed | Forecast:
     """Runs a gauntlet of several concepts, by default of the paper's six.
 
     >>> api.study(seeds=3, dry_run=True).to_frame("jobs")  # doctest: +SKIP
@@ -103,7 +116,7 @@ def _run(
     changes: dict[str, Any],
     where: RuntimeChoice,
     dry_run: bool,
-) -> ReportedExperiment | Forecast:
+) -> ReportedExperiment | Unplayed | Forecast:
     for name in sorted(changes.keys() & {"games", "depths", "adjudicate"}):  # which the command line has as flags
         raise UserError(f'{name} belongs to the match, so give it as match={{"{name}": {changes[name]!r}}}')
 
@@ -132,9 +145,10 @@ def _run(
     return experiment(request_for(labelled), where)
 
 
-def experiment(request: Request, where: RuntimeChoice) -> ReportedExperiment:
+def experiment(request: Request, where: RuntimeChoice) -> ReportedExperiment | Unplayed:
     from testbed.report.page import REPORT_FILES, write_report
     from testbed.report.pages import run_page
+    from testbed.report.sections.worth import too_small
     from testbed.report.suggestions import ThisUser
     from testbed.report.verdict import caveats, verdict
 
@@ -143,9 +157,14 @@ def experiment(request: Request, where: RuntimeChoice) -> ReportedExperiment:
     with where.opened() as runtime:
         check_inputs(design, runtime)
         as_binpacks(design.profile.data_files)  # finds damage within them
-        design, folder = request.placed(design)
+        unplayed = design.method.not_worth_games(design.profile, design.concepts, runtime)
+        left = [each for each in design.concepts if each.name not in {row.concept for row in unplayed}]
+        if not left:
+            answer = "\n\n".join(paragraph(too_small(row)) for row in unplayed)
+            return Unplayed(unplayed=unplayed, verdict=answer, games=0, rows=(), contrasts=())
+        design, folder = request.placed(gauntlet_design(design.profile, left, design.kind))
         note_deep_settings(design.profile)
-        results, games_reused = run(design, runtime, folder, REPORT_FILES)
+        results, games_reused = run(design, runtime, folder, REPORT_FILES, unplayed)
     return ReportedExperiment(
         **results.set_fields(),
         verdict=str(
@@ -164,7 +183,7 @@ def _next_seconds(design: Design, results: Results, folder: RunFolder, where: Ru
     if design.method.nets_are_given:
         return None
     if results.is_smoke:
-        changes = {"define": design.profile.define, "method": design.method.name}
+        changes = {"define": design.profile.define, "method": design.method.name, "net": design.profile.net}
         real = Request(design.kind, [concept.name for concept in design.concepts], PROFILE, changes, None).design()
         with scratch_folder() as unused:
             return forecast(real, Runtime(where.jobs), RunFolder(unused)).seconds

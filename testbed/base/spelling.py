@@ -14,7 +14,7 @@ STARTED_BY = "TESTBED_STARTED_BY"  # `make`, or the path of docker/run as it was
 MAKE_TARGETS = ("gauntlet", "study")
 MAKE_VALUES = (
     *("PROFILE", "DEPTHS", "GAMES", "ADJUDICATE", "DATA", "BOOK", "POSITIONS", "SEEDS", "SEED", "JOBS", "RUNTIME"),
-    *("CLUSTER", "METHOD", "DEVICE", "DEFINE", "REMOVE", "OUT"),
+    *("CLUSTER", "METHOD", "NET", "DEVICE", "DEFINE", "REMOVE", "OUT"),
 )
 MAKE_SWITCHES = {
     "--retrain": "RETRAIN=1",

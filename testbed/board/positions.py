@@ -106,6 +106,17 @@ def in_check(positions: Positions) -> Mask:
     return checks
 
 
+def for_white(positions: Positions) -> NDArray[np.int8]:
+    """Returns the factor that turns a value for the side to move into one for White."""
+    return 1 - 2 * positions["turn"].astype(np.int8)
+
+
+def with_turn(positions: Positions, turn: int) -> Positions:
+    turned = positions.copy()
+    turned["turn"] = turn
+    return turned
+
+
 def _mirror_files(squares: Bitboards) -> Bitboards:
     for shift, mask in ((1, 0x5555555555555555), (2, 0x3333333333333333), (4, 0x0F0F0F0F0F0F0F0F)):
         step, even = np.uint64(shift), np.uint64(mask)

@@ -30,7 +30,7 @@ def diagnose(
     found = diagnose(
         baseline, challenger, positions=positions, games=games, define=definitions, sample=sample, out=out, jobs=jobs
     )
-    show(found.plain(), as_json, lambda: [*diagnosis_summary(found), f"Report: {found.report}"])
+    show(found.plain(), as_json, lambda: [*diagnosis_summary(found), found.verdict, f"Report: {found.report}"])
 
 
 def explain(

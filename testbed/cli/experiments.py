@@ -37,8 +37,9 @@ def _experiment(kind: Literal["gauntlet", "study"], summary: str) -> Callable[..
         seeds: Annotated[int | None, Option(help="How many times each net is trained.")] = None,
         seed: Annotated[int | None, Option(help="The first of those seeds.")] = None,
         method: Annotated[
-            str | None, Option(metavar="NAME", help="How a net is restricted, such as retrain or erase.")
+            str | None, Option(metavar="NAME", help="How a net is restricted: retrain, ignore or erase.")
         ] = None,
+        net: Annotated[str | None, Option(help="The net that `ignore` edits. Default: official.")] = None,
         controls: Annotated[bool | None, Option(help="Give each concept a random control. Default: yes.")] = None,
         remove: Annotated[
             str | None, Option(metavar="SHARE,...", help="How much of the concept goes, such as 0.5,1.")
@@ -55,7 +56,7 @@ def _experiment(kind: Literal["gauntlet", "study"], summary: str) -> Callable[..
         cluster: Cluster = None,
         as_json: AsJson = False,
     ) -> None:
-        from testbed.api.experiments import dry_run_of, experiment
+        from testbed.api.experiments import Unplayed, dry_run_of, experiment
         from testbed.concepts.catalogue import parse_definitions
         from testbed.experiment.request import Request
         from testbed.report.runs import forecast_summary
@@ -75,6 +76,7 @@ def _experiment(kind: Literal["gauntlet", "study"], summary: str) -> Callable[..
             "seeds": seeds,
             "seed": seed,
             "method": method,
+            "net": net,
             "controls": controls,
             "remove": listed(remove),
             "targeted": targeted,
@@ -88,6 +90,8 @@ def _experiment(kind: Literal["gauntlet", "study"], summary: str) -> Callable[..
             return show(expected.plain(), as_json, lambda: forecast_summary(expected))
         with rating_when_stopped(as_json):
             results = experiment(request, where)
+        if isinstance(results, Unplayed):
+            return show(results.plain(), as_json, lambda: [results.verdict])
         show(
             results.plain(),
             as_json,

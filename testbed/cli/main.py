@@ -56,8 +56,16 @@ def _app(help_text: str, kind: type[TyperGroup] = TyperGroup) -> typer.Typer:
 
 app = _app("Measure how much a chess concept matters to a Stockfish 15.1 net, in Elo.", GroupedCommands)
 for command in (
-    *(experiments.gauntlet, experiments.study, comparing.diagnose, comparing.explain, games.match, games.elo),
-    *(training.train, nets.eval_, probe.probe, nets.erase, nets.export, concepts.concepts),
+    *(
+        experiments.gauntlet,
+        experiments.study,
+        nets.worth,
+        comparing.diagnose,
+        comparing.explain,
+        games.match,
+        games.elo,
+    ),
+    *(training.train, nets.eval_, probe.probe, nets.edit, nets.erase, nets.export, concepts.concepts),
     *(
         experiments.planned_study,
         experiments.autoencoder,

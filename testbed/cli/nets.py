@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from testbed.base.defaults import EDIT_SAMPLES
 from testbed.base.errors import UserError
 from testbed.base.progress import paragraph
-from testbed.cli.options import AsJson, Define, Jobs, NetOut, PositionsFile, Sample, Seed, Where, show
+from testbed.cli.options import AsJson, Define, Folder, Jobs, NetOut, PositionsFile, Sample, Seed, Where, show
 from testbed.files.paths import optional_path, user_path
 
 if TYPE_CHECKING:
@@ -43,6 +44,69 @@ def eval_(
     pawns = _in_pawns(loaded, positions, values)
     lines = [f"{value:>6}  {shown:>6}  {fen}" for value, shown, fen in zip(values, pawns, fens, strict=True)]
     show({"rows": rows}, as_json, lambda: ["\n".join([" Value   Pawns  FEN (both for the side to move)", *lines])])
+
+
+def worth(
+    nets: Annotated[list[str], Argument(metavar="NET...", help="Paths, `official`, or names in nets/.")],
+    concepts: Annotated[
+        str | None, Option(metavar="A,B,...", help="Default without --target: those defined, or all.")
+    ] = None,
+    target: Annotated[
+        list[str] | None, Option(metavar="NAME=EXPRESSION", help="A number, whose worth is that of one more.")
+    ] = None,
+    define: Define = None,
+    positions: PositionsFile = None,
+    out: Folder = None,
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say how many pawns a net gives each concept, beyond counting material."""
+    from testbed.api.valuing import worth
+    from testbed.concepts.catalogue import parse_definitions
+    from testbed.concepts.targets import find_targets
+    from testbed.report.worths import worth_tables
+
+    definitions = parse_definitions(define or [])
+    names, targets = [] if concepts is None else [concepts], find_targets(target or [], definitions)
+    found = worth(nets, *names, *targets, positions=positions, define=definitions, out=out, jobs=jobs)
+    show(
+        found.plain(),
+        as_json,
+        lambda: [*(each.text() for each in worth_tables(found)), found.verdict, f"Report: {found.report}"],
+    )
+
+
+def edit(
+    net: NetName,
+    concept: Annotated[str, Option(help="The concept whose worth is to change.")],
+    out: NetOut,
+    worth: Annotated[float | None, Option(metavar="PAWNS", help="The worth that it is to have.")] = None,
+    by: Annotated[float | None, Option(metavar="PAWNS", help="Or by how much its worth is to grow.")] = None,
+    define: Define = None,
+    samples: Annotated[int, Option(help="How many positions the net learns from.")] = EDIT_SAMPLES,
+    seed: Seed = 1,
+    jobs: Jobs = None,
+    runtime: Where = "local",
+    as_json: AsJson = False,
+) -> None:
+    """Write a net that gives a concept another worth, and changes little else."""
+    from testbed.api.valuing import edit
+    from testbed.concepts.catalogue import parse_definitions
+
+    definitions = parse_definitions(define or [])
+    done = edit(
+        net,
+        concept,
+        out,
+        worth=worth,
+        by=by,
+        define=definitions,
+        samples=samples,
+        seed=seed,
+        jobs=jobs,
+        runtime=runtime,
+    )
+    show(done.plain(), as_json, lambda: [done.verdict, f"Wrote {out}"])
 
 
 def erase(

@@ -9,6 +9,7 @@ from typer.core import TyperGroup
 EXAMPLES = {
     "Start here": (
         "gauntlet bishop_pair",
+        "worth official",
         "diagnose regular without_queen",
         "study --seeds 3 --dry-run",
     ),
@@ -25,6 +26,7 @@ EXAMPLES = {
     ),
     "Make nets and data": (
         "train --without queen --out no_queen.nnue",
+        "edit official --concept bishop_pair --worth 0 --out indifferent.nnue",
         "erase official --concept queen --out no_queen.nnue",
         "export regular regular.nnue",
         "data stats games.pgn",

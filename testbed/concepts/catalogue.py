@@ -98,6 +98,14 @@ class Concept:
             return _checked_truths(f"white_has_it of {self.name}", self.white_has_it, positions)
         return self.rule.held_by_white(positions) if isinstance(self.rule, Definition) else None
 
+    def balance(self, positions: Positions, holds: Mask | None = None) -> NDArray[np.int8]:
+        """Returns 1 where White has the concept or no side owns it, -1 where Black has it, and else 0."""
+        balance = (self(positions) if holds is None else holds).astype(np.int8)
+        having = np.flatnonzero(balance)
+        if (whites := self.held_by_white(positions.take(having))) is not None:
+            balance[having[~whites]] = -1
+        return balance
+
     def classes(self, positions: Positions) -> NDArray[np.int64]:
         """Returns each position's class: NEITHER, OURS or THEIRS for the side to move; 0 or 1 if no side
         owns the concept.

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from testbed.base.errors import UserError, quoted, suggestion
-from testbed.board.positions import Positions
+from testbed.board.positions import Positions, with_turn
 from testbed.concepts.catalogue import (
     Concept,
     in_definition_of,
@@ -41,6 +43,12 @@ class Target:
     def __call__(self, positions: Positions) -> Numbers:
         with in_definition_of(self.name):
             return self.rule.numbers(positions)
+
+    def lead(self, positions: Positions) -> Numbers:
+        """Returns how much more of it White has than Black, whoever is to move."""
+        whites, blacks = (self(with_turn(positions, turn)).astype(np.int64) for turn in (0, 1))
+        is_a_difference = self.rule.names_a_colour or np.array_equal(whites, -blacks)
+        return whites if is_a_difference else whites - blacks
 
 
 def _checked_target(name: str, expression: str, known: Mapping[str, Known]) -> Target:

@@ -10,7 +10,7 @@ from testbed.base.threads import one_blas_thread, stream_map
 from testbed.board.positions import Positions
 from testbed.concepts.catalogue import Concept, define
 from testbed.diagnosing.findings import find_differences, least_share
-from testbed.diagnosing.gaps import Floats, Valued, distance_from_official, for_white, slope_on_official, steepness
+from testbed.diagnosing.gaps import Floats, Valued, distance_from_official, slope_on_official, steepness, white_pawns
 from testbed.diagnosing.records import Diagnosis, Finding
 from testbed.explaining.boards import NetPair, find_examples
 from testbed.nnue.architecture import Net
@@ -42,7 +42,7 @@ def check_enough(positions: Positions, source: str) -> None:
 
 def _values(name: str, evaluator: Evaluator, positions: Positions, official: Floats, jobs: int) -> Floats:
     blocks = (positions[start : start + BLOCK] for start in range(0, len(positions), BLOCK))
-    values = for_white(positions, np.concatenate(list(stream_map(evaluator.values, blocks, jobs))))
+    values = white_pawns(positions, np.concatenate(list(stream_map(evaluator.values, blocks, jobs))))
     if not values.std() or not np.corrcoef(values, official)[0, 1] > LEAST_AGREEMENT:
         raise UserError(
             f"{name} cannot be diagnosed, because its values hardly follow the official net's; is it trained?"
@@ -65,7 +65,7 @@ def diagnose(
     jobs: int = 1,
 ) -> Diagnosis:
     """The scores of the positions are the values of the `judge`, which is the official net."""
-    official = for_white(positions, positions["score"])
+    official = white_pawns(positions, positions["score"])
     evaluators = Evaluator(baseline.net), Evaluator(challenger.net)
     baselines = _values(baseline.name, evaluators[0], positions, official, jobs)
     challengers = _values(challenger.name, evaluators[1], positions, official, jobs)

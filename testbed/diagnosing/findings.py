@@ -51,12 +51,7 @@ def _at_most(estimate: Estimate, limit: float) -> Estimate:
 
 
 def _owners(concept: Concept, positions: Positions, holds: Mask) -> Balance | None:
-    """Returns 1 where White has the concept and -1 where Black has it. None if no side owns it."""
-    if not concept.has_owner:
-        return None
-    balance = np.zeros(len(positions), np.int8)
-    balance[holds] = np.where(np.asarray(concept.held_by_white(positions.compress(holds))), 1, -1)
-    return balance
+    return concept.balance(positions, holds) if concept.has_owner else None
 
 
 def _balance(subject: Trait | Concept, positions: Positions) -> Balance | None:

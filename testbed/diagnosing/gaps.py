@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from testbed.board.positions import Positions, piece_counts
+from testbed.board.positions import Positions, for_white, piece_counts
 from testbed.diagnosing.traits import Balance
 from testbed.nnue.architecture import INTERNAL_PAWN
 from testbed.stats.estimate import Estimate
@@ -21,9 +21,9 @@ def expected_score(pawns: Floats) -> Floats:
     return score
 
 
-def for_white(positions: Positions, values: NDArray[np.integer]) -> Floats:
+def white_pawns(positions: Positions, values: NDArray[np.integer]) -> Floats:
     """Turns raw values for the side to move into pawns for White."""
-    return np.where(positions["turn"] == 0, values, -values).astype(np.float32) / np.float32(INTERNAL_PAWN)
+    return (values * for_white(positions)).astype(np.float32) / np.float32(INTERNAL_PAWN)
 
 
 def steepness(pawns: Floats) -> Floats:

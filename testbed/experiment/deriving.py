@@ -10,6 +10,7 @@ from testbed.experiment.analysis import Trial, analyse
 from testbed.experiment.arms import OTHER_SEED, comparisons_of, controls_of
 from testbed.experiment.design import DIRECT, TARGETED, match_folder
 from testbed.experiment.match_summary import Replicate, elo_by_seed, summaries_of
+from testbed.experiment.methods.erasure import METHOD as ERASURE
 from testbed.experiment.results import Observed, Results
 from testbed.experiment.rows import ArmRow, TargetedRow, arm_row, drops_of, games_saved
 from testbed.experiment.run_folder import RunFolder
@@ -47,9 +48,7 @@ def derive_results(observed: Observed, folder: RunFolder, search: SearchAll | No
         ],
         targeted=[row for each in comparisons for row in _targeted_rows(observed, folder, each.concept, rows)],
         link=link.probe_links(observed.probes, drops),
-        erasure_link=[]
-        if observed.method.is_the_papers
-        else [link.erasure_against_the_paper(drops, observed.concepts)],
+        erasure_link=[link.erasure_against_the_paper(drops, observed.concepts)] if observed.method is ERASURE else [],
         explained=[explanation_of(each, findings.noise, search) for each in judged] if search else [],
     )
 

@@ -159,6 +159,8 @@ def gauntlet_design(profile: Profile, concepts: Sequence[Concept], kind: Kind) -
     method = method_named(profile.method)
     if not method.can_remove_a_share and profile.remove != (1.0,):
         raise UserError(f"a part of a concept can be removed only by retraining, not with the method {profile.method}")
+    if profile.net is not None and not method.takes_a_net:
+        raise UserError(f"the method {profile.method} takes no net to start from; that is for the method ignore")
     if profile.seeds > 1 and profile.match.stops_early:
         raise UserError("several seeds need the same number of games each, so neither sprt nor precision")
     arms = _arms(profile, method, concepts)

@@ -29,15 +29,18 @@ from testbed.generation.sampling import SAMPLE_FILE, autoencoders_sample
 from testbed.probing.jobs import ProbeNet, TrainAutoencoder
 from testbed.probing.records import AutoencoderRun, ProbeScore
 from testbed.runtime.local import Runtime
+from testbed.worth.jobs import MeasureWorth
+from testbed.worth.records import NetWorth, Worth
 
 
-def measure(design: Design, inputs: Inputs, nets: Nets, folder: RunFolder) -> Observed:
+def measure(design: Design, inputs: Inputs, nets: Nets, folder: RunFolder, unplayed: Sequence[Worth]) -> Observed:
     method, runtime, positions, sample = design.method, inputs.runtime, inputs.positions, inputs.sample
     if unseen := method.unseen_positions(inputs):
         positions = unseen.folder / SAMPLE_FILE
         sample = Sample(**sample.set_fields() | unseen.output.set_fields())
     earlier = Observed.read_if_sound(folder.results_file)
     kept_autoencoder = earlier.autoencoder if earlier else None
+    has_its_recipe = method.has_published_recipe(inputs)
     return Observed(
         profile=design.profile.name,
         baseline=method.baseline,
@@ -46,6 +49,8 @@ def measure(design: Design, inputs: Inputs, nets: Nets, folder: RunFolder) -> Ob
         probes=_probe_nets(design, runtime, nets, positions),
         concepts=_survey_concepts(design, runtime, positions),
         appraisals=_measure_quality(design, inputs, nets, positions),
+        worths=_measure_worths(design, runtime, nets),
+        unplayed=list(unplayed),
         autoencoder=_autoencoder(design.profile, runtime) if design.has_autoencoder else kept_autoencoder,
         provenance=_provenance(design, inputs, sample, nets, folder),
         verdicts={
@@ -53,8 +58,8 @@ def measure(design: Design, inputs: Inputs, nets: Nets, folder: RunFolder) -> Ob
             for each in design.comparisons
             if each.references
         },
-        published_study=ShippedNets().study if method.is_the_papers else None,
-        has_its_recipe=method.has_published_recipe(inputs),
+        published_study=ShippedNets().study if method.is_the_papers or has_its_recipe else None,
+        has_its_recipe=has_its_recipe,
     )
 
 
@@ -142,6 +147,20 @@ def _measure_quality(design: Design, inputs: Inputs, nets: Nets, positions: Path
     return [NamedQuality(**quality.output.set_fields(), net=name, seed=seed) for (name, seed), quality in measured]
 
 
+def _measure_worths(design: Design, runtime: Runtime, nets: Nets) -> list[NetWorth]:
+    def job(concept: Concept) -> MeasureWorth:
+        own = [net for net in nets.files if net.arm is None or net.arm.concept == concept.name]
+        return MeasureWorth(
+            nets={f"{net.seed}-{net.name}": nets.files[net] for net in own},
+            baselines=[f"{net.seed}-{design.method.baseline}" for net in own],
+            concept=concept.text,
+            is_smoke=design.profile.smoke,
+        )
+
+    rows = [row for finished in runtime.run(list(map(job, design.concepts))) for row in finished.output.rows]
+    return [row.model_copy(update={"net": row.net.partition("-")[2]}) for row in rows]
+
+
 def _autoencoder(profile: Profile, runtime: Runtime) -> AutoencoderRun:
     settings = profile.autoencoder
     sample = runtime.run_one(autoencoders_sample(profile.positions_file, settings.sample, settings.seed))
@@ -158,6 +177,7 @@ def _provenance(design: Design, inputs: Inputs, sample: Sample, nets: Nets, fold
         nets=[match.terms().nets for match in folder.matches(profile.seeds)],
         data=design.method.data_files(inputs, list(nets.known.values())),
         book=named_file(profile.book_file),
+        net=profile.file_names.get("net"),
         positions=sample,
         matches=[match.folder for match in design.matches],
     )

@@ -12,12 +12,14 @@ from testbed.experiment.arms import Arm
 from testbed.experiment.costs import Step
 from testbed.experiment.profile import Profile, StudySettings
 from testbed.experiment.records import DataFile, KnownNet, Measurements, Sample
+from testbed.files.archives import content_sha256
 from testbed.files.hashes import quick_identity, remembered_sha256
 from testbed.generation.sampling import SampleSize
 from testbed.nnue.architecture import FULL_WIDTH
 from testbed.probing.taps import Untrained
 from testbed.runtime.cache import Finished
 from testbed.runtime.local import Runtime
+from testbed.worth.records import Worth
 
 Making = TypeVar("Making", bound=Record)
 
@@ -30,6 +32,7 @@ class InputHashes:
     book: str | None
     positions: str | None
     nets: str | None = None  # of the first regular one
+    net: str | None = None
 
     @staticmethod
     def of(profile: Profile) -> "InputHashes":
@@ -38,6 +41,7 @@ class InputHashes:
             book=remembered_sha256(profile.book_file) if profile.book_file else None,
             positions=quick_identity(profile.positions_file) if profile.positions_file else None,
             nets=remembered_sha256(profile.net_files["regular"][0]) if profile.nets else None,
+            net=content_sha256(profile.net_file) if profile.net_file else None,
         )
 
 
@@ -91,6 +95,7 @@ class Method(ABC, Generic[Making]):
     can_remove_a_share: ClassVar[bool] = False
     is_the_papers: ClassVar[bool] = False  # so that the paper's figures belong beside its results
     nets_are_given: ClassVar[bool] = False  # by the user, so that a run must check them each time
+    takes_a_net: ClassVar[bool] = False  # to start from
     input_files: ClassVar[tuple[str, ...]] = ("book", "positions")
 
     @abstractmethod
@@ -120,6 +125,10 @@ class Method(ABC, Generic[Making]):
     def check(self, profile: Profile, wanted: Sequence[NetSpec]) -> None:
         """Refuses what it cannot make, before any job starts."""
 
+    def not_worth_games(self, profile: Profile, concepts: Sequence[Concept], runtime: Runtime) -> list[Worth]:
+        """Returns the worth of each concept that has too little of it to take away."""
+        return []
+
     def why_unlike(self, nets: Sequence[KnownNet]) -> str | None:
         """Says why a run's earlier nets and its new ones cannot be compared, if so."""
         return None
@@ -129,7 +138,7 @@ class Method(ABC, Generic[Making]):
         return False
 
     def has_published_recipe(self, inputs: Inputs) -> bool:
-        """Says whether the published study's nets were made like these, so that its luck of training holds."""
+        """Says whether the luck of training that the published study measured holds for these nets."""
         return False
 
     def data_files(self, inputs: Inputs, nets: Sequence[KnownNet]) -> list[DataFile]:

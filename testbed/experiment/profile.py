@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, field_validator
 
 from testbed.base.errors import UserError
 from testbed.base.settings import Settings
+from testbed.engine.nets import OFFICIAL, weights_file
 from testbed.files.paths import with_home
 from testbed.generation.settings import Generation
 from testbed.matches.settings import MatchSettings
@@ -52,7 +53,7 @@ class StudySettings(Settings):
     concepts: tuple[str, ...] = ()
     """Those to run if the command names none."""
     method: Annotated[str, AfterValidator(str.lower)] = "retrain"
-    """`retrain` or `erase`. With `[nets]` it is `own`."""
+    """`retrain`, `ignore` or `erase`. With `[nets]` it is `own`."""
     seed: int = Field(1, ge=0)
     """The first training seed."""
     seeds: int = Field(1, ge=1, le=1000)
@@ -125,6 +126,8 @@ class Profile(StudySettings):
     """A file of openings, or `concept` for `targeted`."""
     positions: str | None = None
     """A file of games to probe on."""
+    net: str | None = None
+    """The net that `ignore` edits. Default: `official`."""
     nets: dict[str, Annotated[tuple[str, ...], Field(min_length=1)]] = Field(default_factory=dict)
     """A table of your own nets by role, with a file for each seed."""
 
@@ -147,6 +150,7 @@ class Profile(StudySettings):
             "data": self.data_files,
             "book": [self.book_file],
             "positions": [self.positions_file],
+            "net": [self.net_file and Path(str(self.net))],
             "nets": [file for own in self.net_files.values() for file in own],
         }
         return {kind: ", ".join(path.name for path in paths if path) for kind, paths in files.items() if any(paths)}
@@ -162,6 +166,11 @@ class Profile(StudySettings):
     @property
     def net_files(self) -> dict[str, list[Path]]:
         return {role: [with_home(name) for name in names] for role, names in self.nets.items()}
+
+    @property
+    def net_file(self) -> Path | None:
+        """None for the official net, which may be in a container."""
+        return None if self.net is None or self.net.lower() == OFFICIAL else weights_file(self.net)
 
     @property
     def book_file(self) -> Path | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from testbed.base import machine, progress
 from testbed.base.defaults import PROFILE
 from testbed.base.errors import BadFile, UserError, quoted, suggestion
+from testbed.base.records import Plain
 from testbed.experiment.profile import OWN_NETS, TARGETED, Profile, StudySettings
 from testbed.files.migrations import profile_of_any_release
 from testbed.files.paths import with_home
@@ -24,7 +25,7 @@ Written = Mapping[str, object]
 def load_profile(given: str | Path = PROFILE, **changes: object) -> Profile:
     """Returns a shipped profile or a file, with changes such as `match={"games": 100}`."""
     source = read_profile(given)
-    return source.applied_to(source.defaults(), changes)
+    return source.applied_to(source.defaults(changes), changes)
 
 
 def shipped_profiles() -> dict[str, Path]:
@@ -39,8 +40,10 @@ class ProfileSource:
     shipped: str | None
     own: Written
 
-    def defaults(self) -> StudySettings:
-        return StudySettings.checked(_shipped_values(self.shipped))
+    def defaults(self, changes: Written) -> StudySettings:
+        """Returns the shipped profile's settings for the method that is asked for."""
+        method = str(changes.get("method") or self.own.get("method")).lower()
+        return StudySettings.checked(_shipped_values(self.shipped, method))
 
     def applied_to(self, defaults: StudySettings, changes: Written) -> Profile:
         values = _overridden(_overridden(defaults.plain(), self.own), changes)
@@ -72,20 +75,21 @@ def read_profile(given: str | Path) -> ProfileSource:
         )
     source = ProfileSource(path.name.partition(".")[0], *_parent_and_values(path))
     try:
-        source.applied_to(source.defaults(), {})
+        source.applied_to(source.defaults({}), {})
     except UserError as error:
         raise BadFile(path, str(error)) from None
     return source
 
 
-def _shipped_values(name: str | None) -> Written:
+def _shipped_values(name: str | None, method: str) -> Written:
     if name is None:
         return {}
     parent, values = _parent_and_values(shipped_profiles()[name])
-    return _overridden(_shipped_values(parent), values)
+    of_method = values.pop("for_method", {}).get(method, {})
+    return _overridden(_shipped_values(parent, method), _merged(values, of_method))
 
 
-def _parent_and_values(path: Path) -> tuple[str | None, Written]:
+def _parent_and_values(path: Path) -> tuple[str | None, Plain]:
     """Returns the shipped profile that a file extends, and its other settings. Its paths count from its own folder."""
     values = profile_of_any_release(read_toml(path))
     parent = str(values.pop("extends", "")).lower()
@@ -104,6 +108,8 @@ def _parent_and_values(path: Path) -> tuple[str | None, Written]:
     for key in ("data", "book", "positions", "nets"):
         if key in values and (key, values[key]) != ("book", TARGETED):
             values[key] = beside(values[key])
+    if Path(str(values.get("net"))).suffix:  # and so is not the name of a shipped one
+        values["net"] = beside(values["net"])
     return parent or None, values
 
 
@@ -125,7 +131,7 @@ def _merged(base: Written, changes: Written) -> Written:
         below = base.get(name, {})
         if isinstance(value, dict) and isinstance(below, dict):
             merged[name] = _merged(below, value)
-        elif value is not None:
+        elif value is not None and (value != {} or below is None):  # an empty table hides no mistake below it
             merged[name] = value
     return merged
 

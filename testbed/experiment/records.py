@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from testbed.base.records import Record
 from testbed.engine.install import EngineBuild
@@ -14,6 +14,7 @@ from testbed.generation.data import DataSpec
 from testbed.generation.sampling import SampleSize
 from testbed.probing.records import AutoencoderRun, ProbeScore
 from testbed.probing.settings import AutoencoderSettings, Baseline
+from testbed.worth.records import NetWorth, Worth
 
 # What was probed: one of the experiment's nets, or a baseline in its place.
 NetRole = Literal["regular", "restricted", "control", "untrained"]
@@ -48,6 +49,7 @@ class Provenance(Record):
     nets: list[dict[str, str]]  # for each seed, each net's SHA-256
     data: list[DataFile]
     book: NamedFile | None
+    net: str | None = None  # the name of the user's net that the others were made from
     positions: Sample
     matches: list[str]  # their folders, within the run's
 
@@ -68,6 +70,7 @@ class PublishedStudy(Record):
     drops: dict[str, tuple[float, float, float]]  # each with the ends of its interval
     control_drop: float | None  # the mean of its random controls
     removed_shares: dict[str, float]  # of the training data, by concept
+    shams: tuple[str, ...] = ()  # those of its concepts that mean nothing in chess
 
 
 class NetScore(ProbeScore):
@@ -108,6 +111,8 @@ class Measurements(Record):
     probes: list[NetScore]
     concepts: list[ConceptSurvey]
     appraisals: list[NamedQuality]  # the quality of each net; the key's name is part of the JSON output
+    worths: list[NetWorth] = Field(default_factory=list)  # for each concept, of its nets of each seed in turn
+    unplayed: list[Worth] = Field(default_factory=list)  # the concepts that had too little of it to take away
     autoencoder: AutoencoderRun | None
     provenance: Provenance
     verdicts: dict[str, list[int]]  # by concept, how many games each verdict so far has rested on

@@ -60,12 +60,12 @@ class Request:
         earlier = folder.commands() if folder else None
         if folder and earlier:
             recorded = earlier.settings.model_dump(mode="json", exclude_unset=True)
-            kept = StudySettings.checked(source.defaults().plain() | {"name": source.name} | recorded)
+            kept = StudySettings.checked(source.defaults(self.changes).plain() | {"name": source.name} | recorded)
             if self.profile is None:
                 return self._continuing(folder, earlier, ProfileSource(kept.name, None, {}), kept)
             if source.name == kept.name:
                 return self._continuing(folder, earlier, source, kept)
-        return source.applied_to(source.defaults(), self.changes)
+        return source.applied_to(source.defaults(self.changes), self.changes)
 
     def _continuing(self, folder: RunFolder, earlier: Commands, source: ProfileSource, kept: StudySettings) -> Profile:
         profile = source.applied_to(kept if self.concepts else kept.changed(concepts=earlier.concepts), self.changes)

@@ -1,7 +1,7 @@
 """Runs a gauntlet or a study, from its design to results.json."""
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -18,9 +18,12 @@ from testbed.experiment.results import Results
 from testbed.experiment.run_folder import RunFolder
 from testbed.experiment.searches import RuntimeSearches
 from testbed.runtime.local import Runtime
+from testbed.worth.records import Worth
 
 
-def run(design: Design, runtime: Runtime, folder: RunFolder, report_files: Collection[str]) -> tuple[Results, int]:
+def run(
+    design: Design, runtime: Runtime, folder: RunFolder, report_files: Collection[str], unplayed: Sequence[Worth] = ()
+) -> tuple[Results, int]:
     """Makes the nets, plays and measures them, and derives what that shows. Also returns how many games were reused."""
     matches = [folder.match_named(match.folder) for match in design.matches]
     with folder.taken(runtime, matches, report_files), logged_to(folder.log_file):
@@ -36,7 +39,7 @@ def run(design: Design, runtime: Runtime, folder: RunFolder, report_files: Colle
         folder.store_plan(folder.plan_for(distinct))
         games_reused = play(distinct.matches, nets.files, books, inputs, folder.path)
         search = RuntimeSearches(runtime)
-        results = derive_results(measure(design, inputs, nets, folder), folder, search)
+        results = derive_results(measure(design, inputs, nets, folder, unplayed), folder, search)
         for concept in design.concepts:
             store_labels(concept.text.definition, folder.path)
         folder.store_results(results, search.stored(), runtime)

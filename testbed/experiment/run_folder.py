@@ -282,6 +282,15 @@ class RunFolder:
             links=links,
         )
 
+    def refuse_other_results(self, own_file: str, *, are_the_same: bool) -> None:
+        """For a command whose page has one file of results beside it. The page would replace that of any others."""
+        if self.path.is_file():
+            raise BadFile(self.path, "is a file, but a folder is needed")
+        theirs = (self.report_record_file, self.page_file, self.plan_file, self.manifest_file, self.path / own_file)
+        if any(file.exists() for file in theirs) and not are_the_same:
+            raise BadFile(self.path, "holds other results, which would be lost; choose another --out")
+        check_writable(self.page_file)
+
     def store_report(self, files: Mapping[str, bytes], possible: Collection[str]) -> None:
         """Writes a report's files. Those of an earlier report go, so that none can pass for this one's."""
         earlier = self.report_files(possible)

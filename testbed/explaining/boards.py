@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from testbed.board.native import MAX_MOVES, address, core
-from testbed.board.positions import BITBOARDS, NO_MOVE, Mask, Positions, empty, in_check, to_fens, uci
+from testbed.board.outcomes import Outcomes
+from testbed.board.positions import BITBOARDS, NO_MOVE, Mask, Positions, in_check, to_fens, uci
 from testbed.concepts.catalogue import Concept
 from testbed.explaining.records import Example
 from testbed.nnue.architecture import INTERNAL_PAWN
@@ -97,30 +97,7 @@ def _example(concept: Concept, position: Positions, marked: list[int], baseline:
     )
 
 
-@dataclass(frozen=True)
-class _Outcomes:
-    """What each legal move of some positions leads to, once the winning captures have been played out."""
-
-    settled: Positions  # each has the move that led to it
-    parents: Places
-    signs: NDArray[np.int64]  # 1 where the side that moved is to move again
-
-    @staticmethod
-    def of(positions: Positions) -> "_Outcomes":
-        positions = np.ascontiguousarray(positions)
-        settled = empty(64 * len(positions) + MAX_MOVES)
-        parents = np.empty(len(settled), np.int64)
-        found = core.settle_moves(address(positions), len(positions), address(settled), len(settled), address(parents))
-        settled, parents = settled[:found], parents[:found]
-        return _Outcomes(settled, parents, np.where(settled["turn"] == positions["turn"][parents], 1, -1))
-
-    def best_by(self, values: Pawns) -> Places:
-        """Returns the place of each position's best outcome. The values are for the side to move in the outcomes."""
-        firsts = np.flatnonzero(np.diff(self.parents, prepend=-1))
-        return np.lexsort((-self.signs * values, self.parents))[firsts]
-
-
-def _are_sound(outcomes: _Outcomes, positions: Positions, first: Places, second: Places, nets: NetPair) -> Mask:
+def _are_sound(outcomes: Outcomes, positions: Positions, first: Places, second: Places, nets: NetPair) -> Mask:
     """One move ahead is too little to see tactics. So one of the moves was really played, or the judge likes both."""
     if nets.judge:
         judged = nets.judge.values(outcomes.settled) / INTERNAL_PAWN
@@ -130,14 +107,14 @@ def _are_sound(outcomes: _Outcomes, positions: Positions, first: Places, second:
     return np.asarray((played != NO_MOVE) & ((moves[first] == played) | (moves[second] == played)))
 
 
-def _gains(concept: Concept, outcomes: _Outcomes) -> NDArray[np.int64]:
+def _gains(concept: Concept, outcomes: Outcomes) -> NDArray[np.int64]:
     """Returns 1 where a move brings the concept about, or -1 if the other side then owns it."""
     if concept.has_owner:
         return outcomes.signs * _owner_signs(concept, outcomes.settled)
     return concept(outcomes.settled).astype(np.int64)
 
 
-def _is_direct(positions: Positions, outcomes: _Outcomes) -> Mask:
+def _is_direct(positions: Positions, outcomes: Outcomes) -> Mask:
     """Returns which outcomes a reader can foresee: those of a capture, and those of a move that no capture follows."""
     targets = outcomes.settled["move"] >> 2 & 63
     is_capture = (positions["white"] | positions["black"])[outcomes.parents] >> targets.astype(np.uint64) & np.uint64(
@@ -157,12 +134,12 @@ def _before_the_move(marked: list[int], start: Positions, reached: Positions) ->
 def _choices(concept: Concept, positions: Positions, nets: NetPair) -> list[Example]:
     """Positions without the concept, in which one net's move brings it about and the other's does not."""
     positions = positions.compress(~concept(positions) & ~in_check(positions))[:MOST_TRIED]
-    outcomes = _Outcomes.of(positions)
+    outcomes = Outcomes.of(positions)
     could_arise = (_gains(concept, outcomes) != 0) & _is_direct(positions, outcomes)
     positions = positions.take(np.unique(outcomes.parents[could_arise]))
     if not len(positions):
         return []
-    outcomes = _Outcomes.of(positions)
+    outcomes = Outcomes.of(positions)
     gains, (baselines, challengers) = _gains(concept, outcomes), nets.pawns(outcomes.settled)
     theirs, own = outcomes.best_by(baselines), outcomes.best_by(challengers)
     taken = np.where(gains[own] != 0, own, theirs)

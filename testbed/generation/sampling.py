@@ -32,6 +32,11 @@ class SampleSize(Record):
     games: int
     skipped: dict[str, int] | None = None  # games or lines of the file, by cause
 
+    @property
+    def skip_warnings(self) -> list[str]:
+        causes = (self.skipped or {}).items()
+        return [f"{count:,} skipped in the file of positions ({why.replace('_', ' ')})" for why, count in causes]
+
 
 def holding_mb(sample: Path) -> int:
     """Returns the memory for a job to work on a whole sample. Choosing and sorting hold it up to three times over."""

@@ -34,6 +34,7 @@ def _profile(results: Results) -> str:
     files = {
         "data": [file.name for file in run.data if file.name],
         "book": run.book.name if run.book else None,
+        "net": run.net,
         "positions": run.positions.name,
         "nets": _own_nets(results) if results.method.nets_are_given else None,
     }

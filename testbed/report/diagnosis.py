@@ -108,7 +108,20 @@ def _notes(found: Diagnosis) -> list[str]:
     return [" ".join(sentences), *(f"Warning: {warning}" for warning in found.warnings)]
 
 
-def diagnosis_verdict(found: Diagnosis, *, portable: bool = False) -> Verdict:
+def _next_step(row: Finding, net: str | None) -> list[str]:
+    """A finding without a shift has no one amount to take back."""
+    if is_stand_in(row.definition):
+        return []
+    define = [] if row.is_built_in else [f"--define={row.concept}={row.definition}"]
+    if row.shift is None or (row.shift_low or 0) <= 0 <= (row.shift_high or 0):
+        command = spelled("worth", net or "NET", f"--concepts={row.concept}", *define, portable=not net)
+        return [f"To see what it gives this concept, run `{command}`."]
+    flags = [f"--concept={row.concept}", *define, f"--by={-row.shift:.2f}", "--out=mended.nnue"]
+    return [f"To undo that shift, run `{spelled('edit', net or 'NET', *flags, portable=not net)}`."]
+
+
+def diagnosis_verdict(found: Diagnosis, challenger_file: str | None = None) -> Verdict:
+    """A stored page must not depend on where it was made, so it gets no file."""
     if not found.rows and not found.typical_gap:
         return Verdict("The two nets value every position alike.", {}, _notes(found) if found.warnings else [])
     if not found.rows or not (first := found.rows[0]).stands_out:
@@ -121,17 +134,12 @@ def diagnosis_verdict(found: Diagnosis, *, portable: bool = False) -> Verdict:
         else:
             answer = f"Nothing stands out: {nets} differ no more in any one thing than two trainings do."
         return Verdict(answer, {"Nearest": f"It {found.rows[0].name}."} if found.rows else {}, _notes(found))
-    flags = [] if first.is_built_in else [f"--define={first.concept}={first.definition}"]
-    command = spelled("gauntlet", *flags or [first.concept], portable=portable)
-    if is_stand_in(first.definition):
-        command = f"api.gauntlet({first.concept})"
-    notes = [*_notes(found), f"To see what this concept is worth, run `{command}`."]
+    notes = [*_notes(found), *_next_step(first, challenger_file)]
     return Verdict(f"Compared with {found.baseline}, {found.challenger} {first.name}.", _lines(found, first), notes)
 
 
 def diagnosis_summary(found: Diagnosis) -> Iterator[str]:
     yield from (table.text() for table in (findings_table(found), games_table(found)) if table.cells)
-    yield str(diagnosis_verdict(found))
 
 
 def _draw(found: Diagnosis) -> Figure:
@@ -166,7 +174,7 @@ def diagnosis_page(found: Diagnosis) -> Page:
     return Page(
         f"How does {found.challenger} differ from {found.baseline}?",
         "diagnosis",
-        diagnosis_verdict(found, portable=True),
+        diagnosis_verdict(found),
         [],
         numbered([*details[:1], ("All findings", overview), *details[1:]]),
         [method],

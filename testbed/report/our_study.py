@@ -23,9 +23,11 @@ def among_our_doses(results: Results) -> list[Plot]:
     if not (study and study.removed_shares and 0 < len(own) <= MOST_PLACED):
         return []
     note = (
-        f"Our study retrained {len(study.drops)} concepts with {study.seeds} seeds, and played at {study.limit}. The "
-        "paper's six are named. Bars are 95% intervals."
+        f"Our study retrained {len(study.drops) - len(study.shams)} concepts with {study.seeds} seeds, and played at "
+        f"{study.limit}. The paper's six are named. Bars are 95% intervals."
     )
+    if study.shams:
+        note += " A sham is a pattern without chess meaning, so its drop shows that a drop is not a concept's value."
     if not results.has_its_recipe:
         note += " This run's nets have another recipe or other data, so the comparison is rough."
     title = "The data removed against the Elo drop: this run among our study"
@@ -34,11 +36,13 @@ def among_our_doses(results: Results) -> list[Plot]:
 
 def _draw(contrasts: Sequence[Contrast], study: PublishedStudy) -> Figure:
     figure, (panel,) = canvas(4)
-    style = look(0, color=COLOURS[GREY], elinewidth=0.4, capsize=0)
+    of_concepts = look(0, color=COLOURS[GREY], elinewidth=0.4, capsize=0, label="Our study")
+    of_shams = of_concepts | {"color": "black", "marker": "X", "markersize": 7, "label": "Its shams"}
     for concept, share in study.removed_shares.items():
         drop, low, high = study.drops[concept]
-        panel.errorbar(share, drop, [[drop - low], [high - drop]], ls="", label="Our study", **style)
-        if concept in PAPER_CONCEPTS:
+        style = of_shams if concept in study.shams else of_concepts
+        panel.errorbar(share, drop, [[drop - low], [high - drop]], ls="", **style)
+        if concept in (*PAPER_CONCEPTS, *study.shams):
             panel.annotate(concept, (share, drop), (5, 3), textcoords="offset points", fontsize=8, color="#555555")
     if study.control_drop is not None:
         panel.axhline(study.control_drop, color="black", linewidth=1, ls="--", label="Its random controls")

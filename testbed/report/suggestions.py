@@ -29,6 +29,7 @@ def with_default_settings(results: Results, user: ThisUser | None) -> str:
     words = [*(each.name for each in results.concepts), *(f"--define={each.name}={each.definition}" for each in own)]
     if results.method.name != DEFAULT_METHOD and not results.method.nets_are_given:
         words.append(f"--method={results.method.name}")
+    words += [f"--net={results.provenance.net}"] if results.provenance.net else []
     return _command(results, words, user)
 
 
@@ -39,6 +40,7 @@ def with_seeds(results: Results, seeds: int, user: ThisUser | None) -> str:
         return f"api.{run.kind}(..., seeds={seeds})"
     flags = [f"--profile={run.settings.name}.toml"] if results.method.nets_are_given else []
     flags += [f"--data={file.name}" for file in run.data if file.name]
+    flags += [f"--net={run.net}"] if run.net else []
     flags += [f"--book={run.book.name}"] if run.book else []
     flags += [f"--positions={run.positions.name}"] if run.positions.name else []
     return _command(results, [f"--out={user.folder if user else 'THIS_FOLDER'}", *flags, f"--seeds={seeds}"], user)

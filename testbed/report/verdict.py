@@ -6,9 +6,10 @@ A line has at most one interval, and no word that needs the glossary.
 from collections.abc import Sequence
 
 from testbed.base.progress import duration
+from testbed.base.spelling import spelled
 from testbed.concepts.catalogue import ConceptText, warnings_about
 from testbed.experiment import side_figures
-from testbed.experiment.arms import main_arms
+from testbed.experiment.arms import controls_of, main_arms
 from testbed.experiment.explained_folder import StoredExplanation
 from testbed.experiment.link import MEAN_PROBE
 from testbed.experiment.results import Results
@@ -17,6 +18,7 @@ from testbed.explaining.records import Excess, ExplainedRow, Explanation
 from testbed.report import suggestions
 from testbed.report.parts import Verdict
 from testbed.report.sections import costs
+from testbed.report.sections.worth import too_small, worth_lines
 from testbed.report.suggestions import ThisUser
 from testbed.report.table import interval, number
 from testbed.stats.estimate import holm, is_significant
@@ -31,9 +33,10 @@ def verdict(results: Results, user: ThisUser | None = None) -> Verdict:
     if results.is_smoke:
         return Verdict(SMOKE, {}, [f"For a finding,{time} run `{suggestions.with_default_settings(results, user)}`."])
     answer, lines = _of_one(results) if len(results.concepts) == 1 else _of_several(results)
-    notes = [_basis(results)]
+    notes = [*map(too_small, results.unplayed), _basis(results)]
     if results.method.is_the_papers:
-        notes.append("This shows what a net needs to see in training, and not what a concept is worth in chess.")
+        flag = spelled("--method=ignore", portable=user is None)
+        notes.append(f"This shows what a net needs to see in training. For what the knowledge is worth, add {flag}.")
     if size := results.to_settle:
         notes.append(
             f"It would take {size.seeds} seeds to show a cost of {size.cost:.0f} Elo four times in five. "
@@ -50,6 +53,7 @@ def _of_one(results: Results) -> tuple[str, dict[str, str]]:
     row = next((row for row in explanation.rows if row.name == arm.name), None) if explanation else None
     answer, lines = _answer(results, arm)
     lines["Strength"] = _against_the_baseline(arm, results.baseline)
+    lines |= worth_lines(results, arm.concept, arm.name, controls_of(results.arms).get(arm.name))
     if explanation and row:
         lines["Where"] = f"{_split(row)}. That is not the cost, which only whole games show."
         lines["Style"] = _style(explanation, row, next(iter(explanation.excesses), None), results.baseline)
@@ -173,7 +177,10 @@ def _basis(results: Results) -> str:
     if results.noise.elo:
         sentences.append("The 95% intervals allow for the luck of both games and training.")
         study = results.published_study
-        if study and results.noise.elo == study.noise.elo and limits != [study.limit]:
+        is_borrowed = study and results.noise.elo == study.noise.elo
+        if is_borrowed and not results.method.is_the_papers:
+            sentences.append("The second was measured on nets that were trained from the start.")
+        if is_borrowed and study and limits != [study.limit]:
             sentences.append(f"The second was measured at {study.limit}, and may be larger here.")
     elif seeds == 1:
         sentences.append("The 95% intervals allow only for the luck of the games.")

@@ -79,7 +79,8 @@ def cached(job: Job[Output]) -> Finished[Output] | None:
     folder = folder_of(job)
     try:
         stored = _StoredResult.read(folder / RESULT)
-        if stored.seal != _seal(stored, folder):
+        # The releases wrote no seal. Their nets and data took long to make, and have hashes of their own.
+        if stored.seal != _seal(stored, folder) and (stored.seal or not stored.files):
             return None
         if any(remembered_sha256(folder / name) != sha256 for name, sha256 in stored.files.items()):
             return None

@@ -81,7 +81,11 @@ _UseGradient = Callable[[Floats, _Place], None]
 
 
 class CpuBackend:
-    def __init__(self, state: State, width: int, cores: int = 1, king_sets: int = KING_BUCKETS) -> None:
+    def __init__(
+        self, state: State, width: int, cores: int = 1, king_sets: int = KING_BUCKETS, *, frozen_kings: bool = False
+    ) -> None:
+        """With `frozen_kings`, only what all king squares share learns. That is a small part, so steps are quick."""
+        self._frozen_kings = frozen_kings
         self._state, self._columns, self._king_sets = state, model.padded(width), king_sets
         self._flat_gradient = model.zeros(width)  # the king buckets' parts are never touched
         self._parameters = model.unpack(state.weights, width)
@@ -180,6 +184,8 @@ class CpuBackend:
         arrays, looks_ahead = (state.weights, state.slow, state.mean, state.square), number % LOOKAHEAD_STEPS == 0
 
         def update(gradient: Floats, place: _Place) -> None:
+            if place.is_by_king and self._frozen_kings:
+                return gradient.fill(0)
             kept = np.float32(1 - learning_rate * king_decay if place.is_by_king else 1)
             ranger.update_rows(
                 arrays, gradient, place.start, place.stride, kept, np.float32(rate), adaptive, looks_ahead, _CONSTANTS

@@ -50,7 +50,7 @@ def test_a_moved_study_verifies(study):
     [
         ("games.pgn", r'Result "1-0"', 'Result "0-1"', r"games\.pgn, game \d+: differs"),
         ("ratings.json", r'"wins": \d+', '"wins": 99', r"rows\[0\]\.wins is 99"),
-        ("results.json", r'"elo": \S+,', '"elo": -21.7,', r"rows\[0\]\.elo is -21\.7"),
+        ("results.json", r'"elo": [-\d.]+,', '"elo": -21.7,', r"rows\[0\]\.elo is -21\.7"),
     ],
 )
 def test_an_edited_result_is_caught_even_with_its_hash_renewed(moved, name, old, new, complaint):

@@ -33,7 +33,7 @@ def test_the_intervals_of_both_parts_cover_the_truth_with_a_fitted_scale(opening
     truth = split_of(*simulated_games(chance, 1_000_000, loss), SCALE)
     splits = [split_of(*simulated_games(chance, openings, loss)) for _ in range(1000)]
     for part in ("at_stake", "elsewhere"):
-        found = [BySeed([getattr(split, part)]).estimate(None) for split in splits]
+        found = [BySeed.of([getattr(split, part)]).estimate(None) for split in splits]
         covered = np.mean([each.low <= getattr(truth, part).value <= each.high for each in found])
         print(openings, loss, part, covered)
         assert 0.93 <= covered <= 0.97
@@ -46,8 +46,8 @@ def test_a_loss_that_falls_on_all_moves_alike_shows_at_stake_but_not_beyond_its_
         moves_at_stake = chance.binomial(moves.astype(int), chance.uniform(0, 0.6, 400)).astype(float)
         inside, outside = (chance.normal(-0.0008 * n, 0.02 * n**0.5) for n in (moves_at_stake, moves - moves_at_stake))
         split = split_elo(0.5 + inside + outside, inside, np.zeros(400), "logistic")
-        at_stake.append(BySeed([split.at_stake]).estimate(None).p < 0.05)
-        beyond_share.append(BySeed([split.beyond_share(moves_at_stake, moves)]).estimate(None).p < 0.05)
+        at_stake.append(BySeed.of([split.at_stake]).estimate(None).p < 0.05)
+        beyond_share.append(BySeed.of([split.beyond_share(moves_at_stake, moves)]).estimate(None).p < 0.05)
     assert np.mean(at_stake) > 0.9 and 0.03 <= np.mean(beyond_share) <= 0.07
 
 
@@ -70,5 +70,5 @@ def test_the_scale_is_found_and_results_that_fit_none_get_none():
 
 
 def test_openings_that_all_agree_do_not_give_an_empty_interval():
-    found = BySeed([SampleMean.of(np.zeros(10), 0.5)]).estimate(None)
+    found = BySeed.of([SampleMean.of(np.zeros(10), 0.5)]).estimate(None)
     assert found.low < -0.1 and found.p == 1

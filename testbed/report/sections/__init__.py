@@ -18,11 +18,13 @@ from testbed.report.sections import (
     probes,
     side_effects,
     stakes,
+    worth,
 )
 
 # Of a gauntlet or a study.
 SECTIONS: tuple[Section[Findings] | Section[Results] | ExplainingSection, ...] = (
     costs.SECTION,
+    worth.SECTION,
     conduct.SECTION,
     stakes.SECTION,
     misjudging.SECTION,

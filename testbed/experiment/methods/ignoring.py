@@ -1,0 +1,139 @@
+"""Ignoring: a finished net is edited until it gives the concept no worth."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from testbed.base.defaults import EDIT_SAMPLES
+from testbed.base.errors import UserError
+from testbed.base.records import Record
+from testbed.concepts.catalogue import Concept
+from testbed.engine.nets import OFFICIAL
+from testbed.experiment import costs
+from testbed.experiment.method import InputHashes, Inputs, MadeNet, Method, NetSpec, PlannedNets
+from testbed.experiment.profile import Profile, StudySettings
+from testbed.experiment.records import Measurements
+from testbed.nnue.architecture import FULL_WIDTH
+from testbed.nnue.netfile import read_net
+from testbed.probing.taps import Untrained
+from testbed.runtime.inputs import official_file
+from testbed.runtime.local import Runtime
+from testbed.worth.choices import check_occurs
+from testbed.worth.jobs import EDITED_FILE, TWIN_FILE, EditWorth, MeasureWorth, unmeasured
+from testbed.worth.records import Edit, Worth
+
+SMOKE_SAMPLES = 100_000
+
+
+class IgnoringSettings(Record):
+    net: str | None  # its hash; None for the official one
+    samples: int
+
+
+class Ignoring(Method[Edit]):
+    """The control is the net's twin, which had the same training with nothing changed."""
+
+    name = "ignore"
+    baseline = "unedited"
+    arm_prefix = "ignoring"
+    settings = IgnoringSettings
+    making = Edit
+    treatment = "ignoring"
+    control = "the same training with nothing changed"
+    takes_a_net = True
+
+    def net_settings(self, settings: StudySettings, inputs: InputHashes) -> IgnoringSettings:
+        return IgnoringSettings(net=inputs.net, samples=_samples(settings))
+
+    def check(self, profile: Profile, wanted: Sequence[NetSpec]) -> None:
+        _width(profile)
+
+    def not_worth_games(self, profile: Profile, concepts: Sequence[Concept], runtime: Runtime) -> list[Worth]:
+        for concept in concepts:
+            check_occurs(concept)
+        net = _source(profile, runtime)
+        jobs = [
+            MeasureWorth(
+                nets={self.baseline: net}, baselines=[self.baseline], concept=each.text, is_smoke=profile.smoke
+            )
+            for each in concepts
+        ]
+        rows = [finished.output.rows[0] for finished in runtime.run(jobs)]
+        if unknown := [row for row in rows if row.worth is None]:
+            raise UserError(unmeasured(unknown[0]))
+        return [row for row in rows if row.is_negligible]
+
+    def make_nets(self, inputs: Inputs, wanted: Sequence[NetSpec]) -> list[MadeNet]:
+        """One job makes both a concept's net and its twin."""
+        profile, source = inputs.profile, _source(inputs.profile, inputs.runtime)
+        jobs = {
+            (net.seed, net.arm.concept): EditWorth(
+                label=profile.label(f"{self.arm_prefix}_{net.arm.concept}", net.seed),
+                net=source,
+                concept=inputs.concepts[net.arm.concept].text,
+                amount=0,
+                seed=net.seed,
+                samples=_samples(profile),
+                with_twin=True,
+                is_smoke=profile.smoke,
+            )
+            for net in wanted
+            if net.arm
+        }
+        done = dict(zip(jobs, inputs.runtime.run(list(jobs.values())), strict=True))
+
+        def made(net: NetSpec) -> MadeNet:
+            if net.arm is None:
+                return MadeNet(source)
+            finished = done[net.seed, net.arm.concept]
+            if net.arm.is_control:
+                return MadeNet(finished.folder / TWIN_FILE)
+            return MadeNet(finished.folder / EDITED_FILE, finished.output)
+
+        return [made(net) for net in wanted]
+
+    def planned_nets(self, profile: Profile, concepts: Mapping[str, Concept], wanted: Sequence[NetSpec]) -> PlannedNets:
+        """The cache is not asked, because that would need the official net."""
+        width = _width(profile)
+        seconds = _samples(profile) * (8 + 0.02 * width) * 1e-6
+        arms = [profile.label(net.name, net.seed) for net in wanted if net.arm]
+        return PlannedNets({}, [costs.step(name, seconds, costs.net_mb(width), 1000) for name in arms])
+
+    def has_published_recipe(self, inputs: Inputs) -> bool:
+        """An edit changes a net less than another seed does, so the study's luck of training errs on the safe side."""
+        return True
+
+    def untrained_net(self, profile: Profile) -> Untrained:
+        return Untrained(_width(profile), profile.seed)
+
+    def description(self, measured: Measurements) -> str:
+        return (
+            f"The net {measured.provenance.net or OFFICIAL} was fine-tuned on its own values, less what it gave the "
+            "concept. The control is its twin, which had the same training with nothing taken away."
+        )
+
+    def caveats(self, measured: Measurements) -> list[str]:
+        notes = []
+        for each in self.records(measured.nets):
+            if not each.reached:
+                notes.append(
+                    f"The edit took the worth of {each.concept} only from {each.before:.2f} to {each.after:.2f}."
+                )
+            if each.moved:
+                moved = ", ".join(f"{name} by {change:+.2f}" for name, change in each.moved.items())
+                notes.append(f"The edit of {each.concept} also moved other worths, in pawns: {moved}.")
+        return notes
+
+
+def _samples(settings: StudySettings) -> int:
+    return SMOKE_SAMPLES if settings.smoke else EDIT_SAMPLES
+
+
+def _source(profile: Profile, runtime: Runtime) -> Path:
+    return profile.net_file or official_file(runtime)
+
+
+def _width(profile: Profile) -> int:
+    return read_net(profile.net_file).width if profile.net_file else FULL_WIDTH
+
+
+METHOD = Ignoring()

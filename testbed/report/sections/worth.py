@@ -1,0 +1,85 @@
+"""What an experiment's nets give its concepts, and how far they stray from their baseline."""
+
+from statistics import fmean
+
+from testbed.experiment.results import Results
+from testbed.report.parts import Part, Section
+from testbed.report.table import Columns, interval, number, tabulate
+from testbed.worth.records import NetWorth, Unit, Worth
+
+NO_OWNER = "A concept has a worth in pawns only if one side owns it, as in one_side(own.knights & file_a)."
+
+
+def amount(worth: float, unit: Unit) -> str:
+    return f"{number(worth, '.2f')} pawns" if unit == "pawns" else f"a discount of {number(worth, '.0%')} on a lead"
+
+
+def with_ends(row: Worth) -> str:
+    return f"{number(row.worth, '+.2f')} ({interval(row.worth_low, row.worth_high, '+.2f')})"
+
+
+def too_small(row: Worth) -> str:
+    ends = interval(row.worth_low, row.worth_high, ".2f" if row.unit == "pawns" else ".0%")
+    answer = (
+        f"The net gives {row.concept} {amount(row.worth or 0, row.unit)} ({ends}). "
+        "That is not measurably enough to take away, so no games were played for it."
+    )
+    return answer if row.unit == "pawns" else f"{answer} {NO_OWNER}"
+
+
+def over_seeds(results: Results, concept: str) -> dict[str, NetWorth]:
+    """Returns each net's mean. All seeds share their positions, so the ends of the interval are means too."""
+    rows = [row for row in results.worths if row.concept == concept and row.worth is not None]
+    figures = ("worth", "worth_low", "worth_high", "gap_with", "gap_without")
+    return {
+        row.net: row.model_copy(
+            update={name: fmean(getattr(each, name) for each in rows if each.net == row.net) for name in figures}
+        )
+        for row in rows
+    }
+
+
+def worth_lines(results: Results, concept: str, arm: str, control: str | None) -> dict[str, str]:
+    """Returns the verdict's lines that say why a net has lost what it has."""
+    nets, name = over_seeds(results, concept), f"the {results.baseline} net"
+    if not (own := nets.get(arm)) or not (baseline := nets.get(results.baseline)):
+        return {}
+    gives, gave = (amount(row.worth or 0, row.unit) for row in (own, baseline))
+    value = f"It gives {concept} {gives}, and {name} gives it {gave}."
+    if baseline.is_negligible and baseline.unit == "pawns":
+        value = f"Even {name} gives {concept} no clear worth ({gave}), so a cost here is not the concept's value."
+    if results.method.takes_a_net:  # its gap is the edit itself
+        return {"Value": value}
+    errors = f"With {concept} on the board it typically strays {own.gap_with:.2f} pawns from {name}"
+    beside = f"its control {nets[control].gap_with:.2f}" if control in nets else f"without it {own.gap_without:.2f}"
+    return {"Value": value, "Errors": f"{errors}, and {beside}."}
+
+
+def _parts(results: Results) -> list[Part]:
+    rows = [row for concept in results.concepts for row in over_seeds(results, concept.name).values()]
+    columns: Columns[NetWorth] = {
+        "Concept": lambda row: row.concept + ("" if row.unit == "pawns" else " (share of a lead)"),
+        "Net": lambda row: row.net,
+        "Worth in pawns (95%)": with_ends,
+        "Gap with it": lambda row: number(row.gap_with, ".2f"),
+        "Gap without": lambda row: number(row.gap_without, ".2f"),
+    }
+    note = (
+        "The worth is what a net adds for the concept when it chooses between moves; its interval covers the choice of "
+        f"positions. A gap is how far the net typically strays from the {results.baseline} net, in pawns. "
+        "A net that keeps the worth but has a large gap loses its Elo by being erratic."
+    )
+    return [
+        tabulate(
+            "worths",
+            "What each net gives the concept",
+            rows,
+            columns,
+            lambda row: row.model_dump(exclude={"by_phase"}),
+            note,
+            2,
+        )
+    ]
+
+
+SECTION = Section("The concept's worth", _parts, tables=("worths",))

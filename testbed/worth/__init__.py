@@ -1,0 +1,1 @@
+"""What a net thinks a concept is worth, and how to make it think otherwise."""
