@@ -59,8 +59,10 @@ def filled(page: Path, blocks: Mapping[str, str]) -> str:
 
 
 def pages() -> dict[Path, str]:
+    tables = study_blocks() | deep_blocks()
     blocks = {
-        DOCS / "results.md": study_blocks() | deep_blocks(),
+        DOCS / "results.md": {"shams": tables.pop("shams")},
+        RESULTS.with_name("README.md"): tables,
         HERE / "erasure" / "README.md": erasure_blocks(),
     }
     return {page: filled(page, own) for page, own in blocks.items()}

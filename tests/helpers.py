@@ -141,3 +141,8 @@ def edit_json(path, change):
     content = json.loads(path.read_text())
     change(content)
     path.write_text(json.dumps(content))
+
+
+def tally_of(counts):
+    """The tally of losses, draws and wins, or of the five counts of pairs that scored 0 to 2 points."""
+    return {(half_points, len(counts) // 2): openings for half_points, openings in enumerate(counts)}

@@ -31,7 +31,7 @@ SIGNS = "A weaker net has a negative elo here. The verdict and the report give t
 MOST_BOARDS = 6
 
 
-def _frame(rows: Iterable[Plain]) -> "DataFrame":
+def frame_of(rows: Iterable[Plain]) -> "DataFrame":
     import pandas  # late, because no command needs it
 
     return pandas.DataFrame(list(map(flat, rows)))
@@ -91,7 +91,7 @@ class ProbeRows(list[Plain]):
 
     def to_frame(self) -> "DataFrame":
         """Returns the rows as a flat pandas table."""
-        return _frame(self)
+        return frame_of(self)
 
     def figure(self) -> "Figure":
         """Returns the Matplotlib figure of concept by layer by training step."""
@@ -121,7 +121,7 @@ class Result(dict[str, Any]):
             raise UserError("this result has no table; read its values by key")
         if table is not None and table not in self.tables:
             raise UserError(f"this result has no table {table}. {suggestion(table, self.tables)}")
-        return _frame(self[table or self.tables[0]])
+        return frame_of(self[table or self.tables[0]])
 
     def _repr_html_(self) -> str:
         if "jobs" in self:

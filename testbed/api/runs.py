@@ -3,10 +3,13 @@
 The report's modules are imported late, because Matplotlib takes half a second to load.
 """
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from testbed.api.arguments import File
+from testbed.api.display import frame_of
 from testbed.base.errors import BadFile
 from testbed.base.records import Record
 from testbed.experiment import comparison
@@ -24,6 +27,9 @@ from testbed.experiment.verifying.runs import audit_explanation, audit_run
 from testbed.files.paths import user_path
 from testbed.runtime.choice import RuntimeChoice
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 
 class Verification(Record):
     ok: bool
@@ -40,6 +46,18 @@ def status(run: File) -> Status:
     >>> api.status("runs/NAME")["games_done"]  # doctest: +SKIP
     """
     return status_of(RunFolder(user_path(run)))
+
+
+def tables(run: File) -> dict[str, "DataFrame"]:
+    """Opens a finished gauntlet or study as the pandas tables `costs`, `by_seed`, `drops`, `worths` and `probes`.
+
+    >>> api.tables("runs/NAME")["by_seed"]  # doctest: +SKIP
+    """
+    found = stored_results(RunFolder(user_path(run)))
+    by_seed = [row for each in found.contrasts for row in each.seed_rows]
+    rows: dict[str, Sequence[Record]] = {"costs": found.contrasts, "by_seed": by_seed, "drops": found.rows}
+    rows |= {"worths": found.worths, "probes": found.probes}
+    return {name: frame_of(row.plain() for row in own) for name, own in rows.items()}
 
 
 def compare(*runs: File) -> comparison.ComparedRuns:

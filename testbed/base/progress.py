@@ -30,7 +30,7 @@ LOG.propagate = False
 def duration(seconds: float) -> str:
     for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
         if seconds >= 2 * size:
-            return f"{seconds / size:,.1f} {unit}"
+            return f"{seconds / size:,.{int(seconds < 10 * size)}f} {unit}"
     return f"{seconds:.0f} s"
 
 

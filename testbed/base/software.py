@@ -3,10 +3,11 @@
 import functools
 import hashlib
 import platform
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from testbed.base.machine import PACKAGE
+from testbed.base.machine import PACKAGE, checkout
 
 PACKAGES = ("nnue-concept-testbed", "numpy", "numba", "torch", "scipy", "scikit-learn", "lightgbm")
 SOURCE_SUFFIXES = (".py", ".c", ".h", ".toml", ".html", ".json", ".typed")
@@ -36,3 +37,12 @@ def software() -> dict[str, str]:
         with suppress(metadata.PackageNotFoundError):
             versions[name] = metadata.version(name)
     return versions
+
+
+def commit() -> str | None:
+    """Returns the checkout's commit, marked if files have changed since. None without a checkout or git."""
+    with suppress(OSError, subprocess.CalledProcessError):
+        if root := checkout():
+            command = ["git", "--git-dir=.git", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
+            return subprocess.run(command, cwd=root, capture_output=True, text=True, check=True).stdout.strip()
+    return None

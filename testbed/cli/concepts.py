@@ -45,9 +45,7 @@ def _example_blocks(name: str, examples: "Examples", asked: int) -> list[str]:
 
 
 def concepts(
-    names: Annotated[
-        list[str] | None, Argument(metavar="[CONCEPT...]", help="Default: all; with --examples, those defined.")
-    ] = None,
+    names: Annotated[list[str] | None, Argument(metavar="[CONCEPT...]", help="Default: those defined, or all.")] = None,
     examples: Annotated[
         int | None, Option(min=1, max=10_000, metavar="N", help="Show N positions with each concept and N without.")
     ] = None,
@@ -67,7 +65,7 @@ def concepts(
     from testbed.experiment.profile_files import load_profile
 
     definitions = (load_profile(profile).define if profile else {}) | parse_definitions(define or [])
-    chosen = find_concepts(names or (definitions if examples else ["all"]), definitions)
+    chosen = find_concepts(names or (definitions if examples or define else ["all"]), definitions)
     found = api.load_positions(positions, sample, seed, jobs)
     rows = []
     entries = []

@@ -126,7 +126,7 @@ def _from_all_matches(replicate: Replicate, weights: Mapping[str, float]) -> See
     wanted: dict[str, float] = defaultdict(float)
     for name, weight in weights.items():
         wanted[replicate.nets[name]] += weight
-    matches = [match for match in replicate.among(list(weights)) if match.challenger != match.opponent]
+    matches = replicate.among(list(weights))
     figures = [figure for match in matches if match.openings >= FEW_OPENINGS and (figure := match.elo())]
     nets = sum(weight**2 for weight in wanted.values())
     if len(figures) < len(matches) or np.isclose(nets, 0):

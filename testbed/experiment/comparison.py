@@ -32,6 +32,7 @@ class Conditions(Settings):
     data: list[str]
     book: str | None
     positions: str
+    net: str | None  # that the others were made from
 
     @staticmethod
     def of(observed: Observed) -> "Conditions":
@@ -44,6 +45,7 @@ class Conditions(Settings):
             book=run.book.sha256 if run.book else None,
             # The settings decide a generated sample. The hash that a stored run has of it may depend on its Python.
             positions=run.positions.sha256 if run.positions.name else f"{run.positions.games} generated games",
+            net=run.nets[0][observed.baseline] if observed.method.takes_a_net else None,
         )
 
 

@@ -23,6 +23,13 @@ class Outcome(Record):
     excess_by_seed: list[float]
 
 
+class SeedRow(Record):
+    concept: str
+    seed: int  # its place among the run's seeds, from 1
+    cost: float
+    drop: float
+
+
 class Contrast(Record):
     """A concept's cost: how much weaker its net is than its references, over whole games.
 
@@ -49,6 +56,11 @@ class Contrast(Record):
     is_against_the_baseline: bool  # the references are that very net
     is_sham: bool
     described: dict[Description, Outcome]
+
+    @property
+    def seed_rows(self) -> list[SeedRow]:
+        figures = enumerate(zip(self.by_seed or (), self.drop_by_seed or (), strict=True), 1)
+        return [SeedRow(concept=self.concept, seed=seed, cost=cost, drop=drop) for seed, (cost, drop) in figures]
 
     @property
     def cost(self) -> Estimate | None:

@@ -20,6 +20,7 @@ class ManifestFacts(RuntimeFacts, StoredRecord):
 
     made_with: dict[str, list[MadeWith]]  # by kind of job
     software: dict[str, str]
+    commit: str | None = None  # of the checkout, if it ran from one
     machine: str
     files: dict[str, str]  # SHA-256, by their path within the run's folder
     links: dict[str, str]  # each link to a net, and the file that it leads to

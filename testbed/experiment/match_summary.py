@@ -61,12 +61,15 @@ class Replicate:
     removed_shares: Mapping[str, float] = field(default_factory=dict)  # of the training data, where that is known
 
     def among(self, names: Sequence[str]) -> list[MatchSummary]:
-        """Returns the matches among these nets and the baseline. Of two that repeat each other, the longer counts."""
+        """Returns the matches among these nets and the baseline. Of two that repeat each other, the longer counts.
+
+        A net's games against itself say nothing.
+        """
         nets = {self.baseline, *(self.nets[name] for name in names)}
         longest = {
             frozenset((match.challenger, match.opponent)): match
             for match in sorted(self.matches, key=lambda match: match.games)
-            if {match.challenger, match.opponent} <= nets
+            if {match.challenger, match.opponent} <= nets and match.challenger != match.opponent
         }
         return list(longest.values())
 

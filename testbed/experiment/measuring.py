@@ -158,7 +158,8 @@ def _measure_worths(design: Design, runtime: Runtime, nets: Nets) -> list[NetWor
         )
 
     rows = [row for finished in runtime.run(list(map(job, design.concepts))) for row in finished.output.rows]
-    return [row.model_copy(update={"net": row.net.partition("-")[2]}) for row in rows]
+    named = {f"{net.seed}-{net.name}": {"net": net.name, "seed": net.seed} for net in nets.files}
+    return [row.model_copy(update=named[row.net]) for row in rows]
 
 
 def _autoencoder(profile: Profile, runtime: Runtime) -> AutoencoderRun:

@@ -10,7 +10,7 @@ CITATION = (
     "ECAI 2024, doi:10.3233/FAIA240574"
 )
 BIBTEX = r"""@inproceedings{palsson2024probing,
-  author = {P{\'a}lsson, A{\dh}alsteinn and Bj{\"o}rnsson, Yngvi},
+  author = {P{\'a}lsson, A. and Bj{\"o}rnsson, Y.},
   title = {Empirical Evaluation of Concept Probing for Game-Playing Agents},
   booktitle = {ECAI 2024},
   year = {2024},

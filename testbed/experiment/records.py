@@ -111,7 +111,7 @@ class Measurements(Record):
     probes: list[NetScore]
     concepts: list[ConceptSurvey]
     appraisals: list[NamedQuality]  # the quality of each net; the key's name is part of the JSON output
-    worths: list[NetWorth] = Field(default_factory=list)  # for each concept, of its nets of each seed in turn
+    worths: list[NetWorth] = Field(default_factory=list)
     unplayed: list[Worth] = Field(default_factory=list)  # the concepts that had too little of it to take away
     autoencoder: AutoencoderRun | None
     provenance: Provenance

@@ -11,7 +11,7 @@ from pathlib import Path
 from testbed.base import machine, progress
 from testbed.base.errors import BadFile, NewerFormat, UserError
 from testbed.base.settings import differences, refuse_changes
-from testbed.base.software import software, source_hash
+from testbed.base.software import commit, software, source_hash
 from testbed.experiment.design import DIRECT, TARGETED, Design, match_folder
 from testbed.experiment.manifest import (
     AutoencoderManifest,
@@ -277,6 +277,7 @@ class RunFolder:
             made_with=merged_makers(self.known_nets().made_with, runtime.made_with)
             | ({GAMES: players} if players else {}),
             software=software(),
+            commit=commit(),
             machine=machine.description(),
             files={self.name_of(path): sha256_of(path) for path in sorted(files) if path.is_file()},
             links=links,

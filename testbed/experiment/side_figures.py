@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
 
 import numpy as np
 
@@ -21,11 +20,6 @@ from testbed.stats.sample_mean import MeanWithError, SampleMean
 from testbed.stats.seeds import BySeed, SeedFigure
 
 SMALL_ACCURACY = 0.001  # so that folds which all agree promise no certainty
-
-
-def _mean(values: Sequence[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return fmean(known) if len(known) == len(values) else None
 
 
 def piece_values(results: Results, net: str) -> dict[str, Estimate | None]:
@@ -63,13 +57,20 @@ def accuracy(results: Results, concept: str, probe: ProbeOrMean | None, roles: s
     return BySeed(by_seed).estimate(None)
 
 
-def extra_loss(results: Results, net: str, concept: str) -> float | None:
-    """Returns how much higher a net's loss is than the baseline's, on the positions with a concept, over all seeds."""
-    own, baseline = (
-        _mean([quality.loss_by_concept.get(concept) for quality in results.appraisals if quality.net == name])
-        for name in (net, results.baseline)
-    )
-    return None if own is None or baseline is None else own - baseline
+def worths(results: Results, concept: str) -> dict[str, NetWorth]:
+    """Returns each net's mean over the seeds. They share their positions, so their scatter adds to that interval."""
+    rows, means = [row for row in results.worths if row.concept == concept and row.worth is not None], {}
+    for net in dict.fromkeys(row.net for row in rows):
+        own = [row for row in rows if row.net == net]
+        figures = {
+            name: [getattr(row, name) for row in own] for name in ("worth", "worth_high", "gap_with", "gap_without")
+        }
+        mean, seeds = {name: fmean(values) for name, values in figures.items()}, len(own)
+        of_seeds = Estimate.of(0, max(stdev(figures["worth"]), 1e-9) / seeds**0.5, seeds - 1).high if seeds > 1 else 0
+        half_width = math.hypot(mean["worth_high"] - mean["worth"], of_seeds)
+        ends = {"worth_low": mean["worth"] - half_width, "worth_high": mean["worth"] + half_width}
+        means[net] = own[0].model_copy(update=mean | ends)
+    return means
 
 
 def drops_are_alike(results: Results) -> bool:

@@ -19,6 +19,7 @@ from testbed.files.hashes import key_of, seal_of, sha256_of
 _UNWRITTEN: Plain = {
     "spread": 1,
     "direct": 0,
+    "net": None,
     "shared_controls": False,
     "erasure_control": "disturbance",
     "smoke": False,

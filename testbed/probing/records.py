@@ -17,10 +17,6 @@ class ProbeScore(Record):
     positions: int
 
 
-class ScoreWithBaselines(ProbeScore):
-    baselines: dict[Baseline, float | None]
-
-
 class ProbeRow(Record):
     """One probe of one layer of one net, on unseen games. A concept has an `accuracy`, and a target an `r2`.
 

@@ -66,13 +66,13 @@ def _command(results: Results) -> str:
 
 def _citation(manifest: Manifest) -> str:
     version, source = (manifest.software.get(name, "unknown") for name in ("nnue-concept-testbed", "source"))
+    commit = f", commit {manifest.commit}" if manifest.commit else ""
     return (
-        "@software{nnue_concept_testbed,\n"
+        "@misc{nnue_concept_testbed,\n"
         "  title = {{NNUE} concept testbed},\n"
         "  author = {{The NNUE concept testbed project}},\n"
-        f"  version = {{{version}}},\n"
         f"  year = {{{YEAR_OF_THE_VERSION}}},\n"
-        f"  note = {{Source hash {source}}}\n"
+        f"  note = {{Version {version}{commit}, source hash {source}}}\n"
         "}\n\n"
         f"{paper.BIBTEX}"
     )

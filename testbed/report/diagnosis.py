@@ -14,7 +14,7 @@ from testbed.diagnosing.records import Diagnosis, Finding
 from testbed.explaining.records import ExplainedRow
 from testbed.report.boards import boards_note, diagram
 from testbed.report.drawing import COLOURS, GREY, canvas
-from testbed.report.page import Page, numbered
+from testbed.report.page import Page
 from testbed.report.parts import Boards, Part, Plot, Verdict
 from testbed.report.table import Columns, Exported, Table, interval, number, tabulate
 from testbed.report.verdict import where_the_points_went
@@ -146,7 +146,7 @@ def _draw(found: Diagnosis) -> Figure:
     figure, (panel,) = canvas(0.9 + 0.4 * len(found.rows))
     colours = [COLOURS[1 if row.stands_out else GREY] for row in found.rows]
     panel.barh(range(len(found.rows)), [row.explains for row in found.rows], 0.6, color=colours)
-    panel.set_yticks(range(len(found.rows)), [textwrap.fill(row.name, 50) for row in found.rows])
+    panel.set_yticks(range(len(found.rows)), [textwrap.fill(row.name, 36) for row in found.rows])
     panel.xaxis.set_major_formatter(PercentFormatter(1))
     panel.set(xlabel="Share of the nets' disagreement that it explains", ylim=(len(found.rows) - 0.5, -0.5))
     return figure
@@ -176,6 +176,6 @@ def diagnosis_page(found: Diagnosis) -> Page:
         "diagnosis",
         diagnosis_verdict(found),
         [],
-        numbered([*details[:1], ("All findings", overview), *details[1:]]),
+        [*details[:1], ("All findings", overview), *details[1:]],
         [method],
     )

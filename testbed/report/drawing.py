@@ -15,7 +15,7 @@ from testbed.stats.estimate import Estimate
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#888888")
 BLACK, GREY = 6, 7
 MARKERS = "os^DvPX"
-WIDTH = 9.0  # inches
+WIDTH = 6.5  # inches; that of a page's text, which can still be read on a phone
 
 
 def look(index: int, **changes: object) -> dict[str, Any]:

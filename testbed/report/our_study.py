@@ -6,7 +6,6 @@ from functools import partial
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from testbed.concepts.catalogue import PAPER_CONCEPTS
 from testbed.experiment.findings import Contrast
 from testbed.experiment.records import PublishedStudy
 from testbed.experiment.results import Results
@@ -15,6 +14,7 @@ from testbed.report.parts import Plot
 
 # More concepts than this are a study of their own, and would hide ours.
 MOST_PLACED = 6
+NAMED_FROM = 16  # Elo; below this the names would overprint
 
 
 def among_our_doses(results: Results) -> list[Plot]:
@@ -24,7 +24,7 @@ def among_our_doses(results: Results) -> list[Plot]:
         return []
     note = (
         f"Our study retrained {len(study.drops) - len(study.shams)} concepts with {study.seeds} seeds, and played at "
-        f"{study.limit}. The paper's six are named. Bars are 95% intervals."
+        f"{study.limit}. The largest drops are named. Bars are 95% intervals."
     )
     if study.shams:
         note += " A sham is a pattern without chess meaning, so its drop shows that a drop is not a concept's value."
@@ -42,7 +42,7 @@ def _draw(contrasts: Sequence[Contrast], study: PublishedStudy) -> Figure:
         drop, low, high = study.drops[concept]
         style = of_shams if concept in study.shams else of_concepts
         panel.errorbar(share, drop, [[drop - low], [high - drop]], ls="", **style)
-        if concept in (*PAPER_CONCEPTS, *study.shams):
+        if drop > NAMED_FROM:
             panel.annotate(concept, (share, drop), (5, 3), textcoords="offset points", fontsize=8, color="#555555")
     if study.control_drop is not None:
         panel.axhline(study.control_drop, color="black", linewidth=1, ls="--", label="Its random controls")
@@ -53,4 +53,4 @@ def _draw(contrasts: Sequence[Contrast], study: PublishedStudy) -> Figure:
     panel.axhline(0, color="black", linewidth=0.8)
     panel.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     panel.set(xlabel="Training data removed", ylabel="Elo drop", xlim=(0, None))
-    return with_legend(figure)
+    return with_legend(figure, 2)

@@ -2,10 +2,9 @@
 
 import base64
 import io
-import itertools
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import jinja2
@@ -16,8 +15,8 @@ from testbed.experiment import paper
 from testbed.experiment.manifest import Manifest
 from testbed.experiment.run_folder import PAGE, RunFolder
 from testbed.report.about import ABOUT_FILES
-from testbed.report.parts import Boards, Diagram, How, Part, Plot, Verdict
-from testbed.report.sections import SECTIONS, STUDY_SECTIONS
+from testbed.report.parts import Boards, Diagram, Part, Plot, Verdict
+from testbed.report.sections import FRONT_SECTIONS, SECTIONS, STUDY_SECTIONS
 from testbed.report.table import Table
 
 # The same results give the same bytes, whatever style the user has set.
@@ -25,7 +24,7 @@ _STYLE = ["default", {"svg.hashsalt": "testbed", "pdf.fonttype": 42, "font.size"
 
 MOST_BOARDS = 600  # that get files of their own
 
-_SECTIONS = (*SECTIONS, *STUDY_SECTIONS)
+_SECTIONS = (*FRONT_SECTIONS, *SECTIONS, *STUDY_SECTIONS)
 
 # Every file that a report can have.
 REPORT_FILES = (
@@ -43,17 +42,27 @@ class Page:
     subtitle: str
     verdict: Verdict
     caveats: list[str]
-    sections: list[tuple[str, list[Part]]]
+    sections: Sequence[tuple[str, Sequence[Part]]]
     method: list[str]
     engine: EngineBuild | None = None
     manifest: Manifest | None = None
     attachments: Mapping[str, bytes] = field(default_factory=dict)  # files beside the page
     picture: Plot | None = None  # beside the verdict
+    folded: Sequence[tuple[str, Sequence[Part]]] = ()  # sections that open on a click
 
     @property
     def parts(self) -> list[Part]:
-        of_sections = [part for _, parts in self.sections for part in parts]
+        of_sections = [part for _, parts in shown([*self.sections, *self.folded]) for part in parts]
         return [self.picture, *of_sections] if self.picture else of_sections
+
+
+def shown(sections: Sequence[tuple[str, Sequence[Part]]]) -> list[tuple[str, list[Part]]]:
+    """Leaves out what is empty."""
+    kept = [
+        (name, [each for each in parts if (each.cells if isinstance(each, Table) else each)])
+        for name, parts in sections
+    ]
+    return [(heading, parts) for heading, parts in kept if parts]
 
 
 def write_report(page: Page, folder: RunFolder) -> Path:
@@ -67,23 +76,6 @@ def files_of(page: Page) -> dict[str, bytes]:
         name: content for part in page.parts if isinstance(part, Plot) for name, content in _figure_files(part).items()
     }
     return figures | text_files(page, figures)
-
-
-def numbered(sections: Sequence[tuple[str, Sequence[Part]]]) -> list[tuple[str, list[Part]]]:
-    """Leaves out what is empty, and numbers the tables and the figures in their order."""
-    tables, figures = itertools.count(1), itertools.count(1)
-
-    def with_number(part: Part) -> Part:
-        if isinstance(part, str | How):
-            return part
-        label = f"Table {next(tables)}" if isinstance(part, Table) else f"Figure {next(figures)}"
-        return replace(part, title=f"{label}. {part.title}")
-
-    def is_shown(part: Part) -> bool:
-        return bool(part.cells if isinstance(part, Table) else part)
-
-    shown = [(heading, [with_number(part) for part in parts if is_shown(part)]) for heading, parts in sections]
-    return [(heading, parts) for heading, parts in shown if parts]
 
 
 def _figure_files(plot: Plot) -> dict[str, bytes]:
@@ -122,7 +114,8 @@ def text_files(page: Page, figures: Mapping[str, bytes]) -> dict[str, bytes]:
     loader = jinja2.PackageLoader("testbed", "report")
     templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     templates.tests["table"] = lambda part: isinstance(part, Table)
-    templates.tests["how"] = lambda part: isinstance(part, How)
     templates.tests["boards"] = lambda part: isinstance(part, Boards)
-    html = templates.get_template(PAGE).render(**vars(page), image=image, game_file=game_file, citation=paper.CITATION)
+    html = templates.get_template(PAGE).render(
+        **vars(page), shown=shown, image=image, game_file=game_file, citation=paper.CITATION
+    )
     return files | {PAGE: html.encode(errors="replace")}

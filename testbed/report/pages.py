@@ -7,10 +7,11 @@ from testbed.experiment.planned.findings import StudyFindings
 from testbed.experiment.planned.plan import StudyPlan
 from testbed.experiment.results import AutoencoderResults, Results
 from testbed.report.about import about_files
-from testbed.report.page import Page, numbered
+from testbed.report.page import Page
 from testbed.report.parts import Explained, Verdict
 from testbed.report.sections import (
     EXPLAINING_SECTIONS,
+    FRONT_SECTIONS,
     SECTIONS,
     STUDY_SECTIONS,
     autoencoder,
@@ -31,12 +32,13 @@ def run_page(results: Results | AutoencoderResults, manifest: Manifest) -> Page:
         f"profile {results.profile}",
         verdict(results),
         caveats(results),
-        numbered([(section.heading, section.parts(results)) for section in SECTIONS]),
+        [(section.heading, section.parts(results)) for section in FRONT_SECTIONS],
         _method_of_experiment(results),
         results.provenance.engine,
         manifest,
         about_files(results, manifest),
         None if results.is_smoke else costs.picture(results.contrasts),
+        [(section.heading, section.parts(results)) for section in SECTIONS],
     )
 
 
@@ -47,7 +49,7 @@ def _autoencoder_page(results: AutoencoderResults, manifest: Manifest) -> Page:
         f"profile {results.profile}",
         Verdict(answer, {}, details),
         [],
-        numbered([(autoencoder.SECTION.heading, autoencoder.figure_and_table(results.autoencoder))]),
+        [(autoencoder.SECTION.heading, autoencoder.figure_and_table(results.autoencoder))],
         _method_of_autoencoder(results),
         manifest=manifest,
     )
@@ -60,7 +62,7 @@ def explanation_page(stored: StoredExplanation) -> Page:
         f"games against {stored.baseline}",
         explanation_verdict(stored),
         [*filter(None, [stored.message]), *stored.warnings],
-        numbered([(section.heading, section.explaining_parts(explained)) for section in EXPLAINING_SECTIONS]),
+        [(section.heading, section.explaining_parts(explained)) for section in EXPLAINING_SECTIONS],
         [f"The concept is {stored.definition}. The games are those of {', '.join(stored.games)}."],
     )
 
@@ -74,7 +76,7 @@ def study_page(plan: StudyPlan, findings: StudyFindings) -> Page:
         f"{findings.games:,} games",
         study_verdict(plan, findings),
         [],
-        numbered([(costs.SECTION.heading, of_costs), (link.SECTION.heading, of_links), *sections]),
+        [(costs.SECTION.heading, of_costs), (link.SECTION.heading, of_links), *sections],
         _method_of_study(plan),
     )
 

@@ -58,14 +58,7 @@ class Boards:
     note: str = ""
 
 
-@dataclass(frozen=True)
-class How:
-    """A paragraph on the method, which the page folds away."""
-
-    text: str
-
-
-Part = Table | Plot | Boards | How | str
+Part = Table | Plot | Boards | str
 
 
 @dataclass(frozen=True)

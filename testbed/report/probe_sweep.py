@@ -186,6 +186,7 @@ def sweep_figure(rows: Rows) -> Figure:
     columns = min(len(groups), _PANELS_IN_A_ROW)
     panel_rows = math.ceil(len(groups) / columns)
     figure, panels = canvas(1 + 2.6 * panel_rows, panel_rows, columns)
+    figure.set_figwidth(1.5 + 3.75 * min(columns, 2))
     for panel, group in zip(panels, groups.values(), strict=False):
         _draw_panel(panel, group)
         title = textwrap.fill(f"{_concept_name(group[0])} ({_probe_name(group[0])})", 36, max_lines=3)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from testbed.experiment.explained_folder import StoredExplanation, StoredRanking
 from testbed.explaining.ranking import RankedConcept
-from testbed.report.page import Page, numbered
+from testbed.report.page import Page
 from testbed.report.parts import Explained, Verdict
 from testbed.report.sections import EXPLAINING_SECTIONS
 from testbed.report.table import Columns, Exported, Table, exported, number, tabulate, with_interval
@@ -61,11 +61,9 @@ def ranking_page(ranking: StoredRanking, explained: Sequence[StoredExplanation])
         f"games against {ranking.baseline}",
         ranking_verdict(ranking, explained),
         list(ranking.warnings),
-        numbered(
-            [
-                ("All concepts", [ranking_table(ranking.rows, ranking.baseline)]),
-                *((section.heading, section.explaining_parts(details)) for section in sections),
-            ]
-        ),
+        [
+            ("All concepts", [ranking_table(ranking.rows, ranking.baseline)]),
+            *((section.heading, section.explaining_parts(details)) for section in sections),
+        ],
         ["The concepts shown in detail were chosen on the same games, so their figures may be a little high."],
     )

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -100,12 +101,18 @@ class Table:
         return text.getvalue()
 
     def latex(self) -> str:
-        head, *body = (
-            " & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in [self.columns, *self.cells]
+        """Headings are broken into lines, and a table that is still too wide shrinks to the text's width."""
+        stacked = (
+            r"\\".join(line.translate(_LATEX) for line in textwrap.wrap(name, 12, break_long_words=False))
+            for name in self.columns
         )
+        head = " & ".join(rf"\shortstack{{{name}}}" for name in stacked)
+        body = "".join(" & ".join(cell.translate(_LATEX) for cell in row) + " \\\\\n" for row in self.cells)
         alignment = "l" * self.labels + "r" * (len(self.columns) - self.labels)
-        return "\n".join(
-            [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}", ""]
+        return (
+            "% This needs \\usepackage{graphicx}.\n"
+            "\\noindent\\resizebox{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}{!}{%\n"
+            f"\\begin{{tabular}}{{{alignment}}}\n\\hline\n{head} \\\\\n\\hline\n{body}\\hline\n\\end{{tabular}}}}\n"
         )
 
 

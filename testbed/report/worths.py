@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from testbed.base.records import flat
 from testbed.report.drawing import canvas, floats, look, with_legend
-from testbed.report.page import Page, numbered
+from testbed.report.page import Page
 from testbed.report.parts import Part, Plot, Verdict
 from testbed.report.sections.worth import NO_OWNER, amount, with_ends
 from testbed.report.table import Columns, Table, number, tabulate
@@ -58,7 +58,7 @@ def worth_verdict(found: Worths) -> Verdict:
     net, measured = found.rows[0].net, _measured(found, "pawns") or _measured(found, "share")
     own = [row for row in measured if row.net == net]
     largest = sorted(own, key=lambda row: -abs(row.worth or 0))[:MOST_NAMED]
-    answer = f"{net} gives {', '.join(f'{row.concept} {amount(row.worth or 0, row.unit)}' for row in largest)}."
+    answer = f"Beyond counting material, {net} gives {', '.join(f'{row.concept} {amount(row.worth or 0, row.unit)}' for row in largest)}."
     notes = [
         f"For {name}, {units:.0f} units are taken for a pawn, so that it values material as the official net does."
         for name, units in found.pawn_units.items()
@@ -81,7 +81,7 @@ def _draw(rows: Sequence[Worth]) -> Figure:
         panel.errorbar(worths, places, xerr=[worths - lows, highs - worths], ls="", label=net, **look(index))
     panel.axvline(0, color="black", linewidth=0.8)
     panel.set_yticks(range(len(concepts)), concepts)
-    panel.set(xlabel=TITLES[rows[0].unit], ylim=(len(concepts) - 0.5, -0.5))
+    panel.set(xlabel="Pawns" if rows[0].unit == "pawns" else "Share of a lead", ylim=(len(concepts) - 0.5, -0.5))
     return with_legend(figure)
 
 
@@ -93,7 +93,7 @@ def worth_page(found: Worths) -> Page:
         if (rows := _measured(found, unit))
     ]
     nets = " and ".join(dict.fromkeys(row.net for row in found.rows))
-    sections = numbered([("The worths", plots), ("By phase of the game", worth_tables(found))])
+    sections: list[tuple[str, Sequence[Part]]] = [("The worths", plots), ("By phase of the game", worth_tables(found))]
     return Page(
         f"What are concepts worth to {nets}?",
         found.source or "generated games",

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Literal
@@ -38,11 +38,6 @@ class Rating:
     @property
     def elo_error(self) -> float | None:
         return None if self.elo_low is None or self.elo_high is None else (self.elo_high - self.elo_low) / 2
-
-
-def tally_of(counts: Sequence[int]) -> Tally:
-    """Returns the tally of losses, draws and wins, or of the five counts of pairs that scored 0 to 2 points."""
-    return {(half_points, len(counts) // 2): openings for half_points, openings in enumerate(counts)}
 
 
 def elo_of(score: float, scale: Scale = "logistic") -> float | None:

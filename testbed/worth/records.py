@@ -32,6 +32,7 @@ class Worth(Record):
 class NetWorth(Worth):
     """The gaps are root mean squares against the net's baseline, in pawns, over the outcomes of the same positions."""
 
+    seed: int | None = None
     gap_with: float
     gap_without: float
 

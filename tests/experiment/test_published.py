@@ -56,7 +56,7 @@ def test_the_deep_run_is_the_planned_one_and_follows_from_its_games(tmp_path):
 
 def test_the_results_pages_have_the_kept_results(script):
     pages = script("redraw.py")["pages"]()
-    assert len(pages) == 2
+    assert len(pages) == 3
     for path, text in pages.items():
         assert path.read_text() == text
 

@@ -78,10 +78,10 @@ def test_other_files_and_links_of_the_user_stay_beside_a_run(capsys):
 def test_a_report_replaces_only_what_it_wrote_and_a_damaged_record_does_not_stop_it(old_run):
     folder, first = RunFolder(old_run), {"report.html": b"1", "figures/dose_response.svg": b"1"}
     folder.store_report(first, REPORT_FILES)
-    (old_run / "figures/collateral.svg").write_text("mine")
-    with pytest.raises(UserError, match=r"collateral\.svg: is not part of the report"):
-        folder.store_report({"figures/collateral.svg": b"2"}, REPORT_FILES)
-    (old_run / "figures/collateral.svg").rename(old_run / "figures/mine.svg")
+    (old_run / "figures/verdict.svg").write_text("mine")
+    with pytest.raises(UserError, match=r"verdict\.svg: is not part of the report"):
+        folder.store_report({"figures/verdict.svg": b"2"}, REPORT_FILES)
+    (old_run / "figures/verdict.svg").rename(old_run / "figures/mine.svg")
     folder.report_record_file.write_text("{")
     folder.store_report({"report.html": b"2"}, REPORT_FILES)
     assert [path.name for path in old_run.glob("figures/*")] == ["mine.svg"] and folder.page_file.read_text() == "2"

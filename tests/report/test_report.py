@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -16,13 +17,19 @@ from testbed.report.sections.drops import papers_drop
 from testbed.report.table import tabulate
 from tests.helpers import ROOT, edit_json, read_json, refusal, run, slow
 
-INSPECTION = """<script>addEventListener("load", () => document.title = JSON.stringify({
+INSPECTION = """<script>addEventListener("load", () => {
+const visible = [...document.querySelectorAll("figure")].filter(figure => figure.checkVisibility()).length;
+document.querySelectorAll("details").forEach(each => each.open = true);
+document.body.style.maxWidth = "WIDTHpx";
+document.title = JSON.stringify({
+  visible,
+  cut: [...document.querySelectorAll(".wide")].filter(each => each.scrollWidth > each.clientWidth).length,
   drawn: [...document.images].filter(image => image.naturalWidth > 100).length,
   images: document.images.length,
   first: document.querySelector("h2").innerText, text: document.body.innerText,
   requests: performance.getEntriesByType("resource").length,
   overflow: document.documentElement.scrollWidth > innerWidth,
-}))</script>"""
+})})</script>"""
 
 
 @slow
@@ -45,12 +52,15 @@ def test_a_moved_run_is_redrawn_the_same(gauntlet_folder, moved):
     assert "results.json: cannot be read" in refusal("report", moved / "tables")
 
 
-@pytest.mark.parametrize("width", [500, 1200])
+@pytest.mark.parametrize("width", [390, 1200])
 def test_the_page_opens_offline_in_a_real_browser_with_the_verdict_first(gauntlet_folder, tmp_path, width):
     if not (browser := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("Chromium is not installed")
     page = (gauntlet_folder / "report.html").read_text()
-    (tmp_path / "page.html").write_text(page.replace("default-src 'none';", "script-src 'unsafe-inline';") + INSPECTION)
+    (tmp_path / "page.html").write_text(
+        page.replace("default-src 'none';", "script-src 'unsafe-inline';")
+        + INSPECTION.replace("WIDTH", str(width - 32))
+    )
     flags = (
         "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update "
         "disable-sync dump-dom"
@@ -61,16 +71,14 @@ def test_the_page_opens_offline_in_a_real_browser_with_the_verdict_first(gauntle
     seen = json.loads(re.search("<title>(.*?)</title>", shown, re.DOTALL)[1])
     assert (seen["first"], seen["requests"], seen["overflow"]) == ("Verdict", 0, False)
     assert seen["drawn"] == seen["images"] > 10
-    for label in ("Figure", "Table"):
-        numbers = [int(number) for number in re.findall(rf"^{label} (\d+)\. ", seen["text"], re.MULTILINE)]
-        assert len(numbers) > 5 and numbers == list(range(1, len(numbers) + 1))
+    assert 2 <= seen["visible"] <= 4 and (width > 390 or not seen["cut"])
     assert "profile &lt;img src=x" in seen["text"] and not re.search(r"\b(nan|None|inf)\b", seen["text"])
 
 
 def test_text_stays_text_in_csv_and_latex():
     table = tabulate("a", "A", [{"name": '=1+1,"&_\\', "elo": -1.5}], {"Name %": lambda row: row["name"]}, dict)
     assert list(csv.reader(table.csv().splitlines()))[1] == ["'=1+1,\"&_\\", "-1.5"]
-    assert r"Name \% \\" in table.latex() and r"\&\_\textbackslash{}" in table.latex()
+    assert r"{Name \%} \\" in table.latex() and r"\&\_\textbackslash{}" in table.latex()
 
 
 def test_the_sections_declare_every_file_that_they_write(gauntlet_folder):
@@ -113,3 +121,30 @@ def test_a_built_in_name_with_another_definition_gets_no_published_drop():
 )
 def test_a_table_from_another_processor_verifies_but_an_edited_one_does_not(stored, agrees):
     assert agree_but_for_rounding(stored, b"queen,16.30123456789012,3") == agrees
+
+
+def test_the_tables_and_the_citation_compile_within_the_width_of_a_plain_article(gauntlet_folder):
+    if not (shutil.which("pdflatex") and shutil.which("bibtex")):
+        pytest.skip("pdflatex is not installed")
+    for file in (*(tables := list(gauntlet_folder.glob("tables/*.tex"))), gauntlet_folder / "about/citation.bib"):
+        shutil.copy(file, ".")
+    inputs = "\n\n".join(rf"\input{{{table.name}}}" for table in tables)
+    Path("paper.tex").write_text(
+        rf"\documentclass{{article}}\usepackage{{graphicx}}\begin{{document}}{inputs}"
+        "\n\n"
+        r"\nocite{*}\bibliographystyle{plain}\sloppy\bibliography{citation}\end{document}"
+    )
+    for command in (latex := ["pdflatex", "-halt-on-error", "paper"], ["bibtex", "paper"], latex):
+        said = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=True).stdout
+    assert (
+        len(tables) > 5
+        and "Overfull \\hbox" not in said
+        and "source hash" in " ".join(Path("paper.bbl").read_text().split())
+    )
+
+
+def test_a_finished_run_opens_as_tables_with_the_figures_of_its_csv_files(gauntlet_folder):
+    tables = api.tables(gauntlet_folder)
+    (row,) = csv.DictReader((gauntlet_folder / "tables/by_seed.csv").read_text().splitlines())
+    assert tables["by_seed"].cost.tolist() == tables["costs"].extra_drop.tolist() == [pytest.approx(float(row["cost"]))]
+    assert set(tables["worths"].net) == {"regular", *tables["drops"].name}

@@ -96,7 +96,9 @@ def test_ignoring_a_false_value_wins_its_elo_back():
     worths = {row["net"]: row["worth"] for row in found["worths"]}
     assert worths["unedited"] > 1 and abs(worths["ignoring_rim"]) < 0.15
     assert worths["control_rim"] == pytest.approx(worths["unedited"], abs=0.05)
-    assert found["contrasts"][0]["answer"] == "gains" and api.verify("out")
+    assert found["contrasts"][0]["answer"] == "gains" and api.verify("out")["ok"]
     assert read_json(Path("out/results.json"))["provenance"]["net"] == "flawed.npz"
+    api.gauntlet(RIM, method="ignore", net="regular", out="other", **sizes)
+    assert len(api.compare("out", "other")["studies"]) == 2
     with pytest.raises(api.UserError, match=r"--net flawed\.npz"):
         api.gauntlet(out="out")

@@ -140,7 +140,7 @@ def _check_plan(audit: Audit, folder: RunFolder, run: Provenance) -> None:
     stored = StoredPlan.read(folder.plan_file)
     # The results have the hashes of the data and positions as they were used, which is not as they were given.
     book = run.book.sha256 if run.book else None
-    given = {name: stored.deciding.plain().get(name) for name in ("data", "positions", "nets")}
+    given = {name: stored.deciding.plain().get(name) for name in ("data", "positions", "nets", "net")}
     inputs = InputHashes(book=book, **given)
     right = DecidingSettings.of(run.settings, inputs)
     audit.check_equal(folder.plan_file, stored.deciding.plain(), right.plain(), "results.json has")

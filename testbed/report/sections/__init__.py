@@ -15,29 +15,35 @@ from testbed.report.sections import (
     hypotheses,
     link,
     misjudging,
+    piece_values,
     probes,
-    side_effects,
     stakes,
     worth,
 )
 
-# Of a gauntlet or a study.
-SECTIONS: tuple[Section[Findings] | Section[Results] | ExplainingSection, ...] = (
+AnySection = Section[Findings] | Section[Results] | ExplainingSection
+
+# What the page of a gauntlet or a study shows below its verdict.
+FRONT_SECTIONS: tuple[AnySection, ...] = (worth.SECTION, conduct.BOARDS, probes.PICTURE)
+
+# What it folds away.
+SECTIONS: tuple[AnySection, ...] = (
     costs.SECTION,
-    worth.SECTION,
+    drops.SECTION,
     conduct.SECTION,
     stakes.SECTION,
     misjudging.SECTION,
-    drops.SECTION,
     probes.SECTION,
     link.SECTION,
     concepts.SECTION,
-    side_effects.SECTION,
+    piece_values.SECTION,
     autoencoder.SECTION,
 )
 
 # Of `explain`, which has only games.
-EXPLAINING_SECTIONS = tuple(section for section in SECTIONS if isinstance(section, ExplainingSection))
+EXPLAINING_SECTIONS = tuple(
+    section for section in (*FRONT_SECTIONS, *SECTIONS) if isinstance(section, ExplainingSection)
+)
 
 # Of a planned study, after its costs.
 STUDY_SECTIONS: tuple[Section[StudyFindings], ...] = (

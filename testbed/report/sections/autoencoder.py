@@ -119,7 +119,7 @@ def _draw(run: AutoencoderRun) -> Figure:
             **look(index % 4, markersize=3, capsize=0),
         )
         panel.set(xlabel="Epoch", ylabel="Probe accuracy ± sd")
-        panel.set_title(first.concept, fontsize=10)
+        panel.set_title(_SHORT_NAMES[first.concept], fontsize=10)
     quality.plot(numbers, [epoch.loss for epoch in run.epochs], color="black", marker=".")
     quality.axhline(paper.AUTOENCODER_LOSS, color=COLOURS[GREY], ls="--", label="The paper's final loss")
     quality.set(xlabel="Epoch", ylabel="Cross-entropy on unseen games", ylim=(0, None))

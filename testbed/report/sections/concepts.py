@@ -19,7 +19,7 @@ from testbed.report.table import Columns, Table, number, tabulate
 
 
 def _parts(results: Results) -> list[Part]:
-    title, note = "Concept frequency by bucket", "This is the paper's Figure 2. Bars are 95% intervals over games."
+    title, note = "In which phases of the game the concept occurs", "As the paper's Figure 2, with 95% intervals."
     return [
         Plot("figure2_frequency", title, partial(_draw, results), note),
         _table(results),

@@ -7,6 +7,8 @@ from testbed.report.boards import boards_note, diagram
 from testbed.report.parts import Boards, Explained, ExplainingSection, Part
 from testbed.report.table import Columns, Exported, Table, number, tabulate
 
+FIRST_BOARDS = 3
+
 
 class _Line(NamedTuple):
     """One side of a challenger's games."""
@@ -48,15 +50,20 @@ def conduct_table(explained: Explained) -> Table:
     return tabulate("conduct", "What each side does with the concept", lines, columns, export, note, labels=3)
 
 
-def _parts(explained: Explained) -> list[Part]:
+def _boards(explained: Explained, which: slice) -> list[Part]:
     parts: list[Part] = []
     for each in explained.explanations:
         for name in dict.fromkeys(decision.name for decision in each.decisions):
-            own = (decision for decision in each.decisions if decision.name == name)
+            own = [decision for decision in each.decisions if decision.name == name][which]
             diagrams = [diagram(decision, each.concept, explained.baseline, name, decision.pgn) for decision in own]
             title = f"Where {name} and {explained.baseline} disagree about {each.concept}"
-            parts.append(Boards(title, diagrams, boards_note(explained.baseline, name)))
-    return [*parts, conduct_table(explained)]
+            parts += [Boards(title, diagrams, boards_note(explained.baseline, name))] if diagrams else []
+    return parts
 
 
-SECTION = ExplainingSection("Do the nets play differently?", _parts, tables=("conduct",))
+BOARDS = ExplainingSection("On the board", lambda explained: _boards(explained, slice(FIRST_BOARDS)))
+SECTION = ExplainingSection(
+    "Who gets the concept",
+    lambda explained: [conduct_table(explained), *_boards(explained, slice(FIRST_BOARDS, None))],
+    tables=("conduct",),
+)

@@ -9,15 +9,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from testbed.base.records import flat
-from testbed.experiment.findings import Answer, Contrast, Description, DoseCurve, Findings
+from testbed.experiment.findings import Answer, Contrast, Description, DoseCurve, Findings, SeedRow
 from testbed.experiment.method import Method
 from testbed.report.drawing import BLACK, COLOURS, GREY, bars, canvas, look, with_legend
 from testbed.report.parts import Part, Plot, Section
-from testbed.report.table import MISSING, Table, number, p_value, tabulate, with_interval
+from testbed.report.table import MISSING, Columns, Table, number, p_value, tabulate, with_interval
 from testbed.stats.dose import halvings
 
 PICTURE = "verdict"
-PICTURE_WIDTH = 6.0  # inches, so that it can be read on a phone
 LIKE_SHARE = 0.15  # a control lost as much data if its share is within this part of the concept's
 
 NOT_A_COST = (
@@ -27,17 +26,30 @@ NOT_A_COST = (
 
 
 def _parts(findings: Findings) -> list[Part]:
+    tables: list[Part] = [costs_table(findings.contrasts), _seeds_table(findings.contrasts)]
     if not findings.curve:
-        return [costs_table(findings.contrasts)]
-    note = "The numbers are those of the table. Bars are 95% intervals."
+        return tables
+    note = (
+        "A concept has a cost if it lies above the controls. The numbers are the table's, and bars are 95% intervals."
+    )
     draw = partial(_draw_doses, findings.contrasts, findings.curve)
-    return [
-        costs_table(findings.contrasts),
-        Plot("doses", "Each concept's drop against the data that it takes", draw, note),
-    ]
+    return [*tables, Plot("doses", "Each concept's drop against the data that it takes", draw, note)]
 
 
-SECTION = Section("The cost, over whole games", _parts, tables=("controls",), figures=("doses", PICTURE))
+def _seeds_table(contrasts: Sequence[Contrast]) -> Table:
+    columns: Columns[SeedRow] = {
+        "Concept": lambda row: row.concept,
+        "Seed": lambda row: str(row.seed),
+        "Cost": lambda row: number(row.cost),
+        "Elo drop": lambda row: number(row.drop),
+    }
+    rows = [row for each in contrasts for row in each.seed_rows]
+    return tabulate(
+        "by_seed", "Each seed's cost", rows, columns, flat, "Seeds differ by the luck of games and training."
+    )
+
+
+SECTION = Section("The cost, over whole games", _parts, tables=("controls", "by_seed"), figures=("doses", PICTURE))
 
 
 def title_of(contrast: Contrast) -> str:
@@ -119,7 +131,6 @@ def picture(contrasts: Sequence[Contrast]) -> Plot | None:
 
 def _draw_costs(contrasts: Sequence[Contrast]) -> Figure:
     figure, (panel,) = canvas(1.5 + 0.3 * len(contrasts))
-    figure.set_figwidth(PICTURE_WIDTH)
     costs, margins = bars([each.cost for each in contrasts if each.cost])
     panel.errorbar(costs, range(len(costs)), xerr=margins, ls="", label="All games", **look(1, markersize=6))
     for place, seeds in enumerate(each.by_seed or [] for each in contrasts):

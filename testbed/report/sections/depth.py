@@ -1,16 +1,11 @@
 """Whether depth changes what a concept of a planned study costs."""
 
 from collections.abc import Mapping
-from functools import partial
-
-import numpy as np
-from matplotlib.figure import Figure
 
 from testbed.base.records import flat
 from testbed.experiment.planned.depth import DepthSeries, Loss
 from testbed.experiment.planned.findings import StudyFindings
-from testbed.report.drawing import bars, canvas, look, with_legend
-from testbed.report.parts import Part, Plot, Section
+from testbed.report.parts import Part, Section
 from testbed.report.table import Columns, Exported, Table, p_value, tabulate, with_interval
 from testbed.stats.estimate import is_significant
 
@@ -22,16 +17,10 @@ MEASURE_TITLES: dict[Loss, str] = {
 
 
 def _parts(findings: StudyFindings) -> list[Part]:
-    if not (in_depth := findings.in_depth) or not in_depth["drop"]:
-        return []
-    note = "Bars are 95% intervals."
-    return [
-        Plot("depth", "The three measures against depth", partial(draw_depths, in_depth), note),
-        depth_table(in_depth),
-    ]
+    return [depth_table(findings.in_depth)] if findings.in_depth and findings.in_depth["drop"] else []
 
 
-SECTION = Section("Whether depth changes it", _parts, tables=("depth",), figures=("depth",))
+SECTION = Section("Whether depth changes it", _parts, tables=("depth",))
 
 
 def answer(findings: StudyFindings) -> str:
@@ -73,18 +62,3 @@ def depth_table(by_measure: Mapping[Loss, list[DepthSeries]]) -> Table:
         "over the concepts, for each measure by itself, and only the Elo drop has a planned test."
     )
     return tabulate("depth", "What depth changes", rows, columns, export, note, labels=3)
-
-
-def draw_depths(by_measure: Mapping[Loss, list[DepthSeries]]) -> Figure:
-    figure, panels = canvas(3.6, columns=len(by_measure), sharex=True)
-    concepts = list(dict.fromkeys(series.concept for own in by_measure.values() for series in own))
-    for panel, (measure, own) in zip(panels, by_measure.items(), strict=True):
-        for series in own:
-            index = concepts.index(series.concept)
-            depths = np.array(list(series.by_depth)) + 0.3 * (index - (len(concepts) - 1) / 2)
-            style = look(index, elinewidth=0.8, linewidth=1)
-            panel.errorbar(depths, *bars(list(series.by_depth.values())), label=series.concept, **style)
-        panel.axhline(0, color="black", linewidth=0.8)
-        panel.set(xlabel="Depth", ylabel=MEASURE_TITLES[measure])
-        panel.locator_params("x", integer=True, steps=[1, 2, 10], nbins=10)
-    return with_legend(figure)

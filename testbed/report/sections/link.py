@@ -20,7 +20,7 @@ from testbed.stats.estimate import is_significant
 def _parts(results: Results) -> list[Part]:
     if all(link.r is None for link in results.link):
         return [*tables_of(results)]
-    note = "This is the paper's Figure 6. Bars are 95% intervals."
+    note = "A probe predicts the drop if the points lie on a line. As the paper's Figure 6, with 95% intervals."
     return [
         _summary(results),
         *tables_of(results),
@@ -146,7 +146,7 @@ def _draw(results: Results) -> Figure:
                 elinewidth=0.8,
                 **style,
             )
-        panel.set_title(link_title(link.probe) + ("" if link.r is None else f", r = {link.r:.2f}"), fontsize=10)
-        panel.set(xlabel=f"Accuracy: {link.predictor}", ylabel="Elo drop" if link.predictor == predictors[0] else "")
+        panel.set_title(link_title(link.probe) + ("" if link.r is None else f", r = {link.r:.2f}"), fontsize=9)
+        panel.set(xlabel=link.predictor, ylabel="Elo drop" if link.predictor == predictors[0] else "")
         panel.xaxis.set_major_locator(MaxNLocator(4))
-    return with_legend(figure)
+    return with_legend(figure, 3)

@@ -22,30 +22,28 @@ from testbed.report.table import Columns, Exported, Table, exported, number, tab
 _Line = dict[Role, NetScore]
 
 
-_BASELINES = (
-    "A net shows that it holds the concept if a probe reads it better from the net than from the number of pieces "
-    "alone. The raw board may well be read better still, and that is no failure. The concept is defined on the board, "
-    "so the board has all of it, while a net keeps only what helps it to judge the position."
-)
-
-
-def _parts(results: Results) -> list[Part]:
+def _picture(results: Results) -> list[Part]:
     messages = [f"{message.capitalize()}." for message in dict.fromkeys(s.message for s in results.probes) if message]
-    note = "This is the paper's Figure 5. Open markers are baselines."
-    plot = Plot("figure5_probes", "Probe accuracy by concept, probe and net", partial(_draw_accuracy, results), note)
-    return [
-        *messages,
-        _BASELINES if _scores(results) else "",
-        loss_table(results),
-        *([plot] if _scores(results) else []),
-        accuracy_table(results),
-        erasure_table(ERASURE.records_in(results)),
-    ]
+    note = (
+        "A net holds the concept if probes read it better from the net than from the piece count. The raw board may "
+        f"do better still, because the concept is defined on it. Open markers are baselines. {_asked(results)}"
+    )
+    plot = Plot("figure5_probes", "How often probes read the concept rightly", partial(_draw_accuracy, results), note)
+    return [*messages, plot] if _scores(results) else [*messages]
 
 
-SECTION = Section(
-    "What probes read", _parts, tables=("probe_loss", "probe_accuracy", "erasure"), figures=("figure5_probes",)
-)
+def _tables(results: Results) -> list[Part]:
+    return [loss_table(results), accuracy_table(results), erasure_table(ERASURE.records_in(results))]
+
+
+PICTURE = Section("What probes read", _picture, figures=("figure5_probes",))
+SECTION = Section("The probes in numbers", _tables, tables=("probe_loss", "probe_accuracy", "erasure"))
+
+
+def _asked(results: Results) -> str:
+    if results.provenance.settings.probing.labels == "sides":
+        return "Probes are asked which side has the concept, if a side can own it. The paper asked whether it is there."
+    return "Probes are asked whether the concept is on the board, as in the paper's Figure 5."
 
 
 def _scores(results: Results) -> list[NetScore]:
@@ -84,12 +82,7 @@ def loss_table(results: Results) -> Table:
         f"Accuracy in {results.baseline}": worded("regular"),
         **{title: worded(roles) for title, roles in list(lost.items())[: 2 if results.contrasts else 1]},
     }
-    settings = results.provenance.settings.probing
-    question = "is on the board"
-    if settings.labels == "sides":
-        question = "belongs to the side to move or to the other, or for one that no side owns, whether it is there"
-    phases = ", with classes of equal size in every phase of the game" if settings.balance == "buckets" else ""
-    note = f"Probes are asked whether the concept {question}{phases}. The 95% intervals cover the folds and the seeds."
+    note = f"{_asked(results)} The 95% intervals cover the folds and the seeds."
     return tabulate("probe_loss", "The accuracy that the restricted net loses", lines, columns, export, note, labels=2)
 
 
@@ -134,7 +127,7 @@ def _draw_accuracy(results: Results) -> Figure:
     concepts = list(dict.fromkeys(score.concept for score in scores))
     probes = list(dict.fromkeys(score.probe for score in scores))
     roles = list(dict.fromkeys(score.net for score in scores))
-    figure, panels = canvas(1.7 + 0.6 * len(concepts), 1, len(probes), sharex=True, sharey=True)
+    figure, panels = canvas(1.9 + 0.6 * len(concepts), 1, len(probes), sharex=True, sharey=True)
     for panel, probe in zip(panels, probes, strict=True):
         for index, role in enumerate(roles):
             chosen = [score for score in scores if (score.probe, score.net) == (probe, role)]
@@ -146,6 +139,5 @@ def _draw_accuracy(results: Results) -> Figure:
             panel.errorbar(accuracies, heights, xerr=margins, ls="", label=role_title(role), **style)
         panel.axvline(0.5, color="black", linewidth=0.8)
         panel.set_yticks(range(len(concepts)), concepts)
-        panel.set(title=probe_title(probe), xlabel="Accuracy, with its 95% interval", ylim=(len(concepts) - 0.5, -0.5))
-    panels[0].set_ylabel("Concept")
-    return with_legend(figure, 7)
+        panel.set(title=probe_title(probe), xlabel="Accuracy (95%)", ylim=(len(concepts) - 0.5, -0.5))
+    return with_legend(figure)

@@ -2,7 +2,7 @@
 
 from testbed.base.records import flat
 from testbed.explaining.records import Excess, ExplainedRow
-from testbed.report.parts import Explained, ExplainingSection, How, Part
+from testbed.report.parts import Explained, ExplainingSection, Part
 from testbed.report.sections.costs import NOT_A_COST
 from testbed.report.table import Columns, Table, interval, number, tabulate, with_interval
 
@@ -23,7 +23,7 @@ def _parts(explained: Explained) -> list[Part]:
         NOT_A_COST,
         split_table(explained),
         excess_table(explained),
-        How(method),
+        method,
     ]
 
 

@@ -1,7 +1,6 @@
 """What an experiment's nets give its concepts, and how far they stray from their baseline."""
 
-from statistics import fmean
-
+from testbed.experiment import side_figures
 from testbed.experiment.results import Results
 from testbed.report.parts import Part, Section
 from testbed.report.table import Columns, interval, number, tabulate
@@ -27,21 +26,9 @@ def too_small(row: Worth) -> str:
     return answer if row.unit == "pawns" else f"{answer} {NO_OWNER}"
 
 
-def over_seeds(results: Results, concept: str) -> dict[str, NetWorth]:
-    """Returns each net's mean. All seeds share their positions, so the ends of the interval are means too."""
-    rows = [row for row in results.worths if row.concept == concept and row.worth is not None]
-    figures = ("worth", "worth_low", "worth_high", "gap_with", "gap_without")
-    return {
-        row.net: row.model_copy(
-            update={name: fmean(getattr(each, name) for each in rows if each.net == row.net) for name in figures}
-        )
-        for row in rows
-    }
-
-
 def worth_lines(results: Results, concept: str, arm: str, control: str | None) -> dict[str, str]:
     """Returns the verdict's lines that say why a net has lost what it has."""
-    nets, name = over_seeds(results, concept), f"the {results.baseline} net"
+    nets, name = side_figures.worths(results, concept), f"the {results.baseline} net"
     if not (own := nets.get(arm)) or not (baseline := nets.get(results.baseline)):
         return {}
     gives, gave = (amount(row.worth or 0, row.unit) for row in (own, baseline))
@@ -56,7 +43,7 @@ def worth_lines(results: Results, concept: str, arm: str, control: str | None) -
 
 
 def _parts(results: Results) -> list[Part]:
-    rows = [row for concept in results.concepts for row in over_seeds(results, concept.name).values()]
+    rows = [row for concept in results.concepts for row in side_figures.worths(results, concept.name).values()]
     columns: Columns[NetWorth] = {
         "Concept": lambda row: row.concept + ("" if row.unit == "pawns" else " (share of a lead)"),
         "Net": lambda row: row.net,
@@ -66,7 +53,7 @@ def _parts(results: Results) -> list[Part]:
     }
     note = (
         "The worth is what a net adds for the concept when it chooses between moves; its interval covers the choice of "
-        f"positions. A gap is how far the net typically strays from the {results.baseline} net, in pawns. "
+        f"positions, and any seeds. A gap is how far the net typically strays from the {results.baseline} net, in pawns. "
         "A net that keeps the worth but has a large gap loses its Elo by being erratic."
     )
     return [
@@ -75,7 +62,7 @@ def _parts(results: Results) -> list[Part]:
             "What each net gives the concept",
             rows,
             columns,
-            lambda row: row.model_dump(exclude={"by_phase"}),
+            lambda row: row.model_dump(exclude={"by_phase", "seed"}),
             note,
             2,
         )
