@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean, stdev
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from testbed.stats.elo import Z95
 from testbed.stats.estimate import Estimate, differ
 from testbed.stats.sample_mean import MeanWithError, SampleMean
 from testbed.stats.seeds import BySeed, SeedFigure
+from testbed.worth.records import NetWorth
 
 SMALL_ACCURACY = 0.001  # so that folds which all agree promise no certainty
 

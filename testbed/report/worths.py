@@ -58,7 +58,8 @@ def worth_verdict(found: Worths) -> Verdict:
     net, measured = found.rows[0].net, _measured(found, "pawns") or _measured(found, "share")
     own = [row for row in measured if row.net == net]
     largest = sorted(own, key=lambda row: -abs(row.worth or 0))[:MOST_NAMED]
-    answer = f"Beyond counting material, {net} gives {', '.join(f'{row.concept} {amount(row.worth or 0, row.unit)}' for row in largest)}."
+    named = ", ".join(f"{row.concept} {amount(row.worth or 0, row.unit)}" for row in largest)
+    answer = f"Beyond counting material, {net} gives {named}."
     notes = [
         f"For {name}, {units:.0f} units are taken for a pawn, so that it values material as the official net does."
         for name, units in found.pawn_units.items()

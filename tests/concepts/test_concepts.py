@@ -300,7 +300,7 @@ def test_any_text_is_a_concept_or_our_own_error(boards, words):
 
 
 def test_the_list_shows_frequencies_and_warns_of_the_unfit(positions):
-    rows = {row["name"]: row for row in run("concepts", "--sample", 12_000, "--define", "any=pawns")["rows"]}
+    rows = {row["name"]: row for row in run("concepts", "all", "--sample", 12_000, "--define", "any=pawns")["rows"]}
     assert len(rows) >= 45 and "removes much else" in rows["any"]["unfit"][0]
     assert rows["queen"]["share"] == built_in()["queen"](positions).mean()
     assert "nearly always stays" in frequency(define("late", "pieces <= 10"), positions).unfit[-1]

@@ -13,6 +13,7 @@ from testbed.base.errors import BadFile
 from testbed.matches import foreign
 from testbed.report.ratings import pgn_summary
 from testbed.stats import elo
+from tests.helpers import tally_of
 
 RESULTS = ["0-1", "1/2-1/2", "1-0"]
 MOVES = [piece + file + rank for piece in "NBRQ" for file in "abcdefgh" for rank in "3456"]  # a rating replays none
@@ -57,7 +58,7 @@ def rated(games, mark=""):
 
 def assert_is_rated_by_pairs(ratings, pairs):
     (row,) = ratings["rows"]
-    right = elo.rate(elo.tally_of(pairs))
+    right = elo.rate(tally_of(pairs))
     assert row["openings"] == sum(pairs)
     for name in ("elo", "elo_low", "elo_high", "los", "nelo", "nelo_error"):
         assert row[name] == pytest.approx(getattr(right, name)), name

@@ -10,7 +10,7 @@ from scipy import optimize, stats
 
 from testbed.experiment import paper
 from testbed.stats import elo, sprt
-from tests.helpers import shared
+from tests.helpers import shared, tally_of
 
 
 def test_the_reference_vectors():
@@ -18,7 +18,7 @@ def test_the_reference_vectors():
     assert len(vectors) == 14
     for vector in vectors:
         counts = vector.get("pairs") or [vector["losses"], vector["draws"], vector["wins"]]
-        rating, theirs = elo.rate(elo.tally_of(counts)), vector["fastchess"]
+        rating, theirs = elo.rate(tally_of(counts)), vector["fastchess"]
         assert rating.elo == pytest.approx(theirs["elo"], abs=1e-4)
         assert rating.elo_error == pytest.approx(theirs["elo_error95"], abs=1e-4), vector["name"]
         assert (rating.nelo, rating.nelo_error) == pytest.approx((theirs["nelo"], theirs["nelo_error95"]), abs=1e-4)
@@ -40,7 +40,7 @@ def test_a_rating_follows_the_textbook_formulas(counts):
     games = len(scores) * (len(counts) // 2)
     nelo_per_error = 800 / math.log(10) / math.sqrt(games)
 
-    rating = elo.rate(elo.tally_of(counts))
+    rating = elo.rate(tally_of(counts))
     assert [rating.elo_low, rating.elo, rating.elo_high] == pytest.approx(expected)
     assert rating.los == pytest.approx(stats.norm.sf(0.5, scores.mean(), error))
     assert rating.nelo == pytest.approx(nelo_per_error * (scores.mean() - 0.5) / error)
@@ -87,7 +87,7 @@ def test_ordos_scale_turns_the_papers_scores_into_its_drops():
 
 @given(st.lists(st.sampled_from([0, 0, 0, 1, 2, 30, 10**6]), min_size=5, max_size=5).filter(any))
 def test_a_bar_is_never_empty_infinite_or_nan_and_mirrors(pairs):
-    rating, mirror = elo.rate(elo.tally_of(pairs)), elo.rate(elo.tally_of(pairs[::-1]))
+    rating, mirror = elo.rate(tally_of(pairs)), elo.rate(tally_of(pairs[::-1]))
     assert all(value is None or math.isfinite(value) for value in vars(rating).values())
     assert rating.score_low <= rating.score <= rating.score_high and rating.score_low < rating.score_high
     assert rating.score_low == pytest.approx(1 - mirror.score_high)
@@ -97,7 +97,7 @@ def test_a_bar_is_never_empty_infinite_or_nan_and_mirrors(pairs):
 
 
 def test_superiority_is_not_surer_than_the_interval_beside_it():
-    rating = elo.rate(elo.tally_of([0, 0, 8, 4, 0]))  # no pair was lost, but twelve may have missed that by chance
+    rating = elo.rate(tally_of([0, 0, 8, 4, 0]))  # no pair was lost, but twelve may have missed that by chance
     assert rating.elo_low < 0
     assert rating.los == pytest.approx(0.855, abs=0.001)
 

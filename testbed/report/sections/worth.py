@@ -53,7 +53,7 @@ def _parts(results: Results) -> list[Part]:
     }
     note = (
         "The worth is what a net adds for the concept when it chooses between moves; its interval covers the choice of "
-        f"positions, and any seeds. A gap is how far the net typically strays from the {results.baseline} net, in pawns. "
+        f"positions, and any seeds. A gap is how far the net typically strays from {results.baseline}, in pawns. "
         "A net that keeps the worth but has a large gap loses its Elo by being erratic."
     )
     return [
