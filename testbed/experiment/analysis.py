@@ -14,7 +14,7 @@ from testbed.explaining.judging import Figures
 from testbed.explaining.records import Measure, TrainingNoise
 from testbed.stats.dose import line_weights, slope_weights
 from testbed.stats.elo import FEW_OPENINGS
-from testbed.stats.estimate import holm, is_significant
+from testbed.stats.estimate import Estimate, holm, is_significant
 from testbed.stats.network import match_weights
 from testbed.stats.seeds import BySeed, Noise, SeedFigure, measured_noise
 
@@ -110,10 +110,23 @@ def contrast_of(trial: Trial, noise: TrainingNoise, curve: DoseCurve | None = No
             **cost.model_dump(include={"low", "high", "p"}),
             "by_seed": (-gain.values).tolist(),
             "spread": gain.spread(noise.elo),
+            "direct": _direct_cost(trial, noise.elo),
             "drop": -own.estimate(noise.elo),
             "drop_by_seed": (-own.values).tolist(),
         }
     )
+
+
+def _direct_cost(trial: Trial, noise: Noise | None) -> Estimate | None:
+    """Returns None unless every seed's net has played its control, and that is not the baseline."""
+    arm, control = trial.comparison.arm, trial.comparison.references[0]
+    figures = [
+        figure
+        for each in trial.replicates
+        for match in each.among([arm, control])
+        if match.challenger == each.nets[arm] and match.opponent != each.baseline and (figure := match.elo())
+    ]
+    return -BySeed(figures).estimate(noise) if len(figures) == len(trial.replicates) else None
 
 
 def tests_at(look: int) -> int:

@@ -46,6 +46,7 @@ class Contrast(Record):
     p_holm: float | None = None
     by_seed: list[float] | None = None
     spread: Spread | None = None  # of one seed's cost
+    direct: Estimate | None = None  # the cost by the games against its control alone
     drop: Estimate | None = None  # against the baseline, from that match alone
     drop_by_seed: list[float] | None = None
     games: int

@@ -41,6 +41,7 @@ def measure(design: Design, inputs: Inputs, nets: Nets, folder: RunFolder, unpla
     earlier = Observed.read_if_sound(folder.results_file)
     kept_autoencoder = earlier.autoencoder if earlier else None
     has_its_recipe = method.has_published_recipe(inputs)
+    named = {*(concept.name for concept in design.concepts), *(row.concept for row in unplayed)}
     return Observed(
         profile=design.profile.name,
         baseline=method.baseline,
@@ -50,7 +51,7 @@ def measure(design: Design, inputs: Inputs, nets: Nets, folder: RunFolder, unpla
         concepts=_survey_concepts(design, runtime, positions),
         appraisals=_measure_quality(design, inputs, nets, positions),
         worths=_measure_worths(design, runtime, nets),
-        unplayed=list(unplayed),
+        unplayed=[*unplayed, *(row for row in (earlier.unplayed if earlier else ()) if row.concept not in named)],
         autoencoder=_autoencoder(design.profile, runtime) if design.has_autoencoder else kept_autoencoder,
         provenance=_provenance(design, inputs, sample, nets, folder),
         verdicts={

@@ -129,6 +129,10 @@ class Method(ABC, Generic[Making]):
         """Returns the worth of each concept that has too little of it to take away."""
         return []
 
+    def fell_short(self, measured: Measurements) -> bool:
+        """Says whether some net is known to have kept much of what it was to lose."""
+        return False
+
     def why_unlike(self, nets: Sequence[KnownNet]) -> str | None:
         """Says why a run's earlier nets and its new ones cannot be compared, if so."""
         return None

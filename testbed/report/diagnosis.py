@@ -108,7 +108,7 @@ def _notes(found: Diagnosis) -> list[str]:
     return [" ".join(sentences), *(f"Warning: {warning}" for warning in found.warnings)]
 
 
-def _next_step(row: Finding, net: str | None) -> list[str]:
+def _next_step(row: Finding, scale: float, net: str | None) -> list[str]:
     """A finding without a shift has no one amount to take back."""
     if is_stand_in(row.definition):
         return []
@@ -116,7 +116,7 @@ def _next_step(row: Finding, net: str | None) -> list[str]:
     if row.shift is None or (row.shift_low or 0) <= 0 <= (row.shift_high or 0):
         command = spelled("worth", net or "NET", f"--concepts={row.concept}", *define, portable=not net)
         return [f"To see what it gives this concept, run `{command}`."]
-    flags = [f"--concept={row.concept}", *define, f"--by={-row.shift:.2f}", "--out=mended.nnue"]
+    flags = [f"--concept={row.concept}", *define, f"--by={-row.shift * scale:.2f}", "--out=mended.nnue"]
     return [f"To undo that shift, run `{spelled('edit', net or 'NET', *flags, portable=not net)}`."]
 
 
@@ -134,7 +134,7 @@ def diagnosis_verdict(found: Diagnosis, challenger_file: str | None = None) -> V
         else:
             answer = f"Nothing stands out: {nets} differ no more in any one thing than two trainings do."
         return Verdict(answer, {"Nearest": f"It {found.rows[0].name}."} if found.rows else {}, _notes(found))
-    notes = [*_notes(found), *_next_step(first, challenger_file)]
+    notes = [*_notes(found), *_next_step(first, found.scale, challenger_file)]
     return Verdict(f"Compared with {found.baseline}, {found.challenger} {first.name}.", _lines(found, first), notes)
 
 

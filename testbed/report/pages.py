@@ -98,7 +98,8 @@ def study_verdict(plan: StudyPlan, findings: StudyFindings) -> Verdict:
 def _method_of_experiment(results: Results) -> list[str]:
     run = results.provenance
     settings, sample = run.settings, run.positions
-    direct = f", and each restricted net its control {settings.direct:g} times as often" if settings.direct else ""
+    times = "" if settings.direct == 1 else f" {settings.direct:g} times"
+    direct = f", and each restricted net its control{times} as often" if settings.direct else ""
     method = (
         f"{results.method.description(results)} Each challenger played the {results.baseline} net in Stockfish 15.1, "
         f"from every opening with both colours ({run.book.name if run.book else 'generated openings'}; adjudication: "

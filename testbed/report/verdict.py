@@ -28,12 +28,17 @@ SMOKE = "This is a smoke run, and so no finding: its nets and games are too few 
 
 def verdict(results: Results, user: ThisUser | None = None) -> Verdict:
     time = f" allow about {duration(user.seconds)} and" if user and user.seconds else ""
+    unplayed = list(map(too_small, results.unplayed))
     if results.is_smoke and suggestions.has_a_function(results):
-        return Verdict(SMOKE, {}, ["For a finding, repeat the call without `profile`. `dry_run=True` gives its time."])
+        return Verdict(
+            SMOKE, {}, [*unplayed, "For a finding, repeat the call without `profile`. `dry_run=True` gives its time."]
+        )
     if results.is_smoke:
-        return Verdict(SMOKE, {}, [f"For a finding,{time} run `{suggestions.with_default_settings(results, user)}`."])
+        return Verdict(
+            SMOKE, {}, [*unplayed, f"For a finding,{time} run `{suggestions.with_default_settings(results, user)}`."]
+        )
     answer, lines = _of_one(results) if len(results.concepts) == 1 else _of_several(results)
-    notes = [*map(too_small, results.unplayed), _basis(results)]
+    notes = [*unplayed, _basis(results)]
     if results.method.is_the_papers:
         flag = spelled("--method=ignore", portable=user is None)
         notes.append(f"This shows what a net needs to see in training. For what the knowledge is worth, add {flag}.")
@@ -43,7 +48,7 @@ def verdict(results: Results, user: ThisUser | None = None) -> Verdict:
             "Choose a size once, because every further verdict faces a stricter test."
         )
         more_nets = " add seeds to [nets] and" if results.method.nets_are_given else ""
-        notes.append(f"For that,{time or more_nets} run `{suggestions.with_seeds(results, size.seeds, user)}`.")
+        notes.append(f"For such a run,{time or more_nets} type `{suggestions.with_seeds(results, size.seeds, user)}`.")
     return Verdict(answer, lines, notes)
 
 
@@ -66,7 +71,7 @@ def _of_one(results: Results) -> tuple[str, dict[str, str]]:
 def _answer(results: Results, arm: ArmRow) -> tuple[str, dict[str, str]]:
     """Returns the first sentence, and the lines that give its figure."""
     removed = arm.concept if arm.share == 1 else f"{arm.share:.0%} of {arm.concept}"
-    subject = f"{results.method.treatment} {removed}"
+    subject = f"{'partly ' if results.method.fell_short(results) else ''}{results.method.treatment} {removed}"
     if not results.contrasts:
         return f"This run cannot say what {subject} costs: that takes a control, for comparison.", {}
     (contrast,), reference = results.contrasts, costs.reference_of(results.contrasts, results.method)
@@ -80,10 +85,15 @@ def _answer(results: Results, arm: ArmRow) -> tuple[str, dict[str, str]]:
         answer = f"One seed cannot show whether {results.method.treatment} {removed} has a cost."
         lines["These nets"] = f"It costs {figure}. Another seed could give another figure."
     elif contrast.answer == "undecided":
-        answer = (
-            f"{subject} is not shown to cost more than {reference}, but could still cost {number(cost.high)} Elo more."
+        possible = f"up to {number(cost.high)} Elo is possible"
+        answer = f"{subject} is not shown to cost more than {reference}, though {possible}."
+        lines["Estimate"] = f"The cost is {figure}."
+    drops = {row.name: row.drop for row in results.rows}
+    if contrast.direct and arm.drop is not None and (theirs := drops[contrast.references[0]]) is not None:
+        lines["Matches"] = (
+            f"Against its control the net loses {number(contrast.direct.value)} Elo, and against the "
+            f"{results.baseline} net {number(arm.drop - theirs)} more than the control does. The cost joins both."
         )
-        lines["Estimate"] = f"It costs {figure}."
     if contrast.by_seed and len(contrast.by_seed) > 1:
         lines["Seeds"] = f"One by one, they give a cost of {_listed([number(each) for each in contrast.by_seed])} Elo."
     if reference != results.method.control and contrast.removed_share is not None:

@@ -67,7 +67,9 @@ def worth_verdict(found: Worths) -> Verdict:
     if missing := dict.fromkeys(row.concept for row in found.rows if row.worth is None):
         cause = f"too few moves{f' in {found.source}' if found.source else ''} change it, or it is only material"
         notes.insert(0, f"Not measured, because {cause}: {', '.join(missing)}.")
-    notes += [] if _measured(found, "pawns") or not measured else [NO_OWNER]
+    if turning := dict.fromkeys(row.concept for row in found.rows if row.changes_sign):
+        notes.append(f"One figure hides that the sign changes with the phase of the game: {', '.join(turning)}.")
+    notes += [NO_OWNER] if _measured(found, "share") else []
     notes += [f"Warning: {warning}" for warning in found.warnings]
     return Verdict(answer if largest else "No worth could be measured.", {}, notes)
 

@@ -95,8 +95,8 @@ class EditWorth(Job[Edit]):
         editor = Editor(
             net, model.from_net(net), Lessons.of(net, concept, self.samples, self.seed, place.cores), self.samples
         )
-        # A lead that has shrunk already must shrink by a larger share of what is left.
-        changes = {EDITED_FILE: (aim - before) / (1 if concept.has_owner else 1 - before), TWIN_FILE: 0}
+        left = 1 if concept.has_owner else 1 - before  # of a lead, which must shrink by a larger share of that
+        changes = {EDITED_FILE: (aim - before) / left, TWIN_FILE: 0}
         names = list(changes)[: 1 + self.with_twin]
 
         def reached(net: Net) -> float:
@@ -111,7 +111,7 @@ class EditWorth(Job[Edit]):
 
         edited = run_all(make, names, place.cores)[0]
         after = worth_of(edited).worth or 0
-        elsewhere, moved = _side_effects(net, edited, concept, place.cores)
+        elsewhere, moved = _side_effects(net, edited, concept, (after - before) / left, place.cores)
         for name in names:
             (place.folder / f"{name}.checkpoint").unlink()
         return Edit(
@@ -139,16 +139,20 @@ def check_aim(aim: float, unit: str) -> None:
         raise UserError(f"no net can hold a worth of {aim:g}; the limit is ±{MOST_WORTH[unit]} {what}")
 
 
-def _side_effects(net: Net, edited: Net, concept: Concept, cores: int) -> tuple[float, dict[str, float]]:
-    """Returns the change of level positions without the concept, and that of the other concepts' worths."""
+def _side_effects(net: Net, edited: Net, concept: Concept, shift: float, cores: int) -> tuple[float, dict[str, float]]:
+    """Returns the change of level positions without the concept, and that of the other concepts' worths.
+
+    The intended shift is taken out. A trade that changes two concepts would otherwise seem to have moved both.
+    """
     others = [each for each in built_in().values() if each.has_owner and each.definition != concept.definition]
     sample = unseen_choices(others, GLANCING, cores)
 
-    def change_of(positions: Positions) -> Floats:
-        return white_pawns(edited, positions, cores) - white_pawns(net, positions, cores)
+    def unintended(positions: Positions) -> Floats:
+        before, after = (white_pawns(each, positions, cores) for each in (net, edited))
+        return np.asarray(after - before - shift * concept.balance(positions) * (1 if concept.has_owner else -before))
 
-    change = change_of(sample.outcomes)
+    change = unintended(sample.outcomes)
     shifts = {each.name: Valued(each, sample, change).worth() for each in others}
     moved = {name: by.value for name, by in shifts.items() if by and max(by.low, -by.high) > SMALLEST_WORTH}
-    elsewhere = _root_mean_square(change_of(sample.roots.compress(~concept(sample.roots))))
+    elsewhere = _root_mean_square(unintended(sample.roots.compress(~concept(sample.roots))))
     return elsewhere, dict(sorted(moved.items(), key=lambda each: -abs(each[1])))

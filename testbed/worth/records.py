@@ -10,6 +10,7 @@ Phase = Literal["opening", "middlegame", "endgame"]
 Unit = Literal["pawns", "share"]  # the share by which a concept that no side owns shrinks a lead
 
 SMALLEST_WORTH = 0.03  # that an edit aims at, and so that can be taken away
+LARGE_WORTH = 0.1
 
 
 class Worth(Record):
@@ -26,7 +27,15 @@ class Worth(Record):
 
     @property
     def is_negligible(self) -> bool:
-        return (self.worth_low or 0) < SMALLEST_WORTH and (self.worth_high or 0) > -SMALLEST_WORTH
+        """A large worth is not, however wide its interval."""
+        is_unclear = (self.worth_low or 0) < SMALLEST_WORTH and (self.worth_high or 0) > -SMALLEST_WORTH
+        return is_unclear and abs(self.worth or 0) < LARGE_WORTH
+
+    @property
+    def changes_sign(self) -> bool:
+        """Whether it is clearly positive in one phase of the game, and clearly negative in another."""
+        phases = list(filter(None, self.by_phase.values()))
+        return any(each.low > SMALLEST_WORTH for each in phases) and any(each.high < -SMALLEST_WORTH for each in phases)
 
 
 class NetWorth(Worth):

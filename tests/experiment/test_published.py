@@ -70,7 +70,7 @@ def test_the_figures_that_come_with_the_nets_follow_from_the_parts(script):
 def test_the_readme_shows_the_verdict_of_the_default_run(monkeypatch):
     monkeypatch.setenv(STARTED_BY, "make")
     results = Results.read(ROOT / "studies/default_run.json")
-    assert " ".join(str(verdict(results, ThisUser("", [], None))).partition("For that,")[0].split()) in " ".join(
+    assert " ".join(str(verdict(results, ThisUser("", [], None))).partition("For such a run,")[0].split()) in " ".join(
         (ROOT / "README.md").read_text().split()
     )
     settings = results.provenance.settings

@@ -55,7 +55,7 @@ def test_the_verdict_is_one_sentence_and_plain_lines_with_at_most_one_interval_e
         (
             "undecided",
             4.0,
-            "is not shown to cost more than losing as much data at random, but could still cost 12.0 Elo more.",
+            "is not shown to cost more than losing as much data at random, though up to 12.0 Elo is possible.",
         ),
     ],
 )

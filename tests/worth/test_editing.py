@@ -88,6 +88,14 @@ def test_a_sham_gets_its_answer_without_games():
 
 
 @slow
+def test_a_concept_without_games_stays_in_the_verdict_of_a_run_that_is_extended():
+    sham = api.define("rook_on_fifth", "one_side(own.rooks & own.rank_5)")
+    api.gauntlet(sham, RIM, method="ignore", net="regular", profile="smoke", out="out", probing=FEW_PROBES)
+    found = api.gauntlet(net="regular", out="out", match={"games": 22})
+    assert [row["concept"] for row in found["unplayed"]] == ["rook_on_fifth"] and "rook_on_fifth" in found["verdict"]
+
+
+@slow
 def test_ignoring_a_false_value_wins_its_elo_back():
     flaw = PlantedFlaw(chess.KNIGHT, chess.BB_FILE_A | chess.BB_FILE_H, 1.5)
     api.save_net(flaw.planted_in(api.load_net("regular")), "flawed.npz")
@@ -102,3 +110,9 @@ def test_ignoring_a_false_value_wins_its_elo_back():
     assert len(api.compare("out", "other")["studies"]) == 2
     with pytest.raises(api.UserError, match=r"--net flawed\.npz"):
         api.gauntlet(out="out")
+
+
+@slow
+def test_a_concept_that_the_same_trades_change_is_not_said_to_have_moved():
+    done = api.edit("regular", "bishop_pair", "out.npz", worth=0)
+    assert done["reached"] and abs(done["moved"].get("knight_pair", 0)) < 0.15

@@ -52,10 +52,7 @@ class Ignoring(Method[Edit]):
             check_occurs(concept)
         net = _source(profile, runtime)
         jobs = [
-            MeasureWorth(
-                nets={self.baseline: net}, baselines=[self.baseline], concept=each.text, is_smoke=profile.smoke
-            )
-            for each in concepts
+            MeasureWorth(nets={self.baseline: net}, baselines=[self.baseline], concept=each.text) for each in concepts
         ]
         rows = [finished.output.rows[0] for finished in runtime.run(jobs)]
         if unknown := [row for row in rows if row.worth is None]:
@@ -104,6 +101,9 @@ class Ignoring(Method[Edit]):
 
     def untrained_net(self, profile: Profile) -> Untrained:
         return Untrained(_width(profile), profile.seed)
+
+    def fell_short(self, measured: Measurements) -> bool:
+        return not all(each.reached for each in self.records(measured.nets))
 
     def description(self, measured: Measurements) -> str:
         return (

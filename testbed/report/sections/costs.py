@@ -106,6 +106,9 @@ def costs_table(contrasts: Sequence[Contrast]) -> Table:
         "Elo drop": lambda row: number(row.drop.value if row.drop else None),
     }
     note = "The cost is the Elo drop beyond the control's, from all games. Its p allows for the number of concepts."
+    if any(row.direct for row in rows):
+        columns["Head to head"] = lambda row: number(row.direct.value if row.direct else None)
+        note += " It joins the drop in games against the control with the difference of their drops."
     if any(row.removed_share is not None for row in rows):
         columns["Data"] = lambda row: number(row.removed_share, ".1%")
         columns["Control's"] = lambda row: number(row.reference_share, ".1%")

@@ -78,8 +78,8 @@ def drops_table(results: Results) -> Table:
         [line for row in results.rows for line in lines_of(row)],
         {**_DROP_COLUMNS, **(beside if any(by_name.values()) else {})},
         _exporter(results.rows, export_papers),
-        "This is the paper's Table 4. The paper retrained nets of width 1024 and played 9,000 games each at depths "
-        "14 to 16. Its drops are on Ordo's scale, which is 0.9% larger than the logistic one.",
+        "A positive drop is a weaker net. For its Table 4, the paper retrained nets of width 1024 and played 9,000 "
+        "games each at depths 14 to 16. Its drops are on Ordo's scale, which is 0.9% larger than the logistic one.",
         labels=2,
     )
 

@@ -32,14 +32,18 @@ def worth_lines(results: Results, concept: str, arm: str, control: str | None) -
     if not (own := nets.get(arm)) or not (baseline := nets.get(results.baseline)):
         return {}
     gives, gave = (amount(row.worth or 0, row.unit) for row in (own, baseline))
-    value = f"It gives {concept} {gives}, and {name} gives it {gave}."
+    value = f"The net gives {concept} {gives}, and {name} gives it {gave}."
     if baseline.is_negligible and baseline.unit == "pawns":
         value = f"Even {name} gives {concept} no clear worth ({gave}), so a cost here is not the concept's value."
     if results.method.takes_a_net:  # its gap is the edit itself
         return {"Value": value}
-    errors = f"With {concept} on the board it typically strays {own.gap_with:.2f} pawns from {name}"
-    beside = f"its control {nets[control].gap_with:.2f}" if control in nets else f"without it {own.gap_without:.2f}"
-    return {"Value": value, "Errors": f"{errors}, and {beside}."}
+    errors = f"With {concept} on the board, its values typically differ from {name}'s by {own.gap_with:.2f} pawns"
+    beside = (
+        f"The control's do by {nets[control].gap_with:.2f}"
+        if control in nets
+        else f"Without it, by {own.gap_without:.2f}"
+    )
+    return {"Value": value, "Errors": f"{errors}. {beside}."}
 
 
 def _parts(results: Results) -> list[Part]:
