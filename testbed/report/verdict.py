@@ -9,7 +9,7 @@ from testbed.base.progress import duration
 from testbed.base.spelling import spelled
 from testbed.concepts.catalogue import ConceptText, warnings_about
 from testbed.experiment import side_figures
-from testbed.experiment.arms import controls_of, main_arms
+from testbed.experiment.arms import main_arms
 from testbed.experiment.explained_folder import StoredExplanation
 from testbed.experiment.link import MEAN_PROBE
 from testbed.experiment.results import Results
@@ -58,7 +58,7 @@ def _of_one(results: Results) -> tuple[str, dict[str, str]]:
     row = next((row for row in explanation.rows if row.name == arm.name), None) if explanation else None
     answer, lines = _answer(results, arm)
     lines["Strength"] = _against_the_baseline(arm, results.baseline)
-    lines |= worth_lines(results, arm.concept, arm.name, controls_of(results.arms).get(arm.name))
+    lines |= worth_lines(results, arm.concept, arm.name)
     if explanation and row:
         lines["Where"] = f"{_split(row)}. That is not the cost, which only whole games show."
         lines["Style"] = _style(explanation, row, next(iter(explanation.excesses), None), results.baseline)
@@ -91,8 +91,8 @@ def _answer(results: Results, arm: ArmRow) -> tuple[str, dict[str, str]]:
     drops = {row.name: row.drop for row in results.rows}
     if contrast.direct and arm.drop is not None and (theirs := drops[contrast.references[0]]) is not None:
         lines["Matches"] = (
-            f"Against its control the net loses {number(contrast.direct.value)} Elo, and against the "
-            f"{results.baseline} net {number(arm.drop - theirs)} more than the control does. The cost joins both."
+            f"It joins {number(contrast.direct.value)} Elo from games between the two kinds of net, and "
+            f"{number(arm.drop - theirs)} from their games against the {results.baseline} net."
         )
     if contrast.by_seed and len(contrast.by_seed) > 1:
         lines["Seeds"] = f"One by one, they give a cost of {_listed([number(each) for each in contrast.by_seed])} Elo."

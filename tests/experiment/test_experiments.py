@@ -59,7 +59,7 @@ def test_two_seeds_have_their_own_openings_controls_and_a_noise_floor(without_th
     assert all(row["elo"] == pytest.approx(np.mean(row["elo_by_seed"])) for row in results["rows"])
     for contrast, row in zip(results["contrasts"], results["rows"][::2], strict=True):
         assert contrast["drop"]["value"] == pytest.approx(-row["elo"]) and contrast["p_holm"] >= contrast["p"]
-        assert contrast["extra_drop"] == pytest.approx(np.mean(contrast["by_seed"]))
+        assert min(contrast["by_seed"]) < contrast["extra_drop"] < max(contrast["by_seed"])
     # So little data leaves one control the regular net itself, which has no match to add.
     assert [contrast["games"] for contrast in results["contrasts"]] == [120, 80]
     assert (

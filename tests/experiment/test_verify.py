@@ -143,7 +143,7 @@ def test_a_link_to_another_net_is_caught(any_run):
 
 
 def test_an_edited_page_is_caught_without_its_record_and_with_a_forged_one(moved):
-    edit(moved / "report.html", "<td>40</td>", "<td>400</td>")
+    edit(moved / "report.html", ">40</td>", ">400</td>")
     edit_json(
         moved / "report.json", lambda file: file["files"].update({"report.html": sha256_of(moved / "report.html")})
     )

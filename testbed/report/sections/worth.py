@@ -26,7 +26,7 @@ def too_small(row: Worth) -> str:
     return answer if row.unit == "pawns" else f"{answer} {NO_OWNER}"
 
 
-def worth_lines(results: Results, concept: str, arm: str, control: str | None) -> dict[str, str]:
+def worth_lines(results: Results, concept: str, arm: str) -> dict[str, str]:
     """Returns the verdict's lines that say why a net has lost what it has."""
     nets, name = side_figures.worths(results, concept), f"the {results.baseline} net"
     if not (own := nets.get(arm)) or not (baseline := nets.get(results.baseline)):
@@ -38,12 +38,7 @@ def worth_lines(results: Results, concept: str, arm: str, control: str | None) -
     if results.method.takes_a_net:  # its gap is the edit itself
         return {"Value": value}
     errors = f"With {concept} on the board, its values typically differ from {name}'s by {own.gap_with:.2f} pawns"
-    beside = (
-        f"The control's do by {nets[control].gap_with:.2f}"
-        if control in nets
-        else f"Without it, by {own.gap_without:.2f}"
-    )
-    return {"Value": value, "Errors": f"{errors}. {beside}."}
+    return {"Value": value, "Errors": f"{errors}. Without it, they differ by {own.gap_without:.2f}."}
 
 
 def _parts(results: Results) -> list[Part]:

@@ -93,7 +93,7 @@ def test_the_report_has_the_findings_unrounded(analysed):
     first, *_ = csv.DictReader((analysed.path / "tables/controls.csv").read_text().splitlines())
     queen = StudyFindings.read(analysed.findings_file).importance.contrasts[0]
     assert (first["concept"], float(first["low"])) == ("queen", queen.low)
-    assert len(list(analysed.path.glob("figures/*.svg"))) == 2
+    assert len(list(analysed.path.glob("figures/*.svg"))) == 1
 
 
 def test_no_question_is_answered_before_all_its_parts_are_there(analysed):
