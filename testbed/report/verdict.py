@@ -87,7 +87,7 @@ def _answer(results: Results, arm: ArmRow) -> tuple[str, dict[str, str]]:
     elif contrast.answer == "undecided":
         possible = f"up to {number(cost.high)} Elo is possible"
         answer = f"{subject} is not shown to cost more than {reference}, though {possible}."
-        lines["Estimate"] = f"The cost is {figure}."
+        lines["Estimate"] = f"It costs {figure}."
     drops = {row.name: row.drop for row in results.rows}
     if contrast.direct and arm.drop is not None and (theirs := drops[contrast.references[0]]) is not None:
         lines["Matches"] = (
