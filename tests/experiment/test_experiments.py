@@ -51,6 +51,7 @@ def test_the_smoke_profile_runs_all_three_probes(stockfish):
     assert {row["probe"] for row in results["probes"] if row["accuracy"]} == {"ridge", "lightgbm", "mlp"}
 
 
+@slow
 def test_two_seeds_have_their_own_openings_controls_and_a_noise_floor(without_the_slow_last_steps, capsys):
     folder, profile = Path("out"), ROOT / "tests/stored/v2/profile.toml"
     api.gauntlet("bishop_pair", "rook_pair", profile=profile, seeds=2, match={"depths": [1], "games": 20}, out=folder)
@@ -150,6 +151,7 @@ def test_erasure_is_a_method(stockfish, tiny_profile, monkeypatch):
     assert results["training_noise"] is None and [link["against"] for link in results["erasure_link"]] == ["the paper"]
 
 
+@slow
 def test_a_killed_run_goes_on_to_the_results_of_one_that_was_left_alone(without_the_slow_last_steps):
     profile, games = ROOT / "tests/stored/v2/profile.toml", 60
     process = start(
@@ -171,6 +173,7 @@ def test_a_killed_run_goes_on_to_the_results_of_one_that_was_left_alone(without_
     assert {"data", "trained"} <= made_with.keys() and read_json("killed/manifest.json")["made_with"] == made_with
 
 
+@slow
 def test_a_run_takes_nothing_from_the_folders_beside_it_or_from_what_else_the_cache_holds(without_the_slow_last_steps):
     def results():
         return api.gauntlet("bishop_pair", profile=profile, controls=False)

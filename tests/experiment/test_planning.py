@@ -68,6 +68,7 @@ def test_a_run_of_the_first_release_has_a_status(name, games):
     assert (found["state"], found["games_done"], found["games_planned"]) == ("finished", games, games)
 
 
+@slow
 def test_runs_pool_by_seed_and_concept_and_a_seed_counts_once():
     longer = {"games": 24, "depths": [1]}
     runs = {"a": ("bishop_pair", 1), "b": ("bishop_pair", 2), "c": ("queen", 1)}

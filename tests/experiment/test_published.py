@@ -18,7 +18,7 @@ from testbed.files.hashes import sha256_of
 from testbed.matches.ratings import Performance
 from testbed.report.suggestions import ThisUser
 from testbed.report.verdict import verdict
-from tests.helpers import ROOT
+from tests.helpers import ROOT, slow
 
 STUDY = ROOT / "studies"
 
@@ -44,6 +44,7 @@ def test_the_kept_erasures_are_intact_and_follow_from_the_kept_ratings(script):
     assert results.provenance.settings.match == load_profile(STUDY / "erasure.toml").match
 
 
+@slow
 def test_the_deep_run_is_the_planned_one_and_follows_from_its_games(tmp_path):
     run = RunFolder(shutil.copytree(STUDY / "confirmation/deep", tmp_path / "deep"))
     results = stored_results(run)

@@ -7,7 +7,7 @@ import pytest
 from testbed import api
 from testbed.experiment.deriving import stored_results
 from testbed.experiment.run_folder import RunFolder
-from tests.helpers import ROOT, edit_json
+from tests.helpers import ROOT, edit_json, slow
 
 pytestmark = pytest.mark.usefixtures("without_the_slow_last_steps")
 
@@ -36,6 +36,7 @@ def test_a_smaller_command_leaves_the_findings_and_a_larger_one_faces_a_stricter
     assert extended["high"] > at_once.high
 
 
+@slow
 def test_verify_names_games_that_are_in_no_finding():
     folder = Path(gauntlet(seeds=1, out="few")["folder"])
     assert not any("no finding" in line for line in api.verify(folder, 0)["unchecked"])

@@ -12,6 +12,12 @@ from tests.helpers import ROOT, edit_json
 JOB, OTHER = (SamplePositions.of(ROOT / "tests/stored/v1/data.binpack", count, 7) for count in (20, 30))
 
 
+@pytest.fixture(autouse=True)
+def _own_cache(tmp_path, monkeypatch):
+    """These tests damage it, and another worker may be running one of them."""
+    monkeypatch.setenv("TESTBED_CACHE", str(tmp_path / "cache"))
+
+
 @pytest.mark.parametrize(
     "damage",
     [

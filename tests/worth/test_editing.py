@@ -54,19 +54,24 @@ def test_a_change_that_the_net_does_not_hold_is_reported(narrow):
 
 
 @pytest.mark.parametrize(
-    ("flags", "complaint"),
+    ("concept", "aim", "complaint"),
     [
-        (["--concept=queen", "--worth=50"], "no net can hold a worth of 50"),
-        (["--concept=queen", "--by=nan"], "no net can hold"),
-        (["--concept=opposite_bishops", "--worth=2"], "share by which a lead shrinks"),
-        (["--concept=queen"], "either the worth"),
-        (["--concept=queen", "--worth=0", "--by=1"], "either the worth"),
-        (["--concept=x", "--define=x=one_side(count(own.pawns) > 8)", "--worth=0"], "x holds in none of"),
-        (["--concept=x", "--define=x=any(kings)", "--worth=0"], "x holds in all of"),
+        ("queen", {"by": float("nan")}, "no net can hold"),
+        ("opposite_bishops", {"worth": 2}, "share by which a lead shrinks"),
+        ("queen", {}, "either the worth"),
+        ("queen", {"worth": 0, "by": 1}, "either the worth"),
+        (api.define("x", "one_side(count(own.pawns) > 8)"), {"worth": 0}, "x holds in none of"),
+        (api.define("x", "any(kings)"), {"worth": 0}, "x holds in all of"),
     ],
 )
-def test_an_edit_that_cannot_be_made_is_refused_before_any_work(flags, complaint):
-    assert complaint in refusal("edit", "regular", *flags, "--out=new.nnue") and not Path("new.nnue").exists()
+def test_an_edit_that_cannot_be_made_is_refused_before_any_work(concept, aim, complaint):
+    with pytest.raises(api.UserError, match=complaint):
+        api.edit("regular", concept, "new.nnue", **aim)
+    assert not Path("new.nnue").exists()
+
+
+def test_the_command_names_a_worth_that_no_net_can_hold():
+    assert "a worth of 50" in refusal("edit", "regular", "--concept=queen", "--worth=50", "--out=new.nnue")
 
 
 def test_an_edit_never_replaces_its_source():

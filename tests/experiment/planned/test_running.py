@@ -66,6 +66,7 @@ def test_a_machine_that_trains_other_regular_nets_plays_no_games(stockfish):
     assert not match_of("random-40pct", 1).has_games
 
 
+@slow
 def test_a_study_runs_and_verifies(stockfish):
     plan = write_plan(PLAN + "skipped_books = 2\ndiagnosed_positions = 20_000")
     done = run("planned-study", plan, "--out", "out")
