@@ -157,7 +157,7 @@ def experiment(request: Request, where: RuntimeChoice) -> ReportedExperiment | U
     with where.opened() as runtime:
         check_inputs(design, runtime)
         as_binpacks(design.profile.data_files)  # finds damage within them
-        unplayed = design.method.not_worth_games(design.profile, design.concepts, runtime)
+        unplayed = [row for row in design.method.worths(design.profile, design.concepts, runtime) if row.is_negligible]
         left = [each for each in design.concepts if each.name not in {row.concept for row in unplayed}]
         if not left:
             answer = "\n\n".join(paragraph(too_small(row)) for row in unplayed)

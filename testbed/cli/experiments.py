@@ -131,7 +131,7 @@ def planned_study(
     plan: Annotated[str, Argument(metavar="PLAN", help="A TOML file, such as studies/confirmation/plan.toml.")],
     only: Annotated[
         str | None,
-        Option(metavar="PART,...", help="Parts by name, or controls, concepts, depths or none. Default: all."),
+        Option(metavar="PART,...", help="Parts by name, or controls, concepts, shifts, depths or none. Default: all."),
     ] = None,
     out: Folder = None,
     jobs: Jobs = None,

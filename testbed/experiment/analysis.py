@@ -14,7 +14,7 @@ from testbed.explaining.judging import Figures
 from testbed.explaining.records import Measure, TrainingNoise
 from testbed.stats.dose import line_weights, slope_weights
 from testbed.stats.elo import FEW_OPENINGS
-from testbed.stats.estimate import Estimate, holm, is_significant
+from testbed.stats.estimate import holm, is_significant
 from testbed.stats.network import match_weights
 from testbed.stats.seeds import BySeed, Noise, SeedFigure, measured_noise
 
@@ -63,11 +63,14 @@ def training_noise(trials: Sequence[Trial], published: TrainingNoise | None) -> 
     """Returns the noise among these restricted nets, or that of the published study if it rests on more nets."""
     by_baselines = defaultdict(list)
     for trial in trials:
-        by_baselines[tuple(each.baseline for each in trial.replicates)].append(trial.figures(trial.comparison.arm))
-    table = max(by_baselines.values(), key=len)
+        by_baselines[tuple(each.baseline for each in trial.replicates)].append(trial)
+    alike = max(by_baselines.values(), key=len)
+    table, direct = [trial.figures(trial.comparison.arm) for trial in alike], list(filter(None, map(_direct, alike)))
 
     def of(measure: Measure) -> Noise | None:
-        own = measured_noise([figures[measure] for figures in table if measure in figures])
+        nets = [figures[measure] for figures in table if measure in figures]
+        has_longer_matches = measure == "elo" and len(direct) == len(nets) > 0 and direct[0].pairs > nets[0].pairs
+        own = measured_noise(direct, in_each=2) if has_longer_matches else measured_noise(nets)
         known = filter(None, [own, published.of(measure) if published else None])
         return max(known, key=lambda noise: noise.degrees_of_freedom, default=None)
 
@@ -110,23 +113,23 @@ def contrast_of(trial: Trial, noise: TrainingNoise, curve: DoseCurve | None = No
             **cost.model_dump(include={"low", "high", "p"}),
             "by_seed": (-gain.values).tolist(),
             "spread": gain.spread(noise.elo),
-            "direct": _direct_cost(trial, noise.elo),
+            "direct": -direct.estimate(noise.elo) if (direct := _direct(trial)) else None,
             "drop": -own.estimate(noise.elo),
             "drop_by_seed": (-own.values).tolist(),
         }
     )
 
 
-def _direct_cost(trial: Trial, noise: Noise | None) -> Estimate | None:
+def _direct(trial: Trial) -> BySeed | None:
     """Returns None unless every seed's net has played its control, and that is not the baseline."""
-    arm, control = trial.comparison.arm, trial.comparison.references[0]
+    arm, control = trial.comparison.arm, trial.comparison.references[:1]
     figures = [
         figure
         for each in trial.replicates
-        for match in each.among([arm, control])
+        for match in each.among([arm, *control])
         if match.challenger == each.nets[arm] and match.opponent != each.baseline and (figure := match.elo())
     ]
-    return -BySeed(figures).estimate(noise) if len(figures) == len(trial.replicates) else None
+    return BySeed(figures) if len(figures) == len(trial.replicates) else None
 
 
 def tests_at(look: int) -> int:

@@ -32,6 +32,19 @@ class Arm(Record):
         return self.kind == "control"
 
 
+class ShiftedArm(Arm):
+    """A net that gives the concept so many pawns more, and not nothing."""
+
+    pawns: float
+
+    @staticmethod
+    def both_ways(concept: str, pawns: float) -> tuple["ShiftedArm", ...]:
+        return tuple(
+            ShiftedArm(name=f"{prefix}_{concept}", kind="restricted", concept=concept, share=1, pawns=shift)
+            for prefix, shift in (("raised", pawns), ("lowered", -pawns))
+        )
+
+
 SomeArm = TypeVar("SomeArm", bound=Arm)
 
 

@@ -125,8 +125,8 @@ class Method(ABC, Generic[Making]):
     def check(self, profile: Profile, wanted: Sequence[NetSpec]) -> None:
         """Refuses what it cannot make, before any job starts."""
 
-    def not_worth_games(self, profile: Profile, concepts: Sequence[Concept], runtime: Runtime) -> list[Worth]:
-        """Returns the worth of each concept that has too little of it to take away."""
+    def worths(self, profile: Profile, concepts: Sequence[Concept], runtime: Runtime) -> list[Worth]:
+        """Returns the worths that it is to take away, if that is what it does."""
         return []
 
     def fell_short(self, measured: Measurements) -> bool:

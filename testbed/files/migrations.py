@@ -34,6 +34,10 @@ _UNWRITTEN: Plain = {
     "larger_probes": None,
     "diagnosed_positions": 0,
     "skipped_books": 0,
+    "shifts": None,
+    "cost_more_than": {},
+    "outside": {},
+    "retrained": {},
 }
 
 # Both releases shipped nets of one recipe. This is its noise, from the study that the second published.

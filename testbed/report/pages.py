@@ -2,7 +2,6 @@
 
 from testbed.experiment.explained_folder import StoredExplanation
 from testbed.experiment.manifest import Manifest
-from testbed.experiment.methods import method_named
 from testbed.experiment.planned.findings import StudyFindings
 from testbed.experiment.planned.plan import StudyPlan
 from testbed.experiment.results import AutoencoderResults, Results
@@ -69,7 +68,7 @@ def explanation_page(stored: StoredExplanation) -> Page:
 
 def study_page(plan: StudyPlan, findings: StudyFindings) -> Page:
     of_costs = costs.SECTION.parts(findings.importance) if findings.importance else []
-    of_links = link.link_tables(findings.prediction or [], plan.terms.papers_probes.labels, beside_the_papers=True)
+    of_links = link.link_tables(findings.prediction or [], plan.terms.papers_probes.labels, plan.method.is_the_papers)
     sections = [(section.heading, section.parts(findings)) for section in STUDY_SECTIONS]
     return Page(
         f"A planned study of {len(plan.concepts)} concepts",
@@ -90,7 +89,9 @@ def study_verdict(plan: StudyPlan, findings: StudyFindings) -> Verdict:
             f"{count} missing, and {missing[0]} is next. A question is answered once it has all its parts."
         )
     if findings.importance:
-        paragraphs.append(costs.answer_for_several(findings.importance.contrasts, method_named(plan.settings.method)))
+        paragraphs.append(costs.answer_for_several(findings.importance.contrasts, plan.method))
+    elif findings.prices:
+        paragraphs.append("No concept has a worth that is large enough to take away.")
     paragraphs += filter(None, [section.answer(findings) for section in (hypotheses, depth)])
     return Verdict(paragraphs[0], {}, paragraphs[1:])
 
@@ -123,11 +124,15 @@ def _method_of_autoencoder(results: AutoencoderResults) -> list[str]:
 def _method_of_study(plan: StudyPlan) -> list[str]:
     settings, terms = plan.settings, plan.terms
     doses = ", ".join(f"{dose:.0%}" for dose in terms.doses) or "as many as their concept"
+    nets = f"Nets of width {settings.training.width} were trained on {settings.training.samples:,} samples"
+    controls = f"The controls lost {doses} of their games at random."
+    if plan.method.takes_a_net:
+        nets, controls = "The net was edited until it gave a concept nothing", "Its control is its twin."
+    direct = f", and its control {settings.direct:g} times as often" if settings.direct else ""
     return [
-        f"Nets of width {settings.training.width} were trained on {settings.training.samples:,} samples, with "
-        f"{settings.seeds} seeds. Each played the regular net of its seed {settings.match.games:,} times at depth "
-        f"{plan.depth} (adjudication: {settings.match.adjudicate}). The controls lost {doses} of their games at "
-        "random. The total of games also counts those of erased nets and of any further depths.",
+        f"{nets}, with {settings.seeds} seeds. {controls} Each net played the {plan.method.baseline} net of its seed "
+        f"{settings.match.games:,} times at depth {plan.depth}{direct} (adjudication: {settings.match.adjudicate}). "
+        "The total of games also counts those of erased or shifted nets, and of any further depths.",
         "design.json has every setting and definition, and findings.json every figure. docs/statistics.md "
         "describes the analysis.",
     ]

@@ -11,7 +11,7 @@ from testbed.experiment.results import AutoencoderResults, Results
 from testbed.report.net_tables import erasure_table
 from testbed.report.pages import study_verdict
 from testbed.report.parts import Explained
-from testbed.report.sections import autoencoder, conduct, costs, drops, link, misjudging, probes, stakes
+from testbed.report.sections import autoencoder, conduct, costs, drops, link, misjudging, prices, probes, stakes
 from testbed.report.table import Table
 from testbed.report.verdict import caveats
 
@@ -40,7 +40,8 @@ def explanation_tables(stored: StoredExplanation) -> list[str]:
 
 def study_summary(plan: StudyPlan, findings: StudyFindings) -> Iterator[str]:
     if findings.importance:
-        table = costs.costs_table(findings.importance.contrasts)
+        contrasts = findings.importance.contrasts
+        table = prices.prices_table(findings.prices) if findings.prices else costs.costs_table(contrasts)
         yield table.text()
         yield paragraph(table.note)
     yield str(study_verdict(plan, findings))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from testbed.base import seeds
+from testbed.stats.estimate import Estimate
 
 FEWEST_POINTS = 4  # Fisher's interval needs that many
 PERMUTATIONS = 50_000  # all of them, up to eight points
@@ -61,3 +62,21 @@ def associate(predictor: Sequence[float], outcome: Sequence[float]) -> Associati
     )
     low, high = (float(fit.statistic if math.isnan(end) else end) for end in (low, high))
     return Association(len(x), float(fit.statistic), low, high, float(test.pvalue), *_left_out_errors(x, y))
+
+
+def ranked(values: Sequence[float]) -> list[float]:
+    from scipy import stats
+
+    return list(stats.rankdata(values))
+
+
+def lead_in_correlation(outcome: Sequence[float], first: Sequence[float], second: Sequence[float]) -> Estimate | None:
+    """Returns how much better the first goes with the outcome than the second does, by Williams's test."""
+    if (count := len(outcome)) < FEWEST_POINTS or not all(map(np.ptp, (outcome, first, second))):
+        return None
+    matrix = np.corrcoef([outcome, first, second])
+    one, other, between = matrix[0, 1], matrix[0, 2], matrix[1, 2]
+    spread = 2 * (count - 1) / (count - 3) * np.linalg.det(matrix) + ((one + other) / 2) ** 2 * (1 - between) ** 3
+    if min(spread, 1 + between) < 1e-12:  # the two are one measure
+        return None
+    return Estimate.of(float(one - other), math.sqrt(spread / (count - 1) / (1 + between)), count - 3)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from statistics import NormalDist
 
 import numpy as np
 
@@ -35,6 +36,14 @@ class Estimate(Record):
         """Turns the challenger's gain into its drop."""
         return self.times(-1)
 
+    @property
+    def error(self) -> float:
+        """The standard error with which a normal interval would be as wide."""
+        return self.half_width / NormalDist().inv_cdf(1 - LEVEL / 2)
+
+    def minus(self, independent: "Estimate") -> "Estimate":
+        return Estimate.of(self.value - independent.value, math.hypot(self.error, independent.error))
+
     def times(self, factor: float) -> "Estimate":
         low, high = sorted([factor * self.low, factor * self.high])
         return Estimate(value=factor * self.value, low=low, high=high, p=self.p)
@@ -51,6 +60,23 @@ def differ(values: Sequence[float], errors: Sequence[float]) -> bool:
     weights = np.power(errors, -2.0)
     spread = np.sum(weights * (np.array(values) - np.average(values, weights=weights)) ** 2)
     return is_significant(float(chdtrc(len(values) - 1, spread)))
+
+
+def equivalence(differences: Sequence[Estimate], margin: float) -> Estimate:
+    """Returns the root mean square of the differences. The ends are for the true one, and p is of its being `margin`.
+
+    Each difference counts by its precision, so their squares add up to a noncentral chi-square.
+    """
+    from scipy.special import chndtr, chndtrinc
+
+    weights = np.array([each.error**-2 for each in differences])
+    squares, count, total = float(weights @ [each.value**2 for each in differences]), len(weights), weights.sum()
+    low, high = (
+        math.sqrt(chndtrinc(squares, count, tail) / total) if chndtr(squares, count, 0) > tail else 0
+        for tail in (1 - LEVEL / 2, LEVEL / 2)
+    )
+    p = float(chndtr(squares, count, margin**2 * total))
+    return Estimate(value=math.sqrt(squares / total), low=low, high=high, p=p)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -86,6 +86,10 @@ class BySeed:
         return np.array([seed.mean.value for seed in self.seeds])
 
     @property
+    def pairs(self) -> float:
+        return sum(seed.pairs for seed in self.seeds)
+
+    @property
     def game_variances(self) -> Floats:
         return np.array([seed.mean.error**2 for seed in self.seeds])
 
@@ -142,8 +146,11 @@ class BySeed:
         return max(shrunk, expected), noise.degrees_of_freedom
 
 
-def measured_noise(nets: Sequence[BySeed]) -> Noise | None:
-    """Returns the noise in these nets' figures against their baselines. It takes two nets and two seeds."""
+def measured_noise(nets: Sequence[BySeed], in_each: int = 1) -> Noise | None:
+    """Returns the noise in these nets' figures. It takes two nets and two seeds.
+
+    A figure has the luck of one net if all share their seed's opponent, and of two if each has its own.
+    """
     if len(nets) < 2 or len(nets[0].seeds) < 2:
         return None
     table = np.array([net.values / math.sqrt(net.game_variances.mean()) for net in nets])
@@ -152,4 +159,4 @@ def measured_noise(nets: Sequence[BySeed]) -> Noise | None:
     degrees_of_freedom = (table.shape[0] - 1) * (table.shape[1] - 1)
     ratio = float(np.sum(residuals**2)) / degrees_of_freedom
     pairs = 1 / fmean(1 / seed.pairs for net in nets for seed in net.seeds)
-    return Noise(per_pair=max(ratio - 1, 0) / pairs, degrees_of_freedom=degrees_of_freedom)
+    return Noise(per_pair=max(ratio - 1, 0) / pairs / in_each, degrees_of_freedom=degrees_of_freedom)

@@ -28,6 +28,7 @@ MATERIAL = (1, 3, 3, 5, 9)
 LEVEL = 1.5  # pawns; where a game is decided anyway, no choice matters
 MOST_OF_A_KIND = 3  # of a position's outcomes that are alike in the concept; further ones add little
 BLOCK = 15_000  # positions
+COUNTED_GAMES = 1000
 FIRST_TRIED = 8  # a concept that is common enough looks only at one position in so many
 
 
@@ -149,6 +150,12 @@ def check_occurs(concept: Concept) -> None:
             if 0 < holding < seen:
                 return
     raise UserError(f"{concept.name} holds in {'all' if holding else 'none'} of {seen:,} positions, so it has no worth")
+
+
+def changing_share(concept: Concept) -> float:
+    """Returns the share of the moves of generated games that change who has the concept."""
+    games = join(list(generated_games(0, "worth", COUNTED_GAMES, 1)))
+    return float(np.mean(np.diff(concept.balance(games))[games["game"][1:] == games["game"][:-1]] != 0))
 
 
 def find_choices(subjects: Sequence[Subject], games: Iterable[Positions], effort: Effort, jobs: int) -> ChoiceSample:

@@ -9,6 +9,7 @@ from testbed.base.records import Record
 from testbed.concepts.catalogue import Concept
 from testbed.engine.nets import OFFICIAL
 from testbed.experiment import costs
+from testbed.experiment.arms import ShiftedArm
 from testbed.experiment.method import InputHashes, Inputs, MadeNet, Method, NetSpec, PlannedNets
 from testbed.experiment.profile import Profile, StudySettings
 from testbed.experiment.records import Measurements
@@ -22,6 +23,7 @@ from testbed.worth.jobs import EDITED_FILE, TWIN_FILE, EditWorth, MeasureWorth, 
 from testbed.worth.records import Edit, Worth
 
 SMOKE_SAMPLES = 100_000
+DEGREES_FOR_OWN_NOISE = 30
 
 
 class IgnoringSettings(Record):
@@ -47,41 +49,46 @@ class Ignoring(Method[Edit]):
     def check(self, profile: Profile, wanted: Sequence[NetSpec]) -> None:
         _width(profile)
 
-    def not_worth_games(self, profile: Profile, concepts: Sequence[Concept], runtime: Runtime) -> list[Worth]:
+    def worths(self, profile: Profile, concepts: Sequence[Concept], runtime: Runtime) -> list[Worth]:
         for concept in concepts:
             check_occurs(concept)
         net = _source(profile, runtime)
         jobs = [
             MeasureWorth(nets={self.baseline: net}, baselines=[self.baseline], concept=each.text) for each in concepts
         ]
-        rows = [finished.output.rows[0] for finished in runtime.run(jobs)]
+        rows = [Worth(**finished.output.rows[0].set_fields(Worth)) for finished in runtime.run(jobs)]
         if unknown := [row for row in rows if row.worth is None]:
             raise UserError(unmeasured(unknown[0]))
-        return [row for row in rows if row.is_negligible]
+        return rows
 
     def make_nets(self, inputs: Inputs, wanted: Sequence[NetSpec]) -> list[MadeNet]:
         """One job makes both a concept's net and its twin."""
         profile, source = inputs.profile, _source(inputs.profile, inputs.runtime)
-        jobs = {
-            (net.seed, net.arm.concept): EditWorth(
-                label=profile.label(f"{self.arm_prefix}_{net.arm.concept}", net.seed),
-                net=source,
-                concept=inputs.concepts[net.arm.concept].text,
-                amount=0,
-                seed=net.seed,
-                samples=_samples(profile),
-                with_twin=True,
-                is_smoke=profile.smoke,
-            )
+        orders = {
+            net: (net.seed, net.arm.concept, net.arm.pawns if isinstance(net.arm, ShiftedArm) else 0)
             for net in wanted
             if net.arm
+        }
+        jobs = {
+            (seed, concept, shift): EditWorth(
+                label=profile.label(net.name if shift else f"{self.arm_prefix}_{concept}", seed),
+                net=source,
+                concept=inputs.concepts[concept].text,
+                amount=shift,
+                is_relative=bool(shift),
+                seed=seed,
+                samples=_samples(profile),
+                with_twin=not shift,
+                is_smoke=profile.smoke,
+            )
+            for net, (seed, concept, shift) in orders.items()
         }
         done = dict(zip(jobs, inputs.runtime.run(list(jobs.values())), strict=True))
 
         def made(net: NetSpec) -> MadeNet:
             if net.arm is None:
                 return MadeNet(source)
-            finished = done[net.seed, net.arm.concept]
+            finished = done[orders[net]]
             if net.arm.is_control:
                 return MadeNet(finished.folder / TWIN_FILE)
             return MadeNet(finished.folder / EDITED_FILE, finished.output)
@@ -96,8 +103,12 @@ class Ignoring(Method[Edit]):
         return PlannedNets({}, [costs.step(name, seconds, costs.net_mb(width), 1000) for name in arms])
 
     def has_published_recipe(self, inputs: Inputs) -> bool:
-        """An edit changes a net less than another seed does, so the study's luck of training errs on the safe side."""
-        return True
+        """An edit changes a net less than another seed does, so the study's luck of training errs on the safe side.
+
+        A large study of edits measures its own.
+        """
+        concepts = max(len(inputs.concepts), len(inputs.profile.concepts))
+        return (concepts - 1) * (inputs.profile.seeds - 1) < DEGREES_FOR_OWN_NOISE
 
     def untrained_net(self, profile: Profile) -> Untrained:
         return Untrained(_width(profile), profile.seed)

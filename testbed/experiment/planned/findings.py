@@ -12,6 +12,7 @@ from testbed.experiment.planned.depth import DepthSeries, Loss, depth_findings
 from testbed.experiment.planned.folder import StudyFolder
 from testbed.experiment.planned.hypotheses import Hypothesis, links_of, tested
 from testbed.experiment.planned.plan import StudyPlan
+from testbed.experiment.planned.prices import Price, prices_of
 from testbed.experiment.planned.records import Parts, Predictors
 from testbed.experiment.planned.trials import trial_of
 from testbed.explaining.records import UNKNOWN_NOISE
@@ -52,19 +53,25 @@ class StudyFindings(Analysed):
     in_depth: dict[Loss, list[DepthSeries]] | None
     hypotheses: list[Hypothesis] | None = None
     checks: Checks | None = None
+    prices: list[Price] | None = None  # of a study of edits
 
 
 def findings_of(plan: StudyPlan, parts: Parts) -> StudyFindings:
-    importance = prediction = hypotheses = checks = None
-    if all(part.name in parts for part in plan.main_parts):
+    importance = prediction = hypotheses = checks = prices = None
+    is_complete = all(part.name in parts for part in (*plan.main_parts, *plan.shift_parts.values()))
+    played = [part for part in plan.main_parts if is_complete and parts[part.name].matches]
+    if played:
         trials = [
             trial_of(plan, parts, each, [plan.concept_part(each.concept), *plan.dose_parts])
-            for each in comparisons_of([arm for part in plan.main_parts for arm in part.arms])
+            for each in comparisons_of([arm for part in played for arm in part.arms])
         ]
-        importance = analyse(trials, parts[plan.main_parts[0].name].published_noise)
-        prediction, checks = links_of(plan, parts, importance.contrasts), _checks(plan, parts, importance)
-        if plan.terms.hypotheses:
-            hypotheses = tested(plan.terms.hypotheses, importance.contrasts, prediction)
+        importance = analyse(trials, parts[played[0].name].published_noise)
+        prediction = links_of(plan, parts, importance.contrasts)
+        checks = _checks(plan, parts, importance) if plan.method.is_the_papers else None  # an edit starves no input
+    if is_complete and plan.method.takes_a_net:
+        prices = prices_of(plan, parts, importance)
+    if importance and plan.terms.hypotheses:
+        hypotheses = tested(plan.terms.hypotheses, importance.contrasts, prediction or [], prices)
     series = [*plan.depth_parts, *map(plan.concept_part, plan.terms.in_depth.concepts)]
     has_depths = bool(series) and all(part.name in parts for part in series)
     return StudyFindings(
@@ -75,13 +82,14 @@ def findings_of(plan: StudyPlan, parts: Parts) -> StudyFindings:
         prediction=prediction,
         hypotheses=hypotheses,
         checks=checks,
+        prices=prices,
         in_depth=depth_findings(plan, parts, importance.noise if importance else UNKNOWN_NOISE) if has_depths else None,
     )
 
 
 def _checks(plan: StudyPlan, parts: Parts, importance: Findings) -> Checks:
     shams = []
-    for sham, concept in plan.terms.shams.items():
+    for sham, concept in (pair for pair in plan.terms.shams.items() if pair[1]):
         real, meaningless = both = [plan.concept_part(concept), plan.concept_part(sham)]
         trial = trial_of(plan, parts, Comparison(concept, real.name, (meaningless.name,)), both)
         shams.append(contrast_of(trial, importance.noise))

@@ -56,6 +56,7 @@ class StudyFolder(RunFolder):
 
     def refuse_unlike(self, what: str, by_part: dict[str, object]) -> None:
         """Refuses parts that differ in something which all must share, as `compare` keeps such runs apart."""
+        by_part = {name: own for name, own in by_part.items() if own}  # a part without games has neither
         first = next(iter(by_part), "")
         for name in (name for name, own in by_part.items() if own != by_part[first]):
             raise BadFile(
@@ -69,11 +70,16 @@ class StudyFolder(RunFolder):
         result = PartResult.read(path)
         if (result.name, result.design) != (part.name, plan.key):
             raise BadFile(path, f"is not the part {part.name} of the study in {self.design_file}")
+        if plan.spares_games(result.worth):
+            return result
         planned = [(match.seed, match.settings.games) for match in plan.matches(part) for _ in match.challengers]
         if planned != [(match.seed, 2 * len(match.half_points)) for match in result.matches]:
             raise BadFile(path, f"does not have {part.match.games:,} games for each seed")
-        if len(result.removed_shares) != len(part.arms) * plan.settings.seeds:
+        if plan.method.can_remove_a_share and len(result.removed_shares) != len(part.arms) * plan.settings.seeds:
             raise BadFile(path, "does not have a removed share for each seed")
+        edited = sum(not arm.is_control for arm in part.arms) * plan.settings.seeds
+        if plan.method.takes_a_net and (len(result.edits), bool(result.worth)) != (edited, part.has_predictors):
+            raise BadFile(path, "does not have its worth and an edit for each seed")
         if part.has_predictors and not result.predictors:
             raise BadFile(path, "has no predictors")
         return result

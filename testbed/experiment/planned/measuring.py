@@ -18,6 +18,7 @@ from testbed.experiment.quality import MeasureQuality, SurveyConcept
 from testbed.generation.sampling import SAMPLE_FILE
 from testbed.probing.jobs import ProbeNet
 from testbed.probing.settings import ProbeSettings
+from testbed.worth.choices import changing_share
 
 
 def erasure_name(concept: str) -> str:
@@ -43,7 +44,8 @@ def measure_predictors(plan: StudyPlan, design: Design, nets: Nets, inputs: Inpu
         papers_probes=_accuracies(concept, regular, restricted, papers, positions, inputs),
         regular_error=_errors(concept, regular, regular, positions, inputs),
         restricted_error=_errors(concept, restricted, regular, positions, inputs),
-        erasure=_erasure(plan, concept, regular, positions, inputs, out),
+        erasure=_erasure(plan, concept, regular, positions, inputs, out) if plan.terms.erasure_games else [],
+        changed_by=changing_share(concept),
     )
 
 

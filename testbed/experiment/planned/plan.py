@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
@@ -12,9 +12,9 @@ from testbed.base.errors import BadFile, UserError, quoted, suggestion
 from testbed.base.records import first_fault
 from testbed.base.settings import Settings
 from testbed.concepts.catalogue import Concept, ConceptText, find_concepts
-from testbed.experiment.arms import EVERY_POSITION, Arm
+from testbed.experiment.arms import EVERY_POSITION, Arm, ShiftedArm
 from testbed.experiment.design import DIRECT, Design, MatchSpec, matches_of
-from testbed.experiment.method import InputHashes
+from testbed.experiment.method import InputHashes, Method
 from testbed.experiment.methods import method_named
 from testbed.experiment.profile import DEEP, Profile, StudySettings, check_whole_hundredths
 from testbed.experiment.profile_files import load_profile, shipped_profiles
@@ -27,6 +27,7 @@ from testbed.formats.sampling import MOST_POSITIONS
 from testbed.matches.settings import MOST_GAMES, MatchSettings
 from testbed.probing.settings import ProbeSettings
 from testbed.stats.elo import FEW_OPENINGS
+from testbed.worth.records import Worth
 
 Games = Annotated[int, Field(ge=2 * FEW_OPENINGS, le=MOST_GAMES, multiple_of=2)]
 Depth = Annotated[int, Field(ge=1, le=60)]
@@ -40,10 +41,25 @@ class InDepth(Settings):
 
 
 class Hypotheses(Settings):
-    """The concepts that are expected to cost more than the controls. Four predictors are tested with them."""
+    """What is expected of the concepts. The method's predictors are tested with these."""
 
     cost_at_stake: tuple[str, ...] = ()
     cost_over_whole_games: tuple[str, ...] = ()
+    cost_more_than: dict[str, str] = Field(default_factory=dict)
+    outside: dict[str, float] = Field(default_factory=dict)  # Elo that others measured, which the costs should follow
+    retrained: dict[str, float] = Field(default_factory=dict)  # costs that should follow those less well
+
+    @property
+    def concepts(self) -> set[str]:
+        contrasted = {*self.cost_more_than, *self.cost_more_than.values()}
+        return {*self.cost_at_stake, *self.cost_over_whole_games, *contrasted, *self.outside, *self.retrained}
+
+
+class Shifts(Settings):
+    """The concepts whose cost is also estimated from a much higher and a much lower worth."""
+
+    concepts: tuple[str, ...] = Field(min_length=1)
+    pawns: float = Field(0.9, ge=0.1, le=2)
 
 
 class LargerProbes(Settings):
@@ -58,16 +74,19 @@ class Terms(Settings):
 
     doses: tuple[Annotated[float, Field(ge=0.01, le=0.9)], ...] = (0.05, 0.1, 0.2, 0.4)
     """The shares of the games that the shared controls lose. With none, each concept has its own, as in a gauntlet."""
-    erasure_games: Games = 1000
-    """Games between each erased net and its control."""
+    erasure_games: Literal[0] | Games = 1000
+    """Games between each erased net and its control. With 0, nothing is erased."""
     papers_probes: ProbeSettings = Field(default_factory=ProbeSettings)
     """A second table like `[probing]`. Erasure and the nets' errors use its sample too."""
     in_depth: InDepth = Field(default_factory=InDepth)
     """`concepts` that also play at other depths, and their `games` by depth."""
     hypotheses: Hypotheses | None = None
-    """The concepts expected to `cost_at_stake` and to `cost_over_whole_games`."""
+    """Concepts that `cost_at_stake`, `cost_over_whole_games` or `cost_more_than` another. Elo by concept: `outside`
+    figures that the costs should follow, and `retrained` costs that should follow those less well."""
     shams: dict[str, str] = Field(default_factory=dict)
-    """For each meaningless concept, the real one of its shape."""
+    """For each meaningless concept, the real one of its shape, or `""`."""
+    shifts: Shifts | None = None
+    """With `ignore`: `concepts` whose worth is also raised and lowered by so many `pawns`."""
     larger_probes: LargerProbes | None = None
     """`concepts` that are probed again with a higher `most_per_class`."""
     diagnosed_positions: Literal[0] | Annotated[int, Field(ge=10_000, le=MOST_POSITIONS)] = 0
@@ -76,11 +95,10 @@ class Terms(Settings):
     """Leave out so many seeds' generated books, to play new openings."""
 
     @property
-    def named_concepts(self) -> set[str]:
-        named = {*self.in_depth.concepts, *self.shams, *self.shams.values()}
-        if self.hypotheses:
-            named |= {*self.hypotheses.cost_at_stake, *self.hypotheses.cost_over_whole_games}
-        return named | set(self.larger_probes.concepts if self.larger_probes else ())
+    def needed_concepts(self) -> set[str]:
+        """Those whose games some test needs, so that they are played however small their worth is."""
+        needed = {*self.in_depth.concepts, *(name for pair in self.shams.items() if pair[1] for name in pair)}
+        return needed.union(*(each.concepts for each in (self.hypotheses, self.larger_probes, self.shifts) if each))
 
     @field_validator("doses")
     @classmethod
@@ -120,9 +138,11 @@ class StudyPlan(StoredRecord):
     @model_validator(mode="after")
     def _can_be_analysed(self) -> Self:
         settings, match, in_depth = self.settings, self.settings.match, self.terms.in_depth
-        unknown = sorted(self.terms.named_concepts - self.concepts.keys())
+        unknown = sorted({*self.terms.needed_concepts, *self.terms.shams} - self.concepts.keys())
         needs = {
-            "the method retrain": settings.method == "retrain",
+            "the method retrain or ignore": settings.method in ("retrain", "ignore"),
+            "the method retrain, unless doses = []": not self.terms.doses or self.method.can_remove_a_share,
+            "the method ignore, if there are shifts": not self.terms.shifts or self.method.takes_a_net,
             "two seeds or more": settings.seeds >= 2,
             "one depth, and no nodes": len(match.depths) == 1 and not match.nodes,
             f"{2 * FEW_OPENINGS} games or more": match.games >= 2 * FEW_OPENINGS,
@@ -135,13 +155,22 @@ class StudyPlan(StoredRecord):
         }
         if lacking := [need for need, is_met in needs.items() if not is_met]:
             raise ValueError(f"its profile must have {lacking[0]}")
+        if ownerless := [name for name in self.shift_parts if not self.concept(name).has_owner]:
+            raise ValueError(f"{ownerless[0]} belongs to no side, so its worth cannot be shifted by pawns")
         if bool(in_depth.concepts) != bool(in_depth.games):
             raise ValueError("in_depth needs both concepts and games")
         return self
 
     @property
+    def method(self) -> Method[Any]:
+        return method_named(self.settings.method)
+
+    @property
     def depth(self) -> int:
         return self.settings.match.depths[0]
+
+    def spares_games(self, worth: Worth | None) -> bool:
+        return worth is not None and worth.is_negligible and worth.concept not in self.terms.needed_concepts
 
     def book_of(self, seed: int) -> int:
         """Returns the number of the book, or of the part of the user's, from which this seed's nets play."""
@@ -162,9 +191,20 @@ class StudyPlan(StoredRecord):
         return parts
 
     def concept_part(self, concept: str) -> Part:
-        arms = [Arm.named("restricted", method_named(self.settings.method).arm_prefix, concept, 1)]
+        arms = [Arm.named("restricted", self.method.arm_prefix, concept, 1)]
         arms += [] if self.terms.doses else [Arm.named("control", "control", concept, 1)]
-        return Part(arms[0].name, tuple(arms), self.settings.match, (concept,), has_predictors=True)
+        judged_on = (concept,) if self.method.is_the_papers else ()
+        return Part(arms[0].name, tuple(arms), self.settings.match, judged_on, has_predictors=True)
+
+    @property
+    def shift_parts(self) -> dict[str, Part]:
+        """By concept."""
+        shifts = self.terms.shifts
+        return {
+            concept: Part(f"shifted_{concept}", ShiftedArm.both_ways(concept, shifts.pawns), self.settings.match, ())
+            for concept in (shifts.concepts if shifts else ())
+            if shifts
+        }
 
     def matches(self, part: Part) -> list[MatchSpec]:
         """Returns a gauntlet's matches for the part's arms, in folders and from books of the study's own."""
@@ -199,12 +239,13 @@ class StudyPlan(StoredRecord):
 
     @property
     def parts(self) -> list[Part]:
-        return [*self.main_parts, *self.depth_parts]
+        return [*self.main_parts, *self.shift_parts.values(), *self.depth_parts]
 
     def parts_named(self, names: Sequence[str]) -> list[Part]:
         by_name = {part.name: [part] for part in self.parts} | {
             "controls": self.dose_parts,
             "concepts": [part for part in self.parts if part.has_predictors],
+            "shifts": list(self.shift_parts.values()),
             "depths": self.depth_parts,
             "none": [],
         }

@@ -21,6 +21,7 @@ from testbed.matches.settings import MatchSettings
 from testbed.probing.settings import Probe
 from testbed.runtime.cache import MadeWith
 from testbed.stats.elo import FEW_OPENINGS
+from testbed.worth.records import Edit, Worth
 
 
 class StoredMean(Record):
@@ -110,6 +111,7 @@ class Predictors(Record):
     diagnoses: list[FirstFinding] = Field(default_factory=list)  # of the restricted net against the regular one
     net_ignored: float | None = None  # the share of the concept's positions that get the hand-written evaluation
     leanest_input: LeanestInput | None = None
+    changed_by: float | None = None  # the share of a game's moves that change who has it
 
 
 class PartResult(StoredRecord):
@@ -119,13 +121,15 @@ class PartResult(StoredRecord):
 
     name: str
     design: str  # its key
-    engine: EngineBuild
+    engine: EngineBuild | None = None  # None without games
     software: dict[str, str]  # that of the process which put the part together
     made_with: dict[str, list[MadeWith]] | None = None  # by kind of job, if they ran in containers or on a cluster
-    removed_shares: list[Annotated[float, Field(ge=0, lt=1)]]  # of the training data, by arm and then by seed
+    removed_shares: Sequence[Annotated[float, Field(ge=0, lt=1)]] = ()  # of the training data, by arm and then by seed
     published_noise: TrainingNoise | None = None  # if the nets have the published study's recipe
-    matches: list[StoredSummary]  # in the order of the design's matches and their challengers
+    matches: Sequence[StoredSummary] = ()  # in the order of the design's matches and their challengers
     predictors: Predictors | None = None
+    worth: Worth | None = None  # in the net that was edited; without games, it was too small to take away
+    edits: Sequence[Edit] = ()  # by seed and then by arm
 
     @property
     def baselines(self) -> list[str]:

@@ -48,6 +48,10 @@ def _refuse_mixed_engines(plan: StudyPlan, out: StudyFolder) -> None:
 def _make_part(plan: StudyPlan, part: Part, inputs: Inputs, out: StudyFolder) -> PartResult:
     design = plan.design(part, inputs.profile)
     inputs = replace(inputs, concepts={concept.name: concept for concept in design.concepts})
+    worths = design.method.worths(inputs.profile, design.concepts, inputs.runtime) if part.has_predictors else []
+    worth = next(iter(worths), None)
+    if plan.spares_games(worth):
+        return PartResult(name=part.name, design=plan.key, software=software(), worth=worth)
     nets = Nets.of(dict(zip(design.nets, design.method.make_nets(inputs, design.nets), strict=True)))
     baselines = [sha256 for net, sha256 in nets.hashes.items() if not net.arm]
     earlier: dict[str, object] = {name: result.baselines for name, result in out.parts(plan).items()}
@@ -57,17 +61,18 @@ def _make_part(plan: StudyPlan, part: Part, inputs: Inputs, out: StudyFolder) ->
     search, study = RuntimeSearches(inputs.runtime), ShippedNets().study
     matches = summarised(plan, part, out, search)
     search.stored().write(out.searches_of(part))
+    shares = [each.removed_share or 0 for arm in part.arms for net, each in nets.known.items() if net.arm == arm]
     result = PartResult(
         name=part.name,
         design=plan.key,
-        engine=out.match_named(design.matches[0].folder).terms().engine,
         software=software(),
-        removed_shares=[
-            each.removed_share or 0 for arm in part.arms for net, each in nets.known.items() if net.arm == arm
-        ],
+        worth=worth,
+        engine=out.match_named(design.matches[0].folder).terms().engine,
+        removed_shares=shares if design.method.can_remove_a_share else [],
         published_noise=study.noise if study and design.method.has_published_recipe(inputs) else None,
         matches=matches,
         predictors=measure_predictors(plan, design, nets, inputs, out) if part.has_predictors else None,
+        edits=design.method.records(list(nets.known.values())) if design.method.takes_a_net else [],
     )
     if inputs.runtime.facts == RuntimeFacts(runtime="local"):
         return result

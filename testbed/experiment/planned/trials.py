@@ -26,14 +26,14 @@ def trial_of(plan: StudyPlan, results: Parts, comparison: Comparison, parts: Seq
             against_regular.setdefault((name, match.seed), stored)
             matches.append((match.seed, stored.summary(match.settings, match.part)))
         shares |= dict(
-            zip(itertools.product((arm.name for arm in part.arms), seeds), result.removed_shares, strict=True)
+            zip(itertools.product((arm.name for arm in part.arms), seeds), result.removed_shares, strict=False)
         )
     replicates = [
         Replicate(
             against_regular[comparison.arm, seed].baseline,
             {name: against_regular[name, seed].challenger for name in arms},
             [match for of_seed, match in matches if of_seed == seed],
-            {name: shares[name, seed] for name in arms},
+            {name: shares[name, seed] for name in arms if shares},
         )
         for seed in seeds
     ]

@@ -29,7 +29,7 @@ def audit_study(audit: Audit, folder: StudyFolder) -> StudyFindings | None:
             audit.files.add(folder.part_file(part))
             audit.check_borrowed_noise(folder.path, results[part.name].published_noise)
             unplayed += _check_games(audit, folder, plan, part, results[part.name])
-            unjudged += not _check_judged(audit, folder, plan, part, results[part.name])
+            unjudged += bool(part.judged_on) and not _check_judged(audit, folder, plan, part, results[part.name])
         if unplayed:
             audit.unchecked.append(f"the results of {unplayed:,} matches whose games are not here")
         if unjudged:

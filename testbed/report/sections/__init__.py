@@ -16,6 +16,7 @@ from testbed.report.sections import (
     link,
     misjudging,
     piece_values,
+    prices,
     probes,
     stakes,
     worth,
@@ -47,6 +48,7 @@ EXPLAINING_SECTIONS = tuple(
 
 # Of a planned study, after its costs.
 STUDY_SECTIONS: tuple[Section[StudyFindings], ...] = (
+    prices.SECTION,
     hypotheses.SECTION,
     depth.SECTION,
     checks.SECTION,

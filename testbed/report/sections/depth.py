@@ -32,7 +32,7 @@ def answer(findings: StudyFindings) -> str:
 
 def _in_depth(series: DepthSeries) -> str:
     outcome = "changes" if is_significant(series.per_ply_p_holm) else "is not shown to change"
-    sentence = f"Depth {outcome} the drop without `{series.concept}`: {with_interval(series.per_ply)} Elo for each ply."
+    sentence = f"Depth {outcome} the drop for `{series.concept}`: {with_interval(series.per_ply)} Elo for each ply."
     if series.at_papers_depths:
         sentence += f" At the paper's depths it is {with_interval(series.at_papers_depths)}."
     if series.change:

@@ -4,14 +4,20 @@ from collections.abc import Sequence
 
 from testbed.base.records import flat
 from testbed.experiment.planned.findings import StudyFindings
-from testbed.experiment.planned.hypotheses import Claim, Hypothesis
+from testbed.experiment.planned.hypotheses import PARABOLA_MARGIN, Claim, Hypothesis
 from testbed.report.parts import Part, Section
 from testbed.report.sections.costs import NOT_A_COST
 from testbed.report.table import Columns, Table, number, p_value, tabulate, with_interval
 
 _WORDING: dict[Claim, str] = {
     "costs_at_stake": "{concept} loses more than the controls in the moves around it",
-    "costs_whole_games": "{concept} costs more than random loss, over whole games",
+    "costs_whole_games": "{concept} costs more than its control, over whole games",
+    "costs_more": "{concept} costs more than {than}",
+    "follows_outside": "The costs follow the outside figures in their order",
+    "follows_better": "They do so better than the costs of retraining",
+    "parabola": f"Two large shifts and a parabola give the cost to within {PARABOLA_MARGIN} Elo",
+    "worth_and_frequency": "The worth, and how often a move changes the concept, predict the cost",
+    "probe_accuracy": "The neural probe's accuracy in the unedited net predicts the cost",
     "probe_loss_of_six": "The accuracy that the neural probe loses predicts the drop, for the paper's six concepts",
     "probe_loss": "The accuracy that the neural probe loses predicts the drop, for all concepts",
     "absolute_probe_change": "The size of the change in that accuracy predicts the drop",
@@ -34,13 +40,15 @@ def answer(findings: StudyFindings) -> str:
 
 def hypotheses_table(hypotheses: Sequence[Hypothesis]) -> Table:
     def figure(each: Hypothesis) -> str:
-        return f"{with_interval(each.figure)} Elo" if each.concept else f"r = {with_interval(each.figure, '.2f')}"
+        if each.concept or each.claim == "parabola":
+            return f"{with_interval(each.figure)} Elo"
+        return f"r {'higher by' if each.claim == 'follows_better' else '='} {with_interval(each.figure, '.2f')}"
 
     def miss(each: Hypothesis) -> str:
-        return "" if each.concept else f"{number(each.leave_one_out_error)} (mean: {number(each.error_of_mean)})"
+        return f"{number(each.leave_one_out_error)} (mean: {number(each.error_of_mean)})" if each.error_of_mean else ""
 
     columns: Columns[Hypothesis] = {
-        "Hypothesis": lambda each: _WORDING[each.claim].format(concept=each.concept),
+        "Hypothesis": lambda each: _WORDING[each.claim].format(concept=each.concept, than=each.than),
         "Held": lambda each: "yes" if each.holds else "no",
         "Figure (95%)": figure,
         "Corrected p": lambda each: p_value(each.p_holm),
@@ -48,7 +56,8 @@ def hypotheses_table(hypotheses: Sequence[Hypothesis]) -> Table:
     }
     note = (
         "Holm's correction covers the whole table. The last column says by how many Elo a predictor misses a concept "
-        "that was left out of its fit, and by how many the plain mean of the other concepts does. "
-        f"{NOT_A_COST}"
+        "that was left out of its fit, and by how many the plain mean of the other concepts does."
     )
+    if any(each.claim == "costs_at_stake" for each in hypotheses):
+        note += f" {NOT_A_COST}"
     return tabulate("hypotheses", "What the plan predicted", hypotheses, columns, flat, note, labels=2)
