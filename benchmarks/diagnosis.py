@@ -14,7 +14,7 @@ from testbed.base import machine
 from testbed.base.threads import run_all
 from testbed.board.positions import Positions
 from testbed.concepts.catalogue import built_in, define
-from testbed.diagnosing.diagnose import NamedNet, diagnose
+from testbed.diagnosing.diagnose import diagnose
 from testbed.diagnosing.jobs import JudgePositions
 from testbed.diagnosing.records import Finding
 from testbed.formats.sampling import read_sample
@@ -24,6 +24,7 @@ from testbed.nnue.architecture import Net
 from testbed.nnue.inference import Evaluator
 from testbed.runtime.inputs import generated_data
 from testbed.runtime.local import Runtime
+from testbed.sources.source import NetSource
 
 # The method was fixed on the flaws of seed 1, in other nets.
 SEED = 2
@@ -58,7 +59,7 @@ class Doctor:
         return Evaluator(api.load_net("official"))
 
     def first_finding(self, baseline: Net, challenger: Net) -> Finding:
-        nets = NamedNet("baseline", baseline), NamedNet("challenger", challenger)
+        nets = NetSource("baseline", baseline), NetSource("challenger", challenger)
         return diagnose(*nets, self.positions, list(built_in().values()), self._judge, jobs=0).rows[0]
 
     def outcome(self, baseline: Net, flawed: Net, flaw: PlantedFlaw | LearntFlaw) -> Outcome:

@@ -26,6 +26,7 @@ engine training
 matches probing
 generation
 erasure explaining worth
+sources
 diagnosing
 runtime
 experiment

@@ -5,10 +5,12 @@ results as the dictionaries of `--json`.
 """
 
 from testbed.api import diagnosing, erasing, experiments, explaining, games, runs, training, valuing
+from testbed.api.diagnosing import positions_for_diagnosis
 from testbed.api.display import displayed
 from testbed.api.nets import activations, evaluate, load_positions, save_net, untrained_net
 from testbed.api.probing import examples, labels, probe
 from testbed.api.runs import tables
+from testbed.api.valuing import positions_for_worth
 from testbed.base.errors import UserError
 from testbed.board.positions import from_fens, to_fens
 from testbed.concepts.catalogue import Concept, define
@@ -32,7 +34,7 @@ worth = displayed(valuing.worth)
 
 __all__ = [
     "Concept", "UserError", "activations", "check_gpu", "compare", "define", "diagnose", "edit", "erase", "evaluate",
-    "examples", "explain", "from_fens", "gauntlet", "labels", "load_net", "load_positions", "match", "probe",
-    "rate_pgn", "save_net", "status", "study", "tables", "target", "to_fens", "train", "untrained_net",
-    "verify", "worth",
+    "examples", "explain", "from_fens", "gauntlet", "labels", "load_net", "load_positions", "match",
+    "positions_for_diagnosis", "positions_for_worth", "probe", "rate_pgn", "save_net", "status", "study", "tables",
+    "target", "to_fens", "train", "untrained_net", "verify", "worth",
 ]  # fmt: skip

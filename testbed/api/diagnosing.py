@@ -1,10 +1,12 @@
 """Finding how two nets differ."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from testbed.api import games as playing
 from testbed.api.arguments import ConceptLike, File
 from testbed.api.functions import names_and_definitions
+from testbed.api.sources import open_sources
 from testbed.base import progress
 from testbed.base.errors import UserError
 from testbed.board.positions import Positions
@@ -14,7 +16,6 @@ from testbed.diagnosing import diagnose as diagnosing
 from testbed.diagnosing.jobs import JudgePositions
 from testbed.diagnosing.records import Diagnosis, StoredDiagnosis
 from testbed.engine.install import official_net
-from testbed.engine.nets import load_net, player_names, weights_file
 from testbed.experiment.design import RUNS, folder_title
 from testbed.experiment.run_folder import RunFolder
 from testbed.experiment.searches import RuntimeSearches
@@ -29,9 +30,11 @@ from testbed.matches.settings import MatchSettings
 from testbed.nnue.inference import Evaluator
 from testbed.nnue.netfile import read_net
 from testbed.runtime.local import Runtime
+from testbed.sources.source import Source
 
 DIAGNOSIS_FILE = "diagnosis.json"
 SMALLEST_SAMPLE = 10_000
+OF_NETS, OF_OTHERS = 1_000_000, 100_000  # positions by default
 DEPTH = 4
 MOST_PLAYED_OUT = 3  # findings
 
@@ -48,46 +51,43 @@ def diagnose(
     positions: File | None = None,
     games: int = 0,
     define: Mapping[str, str] | None = None,
-    sample: int = 1_000_000,
+    sample: int | None = None,
     out: File | None = None,
     jobs: int | None = None,
 ) -> ReportedDiagnosis:
     """Finds what the challenger misjudges, or values differently from the baseline. With `games` the two also play.
 
     It looks at the built-in concepts, at any that are given, and at pieces on regions of the board.
+    `uci:PATH` or `table:FILE` may replace a net.
 
     >>> api.diagnose("regular", "without_bishop_pair")["rows"][0]["concept"]  # doctest: +SKIP
     'bishop_pair'
     """
     from testbed.report.diagnosis import diagnosis_verdict  # late, because Matplotlib takes half a second to load
 
-    nets = [
-        diagnosing.NamedNet(name, load_net(file))
-        for name, file in zip(player_names([baseline, challenger]), (baseline, challenger), strict=True)
-    ]
     names, own = names_and_definitions(concepts)
     definitions = {**(define or {}), **own}
     candidates = [*catalogue(definitions).values()]
     # This refuses a typo, and warns of what may not be meant.
     doubts = warnings_about(find_concepts([*names, *definitions], definitions)) if names or definitions else []
+    source, runtime = optional_path(positions), Runtime(jobs)
+    with progress.gathering_warnings() as warnings:
+        nets = open_sources([baseline, challenger], runtime)
+    if sample is None:
+        sample = OF_NETS if all(each.evaluator for each in nets) else OF_OTHERS
     _check_sizes(nets, games, sample)
-    source = optional_path(positions)
-    inputs = [quick_identity(weights_file(baseline)), quick_identity(weights_file(challenger))]
-    sampling = SamplePositions.of(source, sample, 1) if source else None
-    key = key_of(inputs, source and quick_identity(source), sample, definitions)
+    key = key_of([each.identity for each in nets], source and quick_identity(source), sample, definitions)
     title = folder_title("-".join(each.name for each in nets))
     folder = RunFolder(optional_path(out) or RUNS / f"diagnosis-{title}-{key[:8]}")
     earlier = StoredDiagnosis.read_if_sound(folder.path / DIAGNOSIS_FILE)
     folder.refuse_other_results(DIAGNOSIS_FILE, are_the_same=bool(earlier and earlier.inputs == key))
 
-    runtime = Runtime(jobs)
-    judged, skips = _judged_positions(runtime, sampling, sample)
-    diagnosing.check_enough(judged, str(source or f"--sample {sample}"))
+    judged, skips = _judged_positions(runtime, source, sample)
     official = Evaluator(read_net(official_net()))
     found = diagnosing.diagnose(
         nets[0], nets[1], judged, candidates, official, source.name if source else None, runtime.slots(1)
     )
-    found = found.model_copy(update={"warnings": (*doubts, *skips)})
+    found = found.model_copy(update={"warnings": (*warnings, *doubts, *skips)})
     played = RunFolder(folder.path / "games")
     has_played = (folder.path / DIAGNOSIS_FILE).exists() and played.match().ratings_file.exists()
     if not has_played or not found.rows:
@@ -103,21 +103,31 @@ def diagnose(
     return ReportedDiagnosis(**found.set_fields(), verdict=str(verdict), report=str(folder.page_file))
 
 
-def _check_sizes(nets: Sequence[diagnosing.NamedNet], games: int, sample: int) -> None:
+def positions_for_diagnosis(positions: File | None = None, sample: int | None = None) -> Positions:
+    """Returns the positions that a table must have, for `diagnose` with these arguments.
+
+    >>> fens = api.to_fens(api.positions_for_diagnosis())  # doctest: +SKIP
+    """
+    _check_sizes([], 0, count := OF_OTHERS if sample is None else sample)
+    return _judged_positions(Runtime(), optional_path(positions), count)[0]
+
+
+def _check_sizes(nets: Sequence[Source], games: int, sample: int) -> None:
     if not SMALLEST_SAMPLE <= sample <= MOST_POSITIONS:
         raise UserError(f"sample must be from {SMALLEST_SAMPLE:,} to {MOST_POSITIONS:,}, but is {sample:,}")
     if games:
         MatchSettings.checked({"games": games})
-        for each in nets:
-            if each.net.is_later:
-                raise UserError(f"{each.name} is a net of a later Stockfish, so it cannot play; leave out the games")
+        for each in (each for each in nets if each.has_own_pawn):
+            raise UserError(f"{each.name} is no net of Stockfish 15.1, so it cannot play here; leave out the games")
 
 
-def _judged_positions(runtime: Runtime, sampling: SamplePositions | None, count: int) -> tuple[Positions, list[str]]:
+def _judged_positions(runtime: Runtime, source: Path | None, count: int) -> tuple[Positions, list[str]]:
     """Returns the positions, and a warning for each cause for which a part of their file was skipped."""
-    drawn = runtime.run_one(sampling) if sampling else None
+    drawn = runtime.run_one(SamplePositions.of(source, count, 1)) if source else None
     judged = runtime.run_one(JudgePositions(sample=drawn.folder / SAMPLE_FILE if drawn else None, count=count))
-    return read_sample(judged.folder / SAMPLE_FILE), drawn.output.skip_warnings if drawn else []
+    positions = read_sample(judged.folder / SAMPLE_FILE)
+    diagnosing.check_enough(positions, str(source or f"--sample {count}"))
+    return positions, drawn.output.skip_warnings if drawn else []
 
 
 def _with_games(found: Diagnosis, played: RunFolder, runtime: Runtime) -> Diagnosis:

@@ -47,12 +47,17 @@ def match(
     return _play([baseline, *challengers], checked, optional_path(book), folder, where)
 
 
-def rate_pgn(path: File, anchor: str | None = None, scale: str = "logistic", joint: bool = False) -> PgnRatings:
+def rate_pgn(
+    path: File, anchor: str | None = None, scale: str = "logistic", joint: bool = False, sprt: object = None
+) -> PgnRatings:
     """Rates each player of a PGN by its games against the anchor, or with `joint` all players together.
 
-    >>> api.rate_pgn("games.pgn", anchor="Base")  # doctest: +SKIP
+    >>> api.rate_pgn("games.pgn", anchor="Base", sprt=[0, 5])  # doctest: +SKIP
     """
-    return foreign.rate_pgn(user_path(path), anchor, MatchSettings.checked({"scale": scale}).scale, joint)
+    settings = MatchSettings.checked({"scale": scale, "sprt": sprt})
+    if joint and sprt:
+        raise UserError("an SPRT tests a match between two players, so it does not go with a joint rating")
+    return foreign.rate_pgn(user_path(path), anchor, settings.scale, joint, settings.sprt)
 
 
 def _play(

@@ -6,33 +6,45 @@ from pathlib import Path
 from testbed.api import functions
 from testbed.api.arguments import ConceptLike, File, as_concept, as_list
 from testbed.api.nets import load_positions, sample_file
+from testbed.api.sources import open_sources
 from testbed.base import progress
 from testbed.base.defaults import EDIT_SAMPLES
 from testbed.base.errors import UserError
-from testbed.board.positions import Positions
+from testbed.board.positions import Positions, join
 from testbed.concepts.catalogue import catalogue, find_concepts, one_concept
 from testbed.concepts.targets import Target
-from testbed.engine.nets import OFFICIAL, load_net, player_names, weights_file
+from testbed.diagnosing.jobs import JudgePositions
+from testbed.engine.nets import weights_file
 from testbed.experiment.design import RUNS, folder_title
 from testbed.experiment.run_folder import RunFolder
 from testbed.files.hashes import key_of, quick_identity
 from testbed.files.paths import optional_path, other_than, user_path
 from testbed.formats.sampling import read_sample
 from testbed.generation.sampling import SAMPLE_FILE
-from testbed.nnue.architecture import INTERNAL_PAWN, Net
 from testbed.nnue.netfile import check_net_output, read_net
 from testbed.runtime.choice import RuntimeChoice
 from testbed.runtime.inputs import official_file
 from testbed.runtime.local import Runtime
 from testbed.training.net_files import save_net
-from testbed.worth.choices import MEASURING, ChoiceSample, Subject, check_occurs, find_choices, games_in, unseen_choices
+from testbed.worth.choices import (
+    ASKING,
+    MEASURING,
+    ChoiceSample,
+    Effort,
+    Subject,
+    check_occurs,
+    find_choices,
+    games_in,
+    unseen_choices,
+)
 from testbed.worth.jobs import EDITED_FILE, EditWorth, check_aim
-from testbed.worth.measuring import Valued, scale_against, white_pawns
+from testbed.worth.measuring import Valued
 from testbed.worth.records import Edit, StoredWorths, Worths
 
 WORTH_FILE = "worth.json"
 MOST_POSITIONS = 800_000  # of a user's file; about those of the generated games
 FEWEST_SAMPLES, MOST_SAMPLES = 100_000, 20_000_000
+CALIBRATING = 12_000  # positions, on which a pawn is found
 TELLING_SAMPLE = 60_000  # a function's labels on these tell it from another
 
 
@@ -56,7 +68,7 @@ def worth(
 ) -> ReportedWorths:
     """Says how many pawns each net gives each concept or target, beyond counting material.
 
-    Without any it takes those of `define`, or else all built-in concepts.
+    Without any it takes those of `define`, or else all built-in concepts. `uci:PATH` or `table:FILE` may replace a net.
 
     >>> round(api.worth("regular", "bishop_pair")["rows"][0]["worth"], 1)  # doctest: +SKIP
     0.5
@@ -67,23 +79,24 @@ def worth(
     files, source, runtime = as_list(nets), optional_path(positions), Runtime(jobs)
     if not files:
         raise UserError("name at least one net")
-    loaded = dict(zip(player_names(files), map(load_net, files), strict=True))
     with progress.gathering_warnings() as warnings:
         subjects = _subjects(concepts, define or {})
+        sources = open_sources(files, runtime)
         texts = [(each.name, each.rule.canonical) if isinstance(each, Target) else each.text for each in subjects]
-        key = key_of([quick_identity(weights_file(file)) for file in files], source and quick_identity(source), texts)
-        folder = RunFolder(optional_path(out) or RUNS / f"worth-{folder_title('-'.join(loaded))}-{key[:8]}")
+        key = key_of([each.identity for each in sources], source and quick_identity(source), texts)
+        title = folder_title("-".join(each.name for each in sources))
+        folder = RunFolder(optional_path(out) or RUNS / f"worth-{title}-{key[:8]}")
         earlier = StoredWorths.read_if_sound(folder.path / WORTH_FILE)
         folder.refuse_other_results(WORTH_FILE, are_the_same=bool(earlier and earlier.inputs == key))
-        sample, skips = _choices(subjects, source, runtime)
-    scales = {name: _scale(net) for name, net in loaded.items() if net.is_later}
-    pawns = {
-        name: white_pawns(net, sample.outcomes, runtime.slots(1)) / scales.get(name, 1) for name, net in loaded.items()
-    }
+        effort = MEASURING if all(each.evaluator for each in sources) else ASKING
+        sample, skips = _choices(subjects, source, effort, runtime)
+    for each in sources if any(each.has_own_pawn for each in sources) else ():  # so that all have one scale
+        each.calibrate(_calibrating())
+    pawns = {each.name: each.white_pawns(sample.outcomes) for each in sources}
     found = Worths(
         rows=[Valued(subject, sample, own).row(name) for name, own in pawns.items() for subject in subjects],
         source=source.name if source else None,
-        pawn_units={name: INTERNAL_PAWN * scale for name, scale in scales.items()},
+        pawn_units={each.name: abs(each.pawn) for each in sources if each.pawn},
         warnings=[*warnings, *skips],
     )
     stored = {WORTH_FILE: StoredWorths(**found.set_fields(), inputs=key).as_bytes()} | files_of(worth_page(found))
@@ -101,18 +114,30 @@ def _subjects(given: Sequence[ConceptLike | Target], define: Mapping[str, str]) 
     return subjects
 
 
-def _choices(subjects: Sequence[Subject], source: Path | None, runtime: Runtime) -> tuple[ChoiceSample, list[str]]:
+def _choices(
+    subjects: Sequence[Subject], source: Path | None, effort: Effort, runtime: Runtime
+) -> tuple[ChoiceSample, list[str]]:
     if not source:
-        return unseen_choices(subjects, MEASURING, runtime.slots(1)), []
+        return unseen_choices(subjects, effort, runtime.slots(1)), []
     drawn = sample_file(source, MOST_POSITIONS, 1, runtime)
     games = games_in(read_sample(drawn.folder / SAMPLE_FILE))
-    return find_choices(subjects, games, MEASURING, runtime.slots(1)), drawn.output.skip_warnings
+    return find_choices(subjects, games, effort, runtime.slots(1)), drawn.output.skip_warnings
 
 
-def _scale(net: Net) -> float:
-    """A later net has a pawn of its own, so it is put on the official net's scale."""
-    positions: Positions = load_positions(count=20_000)
-    return scale_against(white_pawns(net, positions), white_pawns(load_net(OFFICIAL), positions), positions)
+def _calibrating() -> Positions:
+    """Returns quiet positions, in which a search and a net agree on the material."""
+    return read_sample(Runtime().run_one(JudgePositions(sample=None, count=CALIBRATING)).folder / SAMPLE_FILE)
+
+
+def positions_for_worth(
+    *concepts: ConceptLike | Target, positions: File | None = None, define: Mapping[str, str] | None = None
+) -> Positions:
+    """Returns the positions that a table must have, for `worth` with these arguments.
+
+    >>> fens = api.to_fens(api.positions_for_worth("bishop_pair"))  # doctest: +SKIP
+    """
+    sample, _ = _choices(_subjects(concepts, define or {}), optional_path(positions), ASKING, Runtime())
+    return join([_calibrating(), sample.outcomes])
 
 
 def edit(

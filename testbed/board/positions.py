@@ -137,3 +137,11 @@ def net_view_keys(positions: Positions) -> NDArray[np.uint64]:
     for squares in (ours, *(from_movers_side(positions[piece]) for piece in PIECES)):
         keys = seeds.scramble(keys + np.where(on_queenside, _mirror_files(squares), squares))
     return keys
+
+
+def exact_keys(positions: Positions) -> NDArray[np.uint64]:
+    """Returns a hash of each position's men and of the side to move."""
+    keys = positions["turn"].astype(np.uint64)
+    for name in BITBOARDS:
+        keys = seeds.scramble(keys + positions[name])
+    return keys

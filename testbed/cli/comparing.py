@@ -5,32 +5,40 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from testbed.base.errors import UserError
 from testbed.cli import options
 from testbed.cli.options import AsJson, Cluster, Folder, Jobs, PositionsFile, Where, show
 from testbed.files.paths import optional_path, user_path
 
 
 def diagnose(
-    baseline: Annotated[str, Argument(help="A net's path, `official`, or a name in nets/.")],
-    challenger: Annotated[str, Argument(help="The net to compare with it.")],
+    baseline: Annotated[str, Argument(help=f"It is {options.SOURCES}.", show_default=False)] = "",
+    challenger: Annotated[str, Argument(help="The one to compare with it.", show_default=False)] = "",
     positions: PositionsFile = None,
     games: Annotated[int, Option(min=0, help="Let the nets play so many games, to test the findings.")] = 0,
     define: options.Define = None,
-    sample: options.Sample = 1_000_000,
+    sample: Annotated[
+        int | None, Option(help="The most positions to take. Default: 1,000,000 for two nets, and else 100,000.")
+    ] = None,
+    write_positions: options.WritePositions = None,
     out: Folder = None,
     jobs: Jobs = None,
     as_json: AsJson = False,
 ) -> None:
     """Find what one net misjudges, or values differently from another."""
-    from testbed.api.diagnosing import diagnose
+    from testbed.api.diagnosing import diagnose, positions_for_diagnosis
     from testbed.concepts.catalogue import parse_definitions
     from testbed.report.diagnosis import diagnosis_summary
 
+    if write_positions is not None:
+        return options.write_wanted(write_positions, positions_for_diagnosis(positions, sample), as_json)
+    if not (baseline and challenger):
+        raise UserError("name two nets, as in `diagnose regular without_queen`")
     definitions = parse_definitions(define or [])
     found = diagnose(
         baseline, challenger, positions=positions, games=games, define=definitions, sample=sample, out=out, jobs=jobs
     )
-    show(found.plain(), as_json, lambda: [*diagnosis_summary(found), found.verdict, f"Report: {found.report}"])
+    return show(found.plain(), as_json, lambda: [*diagnosis_summary(found), found.verdict, f"Report: {found.report}"])
 
 
 def explain(

@@ -11,6 +11,9 @@ from testbed.cli.options import ADJUDICATIONS, AsJson, Cluster, Depths, Folder, 
 from testbed.files.paths import user_path
 
 Scale = Annotated[str | None, Option(metavar="logistic|ordo", help="The Elo scale. Default: logistic.")]
+SprtModel = Annotated[str, Option(metavar="normalized|logistic", help="The unit of those bounds.")]
+Alpha = Annotated[float, Option(help="The SPRT's chance of accepting ELO1 wrongly.")]
+Beta = Annotated[float, Option(help="The SPRT's chance of accepting ELO0 wrongly.")]
 
 MOST_GAMES_OF_A_TEST = 100_000
 
@@ -37,6 +40,15 @@ def _assignments(options: list[str]) -> dict[str, str]:
     return dict(option.split("=", 1) for option in options)
 
 
+def _test(sprt: str | None, model: str, alpha: float, beta: float) -> dict[str, object] | None:
+    if sprt is None:
+        return None
+    if len(bounds := listed(sprt) or []) != 2:
+        raise UserError(f"--sprt needs two bounds, such as 0,5, but got {quoted(sprt)}")
+    model = model.lower().replace("ised", "ized")
+    return {"elo0": bounds[0], "elo1": bounds[1], "model": model, "alpha": alpha, "beta": beta}
+
+
 def match(
     baseline: Annotated[str, Argument(help="A net's path, `official`, `classical`, or a name in nets/.")],
     challengers: Annotated[list[str], Argument(help="Each plays the baseline from the same openings.")],
@@ -50,9 +62,9 @@ def match(
     ] = None,
     option: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="A UCI option for both sides.")] = None,
     sprt: Annotated[str | None, Option(metavar="ELO0,ELO1", help="Play until one of the two is accepted.")] = None,
-    sprt_model: Annotated[str, Option(metavar="normalized|logistic", help="The unit of those bounds.")] = "normalized",
-    alpha: Annotated[float, Option(help="The SPRT's chance of accepting ELO1 wrongly.")] = 0.05,
-    beta: Annotated[float, Option(help="The SPRT's chance of accepting ELO0 wrongly.")] = 0.05,
+    sprt_model: SprtModel = "normalized",
+    alpha: Alpha = 0.05,
+    beta: Beta = 0.05,
     precision: Annotated[
         float | None, Option(metavar="ELO", help="Play until the 95% half-width is this small.")
     ] = None,
@@ -71,17 +83,7 @@ def match(
     from testbed.formats.openings import read_book
     from testbed.report.ratings import match_summary, undecided
 
-    test = None
-    if sprt is not None:
-        if len(bounds := listed(sprt) or []) != 2:
-            raise UserError(f"--sprt needs two bounds, such as 0,5, but got {quoted(sprt)}")
-        test = {
-            "elo0": bounds[0],
-            "elo1": bounds[1],
-            "model": sprt_model.lower().replace("ised", "ized"),
-            "alpha": alpha,
-            "beta": beta,
-        }
+    test = _test(sprt, sprt_model, alpha, beta)
     if games is None and (test or precision):
         games = 2 * read_book(user_path(book), 0)[1] if book else MOST_GAMES_OF_A_TEST
     named = given(
@@ -107,6 +109,10 @@ def elo(
     joint: Annotated[
         bool, Option("--joint", help="Rate all players together, also from the games without the anchor.")
     ] = False,
+    sprt: Annotated[str | None, Option(metavar="ELO0,ELO1", help="Test these two on all the games.")] = None,
+    sprt_model: SprtModel = "normalized",
+    alpha: Alpha = 0.05,
+    beta: Beta = 0.05,
     scale: Scale = None,
     as_json: AsJson = False,
 ) -> None:
@@ -114,5 +120,5 @@ def elo(
     from testbed.api.games import rate_pgn
     from testbed.report.ratings import pgn_summary
 
-    ratings = rate_pgn(pgn, anchor, "logistic" if scale is None else scale, joint)
+    ratings = rate_pgn(pgn, anchor, "logistic" if scale is None else scale, joint, _test(sprt, sprt_model, alpha, beta))
     show(ratings.plain(), as_json, lambda: pgn_summary(ratings))

@@ -7,7 +7,21 @@ from typer import Argument, Option
 from testbed.base.defaults import EDIT_SAMPLES
 from testbed.base.errors import UserError
 from testbed.base.progress import paragraph
-from testbed.cli.options import AsJson, Define, Folder, Jobs, NetOut, PositionsFile, Sample, Seed, Where, show
+from testbed.cli.options import (
+    SOURCES,
+    AsJson,
+    Define,
+    Folder,
+    Jobs,
+    NetOut,
+    PositionsFile,
+    Sample,
+    Seed,
+    Where,
+    WritePositions,
+    show,
+    write_wanted,
+)
 from testbed.files.paths import optional_path, user_path
 
 if TYPE_CHECKING:
@@ -47,7 +61,7 @@ def eval_(
 
 
 def worth(
-    nets: Annotated[list[str], Argument(metavar="NET...", help="Paths, `official`, or names in nets/.")],
+    nets: Annotated[list[str] | None, Argument(metavar="NET...", help=f"Each is {SOURCES}.")] = None,
     concepts: Annotated[
         str | None, Option(metavar="A,B,...", help="Default without --target: those defined, or all.")
     ] = None,
@@ -56,20 +70,24 @@ def worth(
     ] = None,
     define: Define = None,
     positions: PositionsFile = None,
+    write_positions: WritePositions = None,
     out: Folder = None,
     jobs: Jobs = None,
     as_json: AsJson = False,
 ) -> None:
     """Say how many pawns a net gives each concept, beyond counting material."""
-    from testbed.api.valuing import worth
+    from testbed.api.valuing import positions_for_worth, worth
     from testbed.concepts.catalogue import parse_definitions
     from testbed.concepts.targets import find_targets
     from testbed.report.worths import worth_tables
 
     definitions = parse_definitions(define or [])
     names, targets = [] if concepts is None else [concepts], find_targets(target or [], definitions)
-    found = worth(nets, *names, *targets, positions=positions, define=definitions, out=out, jobs=jobs)
-    show(
+    if write_positions is not None:
+        wanted = positions_for_worth(*names, *targets, positions=positions, define=definitions)
+        return write_wanted(write_positions, wanted, as_json)
+    found = worth(nets or [], *names, *targets, positions=positions, define=definitions, out=out, jobs=jobs)
+    return show(
         found.plain(),
         as_json,
         lambda: [*(each.text() for each in worth_tables(found)), found.verdict, f"Report: {found.report}"],

@@ -2,9 +2,14 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
+
+from testbed.files.paths import user_path
+
+if TYPE_CHECKING:
+    from testbed.board.positions import Positions
 
 ADJUDICATIONS = "none|paper|fishtest|early"
 
@@ -33,6 +38,10 @@ NetOut = Annotated[str, Option(metavar="FILE", help="The net to write: .nnue for
 Where = Annotated[str, Option("--runtime", metavar="local|docker", help="Plain processes, or containers.")]
 Cluster = Annotated[str | None, Option(help="Run on Dask: `local`, a scheduler's address, or a SLURM description.")]
 Folder = Annotated[str | None, Option(metavar="DIR", help="The run's folder. Default: one under runs/.")]
+SOURCES = "a path, `official`, `classical`, a name in nets/, `uci:PATH[,OPTION=VALUE]` or `table:FILE[,column=NAME]`"
+WritePositions = Annotated[
+    str | None, Option(metavar="FILE", help="Only write the positions that a table must have, as CSV.")
+]
 Seed = Annotated[int, Option(min=0, help="Seeds all random choices.")]
 
 
@@ -48,3 +57,11 @@ def given(**options: object) -> dict[str, object]:
 def show(result: Mapping[str, object], as_json: bool, blocks: Callable[[], Iterable[str]]) -> None:
     """Prints the result as JSON, or else its blocks of text."""
     print(json.dumps(result, allow_nan=False) if as_json else "\n\n".join(filter(None, blocks())))
+
+
+def write_wanted(file: str, positions: "Positions", as_json: bool) -> None:
+    from testbed.sources.tables import write_positions
+
+    count = write_positions(user_path(file), positions)
+    told = f"Wrote {count:,} positions to {file}. Add a column of values, and name it as table:{file}"
+    show({"file": file, "positions": count}, as_json, lambda: [told])

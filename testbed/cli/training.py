@@ -74,6 +74,8 @@ def train(
     loss = number(last.validation_loss, ".5f")
     held_out = "unseen games" if trained.unseen_games else "held-out positions"
     summary = f"Wrote {out}: loss {last.training_loss:.5f} in training, {loss} on {held_out}"
+    if trained.loss_before is not None:
+        summary += f", where {init} had {trained.loss_before:.5f}"
     if trained.snapshots:
         summary += (
             f"\nIts snapshots are in {Path(trained.snapshots[0]).parent}; give that folder to `{spelled('probe')}`"

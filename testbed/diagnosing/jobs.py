@@ -9,7 +9,7 @@ from testbed.base.job import Job, Workplace
 from testbed.base.records import Record
 from testbed.board.positions import Positions, join
 from testbed.concepts.catalogue import ConceptText, catalogue
-from testbed.diagnosing.diagnose import NamedNet, diagnose
+from testbed.diagnosing.diagnose import diagnose
 from testbed.engine.install import official_net
 from testbed.formats.sampling import read_sample, write_sample
 from testbed.generation.data import NARROW_PLAYER
@@ -19,6 +19,7 @@ from testbed.generation.settings import GENERATOR_VERSION
 from testbed.generation.walks import labelled_near
 from testbed.nnue.inference import Evaluator
 from testbed.nnue.netfile import read_net
+from testbed.sources.source import NetSource
 
 ROOTS_APART = 3  # plies; odd, so that both sides are to move
 STEPS = 3  # of a random walk, which parts features that always go together in games
@@ -81,8 +82,8 @@ class DiagnoseNets(Job[FirstFinding]):
 
     def run(self, place: Workplace) -> FirstFinding:
         found = diagnose(
-            NamedNet("the baseline", read_net(self.baseline)),
-            NamedNet("the challenger", read_net(self.challenger)),
+            NetSource("the baseline", read_net(self.baseline)),
+            NetSource("the challenger", read_net(self.challenger)),
             read_sample(self.positions),
             list(catalogue(dict(self.own_concepts)).values()),
             Evaluator(read_net(self.official)),

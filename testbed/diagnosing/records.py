@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from testbed.base.records import Record
 from testbed.concepts.catalogue import is_built_in
 from testbed.explaining.records import Example, ExplainedRow
@@ -47,6 +49,7 @@ class Diagnosis(Record):
     has_judge: bool  # whether the official net can say which of the two is wrong
     rows: list[Finding]  # the strongest first
     least_share: float = 0.01  # of the gap, which a finding must surely pass to stand out
+    pawn_units: dict[str, float] = Field(default_factory=dict)  # as for worths
     warnings: tuple[str, ...] = ()
 
 

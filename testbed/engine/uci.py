@@ -1,6 +1,7 @@
 """An engine process and the UCI dialogue with it."""
 
 import ctypes
+import itertools
 import os
 import re
 import signal
@@ -8,14 +9,23 @@ import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from testbed.base.errors import EngineFault, UserError, quoted, suggestion
 from testbed.board.native import Channel, core
 
 SECONDS_TO_ANSWER = 30.0
+MOST_MOVES = 100  # that a position of a real game has
+MATE = 1_000_000  # centipawns
 
+_SCORE = re.compile(r"info (?!string)(?!.*(?:lower|upper)bound)(?:.* )?score +(cp|mate) +([-+]?\d+)")
+_LESSER_LINE = re.compile(r"multipv (?!1\b)")
 _OPTION = re.compile(r"^option name (.+?) type (\w+)(?:.* min (-?\d+) max (-?\d+))?", re.MULTILINE)
+
+
+class Search(NamedTuple):
+    move: str
+    centipawns: int  # for the side to move
 
 
 class ProcessGroup:
@@ -83,8 +93,34 @@ class Engine:
         text = f"{request}\n".encode() + (b"" if reply else b"isready\n")
         awaited = (reply or "readyok").encode()
         if failure := core.uci_ask(ctypes.byref(self.channel), text, len(text), awaited, seconds):
-            raise self.fault(failure.decode(), f"after {quoted(request)}")
+            raise self.fault(failure.decode(), f"after {quoted(request, 150)}")
         return self.heard
+
+    def search(self, fen: str, limit: str, seconds: float = SECONDS_TO_ANSWER, move: str = "") -> Search:
+        """Returns the best move with its last exact score, or else the given move if the engine has scored that.
+
+        A new game comes first, because earlier searches would change the result.
+        """
+        self.ask("ucinewgame")
+        thoughts, _, last = self.ask(f"position fen {fen}\ngo {limit}", "bestmove", seconds).rpartition("bestmove")
+        lines = thoughts.splitlines()[::-1]
+        of_move = ((move, line) for line in lines if move and f" pv {move}" in line)
+        of_best = ((next(iter(last.split()), ""), line) for line in lines if not _LESSER_LINE.search(line))
+        for scored, line in itertools.chain(of_move, of_best):
+            if score := _SCORE.match(line):
+                kind, amount = score[1], int(score[2])
+                return Search(scored, amount if kind == "cp" else MATE if amount > 0 else -MATE)
+        raise self.fault("gave no exact score", f"in {fen}")
+
+    def lean_options(self, *, of_every_move: bool) -> dict[str, object]:
+        """Returns those of its options that make a search repeatable, and a new game quick to start."""
+        ranges = {
+            name.lower(): (int(low or 1), int(high or 1)) for name, _, low, high in _OPTION.findall(self._greeting)
+        }
+        (least_hash, _), (_, most_lines) = (ranges.get(name, (1, 1)) for name in ("hash", "multipv"))
+        lines = most_lines if of_every_move and most_lines >= MOST_MOVES else 1
+        wanted = {"threads": 1, "ownbook": False, "hash": max(1, least_hash), "multipv": lines}
+        return {name: value for name, value in wanted.items() if name in ranges}
 
     def fault(self, failure: str, when: str) -> EngineFault:
         """Returns the error to raise for a failure, quoting the last lines of the engine's output."""
@@ -106,7 +142,11 @@ class Engine:
                 raise UserError(f"{self.name} has no option {quoted(given)}. {suggestion(given, names)}")
             name, kind, low, high = offered[given.lower()]
             text = str(value).lower() if kind == "check" else str(value)
-            if kind == "spin" and not (re.fullmatch(r"-?[0-9]{1,9}", text) and int(low) <= int(text) <= int(high)):
+            if (
+                kind == "spin"
+                and low
+                and not (re.fullmatch(r"-?[0-9]{1,9}", text) and int(low) <= int(text) <= int(high))
+            ):
                 raise UserError(f"the option {name} must be a number from {low} to {high}, not {quoted(text)}")
             if kind == "check" and text not in ("true", "false"):
                 raise UserError(f"the option {name} must be true or false, not {quoted(text)}")

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from testbed.base import seeds
 from testbed.base.errors import BadFile
-from testbed.explaining.searching import REFEREE, Search, Searcher, SearchPositions, search_with_engine, typical_nodes
+from testbed.engine.uci import Search
+from testbed.explaining.searching import REFEREE, Searcher, SearchPositions, search_with_engine, typical_nodes
 from testbed.files.hashes import sha256_of
 from testbed.files.versioned import StoredRecord
 from testbed.runtime.local import Runtime

@@ -27,13 +27,12 @@ Places = NDArray[np.int64]
 class NetPair:
     baseline: Evaluator
     challenger: Evaluator
-    scale: float = 1.0  # how many of the challenger's pawns one of the baseline's is
+    units: tuple[float, float] = (INTERNAL_PAWN, INTERNAL_PAWN)  # of each, that are taken for a pawn
     judge: Evaluator | None = None  # tells sound moves in positions that come without the move that was played
 
     def pawns(self, positions: Positions) -> tuple[Pawns, Pawns]:
         """Returns the baseline's values and the challenger's, for the side to move."""
-        baselines, challengers = (net.values(positions) / INTERNAL_PAWN for net in (self.baseline, self.challenger))
-        return baselines, challengers / self.scale
+        return self.baseline.values(positions) / self.units[0], self.challenger.values(positions) / self.units[1]
 
 
 def concept_squares(concept: Concept, position: Positions) -> list[int]:
@@ -63,13 +62,13 @@ def _typical_first(figures: Pawns, games: NDArray[np.uint64]) -> Places:
     return nearest[np.sort(np.unique(games[nearest], return_index=True)[1])]
 
 
-def _valuations(concept: Concept, positions: Positions, nets: NetPair) -> list[Example]:
-    """Returns level positions with the concept.
+def valuations(concept: Concept, positions: Positions, baselines: Pawns, challengers: Pawns) -> list[Example]:
+    """Returns level positions with the concept. The values are for the side to move.
 
     Half of those in which the nets differ the usual way show a larger gap.
     """
-    having = positions.compress(concept(positions) & ~in_check(positions))
-    baselines, challengers = nets.pawns(having)
+    holds = concept(positions) & ~in_check(positions)
+    having, baselines, challengers = positions.compress(holds), baselines[holds], challengers[holds]
     gaps = _owner_signs(concept, having) * (challengers - baselines)
     is_level = np.abs(baselines) < LEVEL
     if not is_level.any():
@@ -175,4 +174,5 @@ def find_examples(
     """
     if deciding is None:
         deciding = positions[:: 1 + len(positions) // MOST_TRIED]
-    return [*_choices(concept, deciding, nets), *_valuations(concept, positions, nets)]
+    having = positions.compress(concept(positions))
+    return [*_choices(concept, deciding, nets), *valuations(concept, having, *nets.pawns(having))]

@@ -1,9 +1,7 @@
 """The referee's searches of single positions. Each starts from a cleared engine."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,17 +10,10 @@ from testbed.base.job import Job, Workplace
 from testbed.base.records import Record
 from testbed.base.threads import stop_if_cancelled
 from testbed.engine.install import get_engine
-from testbed.engine.uci import Engine, ProcessGroup
+from testbed.engine.uci import Engine, ProcessGroup, Search
 from testbed.matches.settings import default_seconds_per_move
 
 DECIDED = 3000  # centipawns; a mate counts as this much, and so does any larger lead
-
-_SCORE = re.compile(r" multipv 1 score (cp|mate) (-?\d+)|^info depth 0 score (cp|mate) (-?\d+)", re.MULTILINE)
-
-
-class Search(NamedTuple):
-    move: str
-    centipawns: int  # for the side to move
 
 
 @dataclass(frozen=True)
@@ -74,15 +65,8 @@ def search_with_engine(searcher: Searcher, fens: Sequence[str]) -> list[Search]:
 
 def _search(engine: Engine, fen: str, limit: str) -> Search:
     stop_if_cancelled()
-    # Without `ucinewgame` a value would depend on the positions that were searched before it.
-    heard = engine.ask(f"ucinewgame\nposition fen {fen}\ngo {limit}", "bestmove", default_seconds_per_move(limit))
-    scores = _SCORE.findall(heard)
-    if not scores:
-        raise engine.fault("gave no score", f"in {fen}")
-    kind, amount = filter(None, scores[-1])
-    mated_or_mating = DECIDED if int(amount) > 0 else -DECIDED
-    centipawns = mated_or_mating if kind == "mate" else max(-DECIDED, min(int(amount), DECIDED))
-    return Search(heard.rpartition("bestmove")[2].split()[0], centipawns)
+    move, centipawns = engine.search(fen, limit, default_seconds_per_move(limit))
+    return Search(move, max(-DECIDED, min(centipawns, DECIDED)))
 
 
 class Searches(Record):

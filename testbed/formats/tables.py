@@ -103,25 +103,31 @@ def _position_in(row: Sequence[str], column: int, line: int) -> Line | Refusal |
     return Line(line, cell.encode())
 
 
-def _positions(source: Source) -> Iterator[Line | Refusal]:
+def rows_of(source: Source) -> tuple[list[str], Iterator[tuple[Line | Refusal, list[str]]]]:
+    """Returns the headings, if there are any, and each row's position with all its cells."""
     lines = text_lines(source)
     first_lines = _first_lines(lines)
     layout = _layout(source.path, first_lines or [""])
     body = itertools.chain(first_lines[layout.lines_above :], map(decode, lines))
+    headings = _cells(first_lines[layout.lines_above - 1], layout.separator) if layout.lines_above else []
+    return headings, _rows(source.path, body, layout)
+
+
+def _rows(path: Path, body: Iterator[str], layout: _Layout) -> Iterator[tuple[Line | Refusal, list[str]]]:
     # Strictly, or a quote that is never closed would swallow the rows below it without a word.
     rows = csv.reader(body, delimiter=layout.separator, skipinitialspace=True, strict=True)
     line = layout.lines_above + 1
     try:
         for row in rows:
             if position := _position_in(row, layout.column, line):
-                yield position
+                yield position, row
             line = layout.lines_above + rows.line_num + 1
     except csv.Error as error:
         longest = csv.field_size_limit() >> 10
         cause = f"a quote is unpaired or does not end its cell, or a cell is longer than {longest} kB ({error})"
-        raise BadFile(source.path, cause, f"line {line}") from None
+        raise BadFile(path, cause, f"line {line}") from None
 
 
 def line_blocks(source: Source) -> Iterator[LineBlock]:
     """Yields the positions of a table, in blocks."""
-    return blocks_of(_positions(source))
+    return blocks_of(position for position, _ in rows_of(source)[1])

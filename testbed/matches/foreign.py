@@ -15,10 +15,12 @@ from testbed.formats.pgn_outlines import Ending, Result
 from testbed.matches import pairing
 from testbed.matches.foreign_games import Games, read_games
 from testbed.matches.foreign_rows import joint_rows, rows_against_anchor
-from testbed.matches.ratings import AbnormalEnding, PgnRatings
+from testbed.matches.ratings import AbnormalEnding, PgnRatings, PgnRow, SprtState
+from testbed.matches.settings import Sprt
 from testbed.stats.elo import Scale
 from testbed.stats.joint import MOST_PLAYERS
 
+LEAST_PAIRED = 0.9  # of a player's games, for an SPRT
 MOST_NAMED = 10  # players in one warning
 
 _PLAIN_LETTERS = str.maketrans("øłđ\u0131", "oldi")  # Unicode does not take these apart
@@ -167,7 +169,20 @@ def paired_games(path: Path, anchor: str | None, *, joint: bool = False) -> Pair
     return PairedGames(games, grouping, anchor_number, warnings.counts, endings)
 
 
-def rate_pgn(path: Path, anchor: str | None = None, scale: Scale = "logistic", joint: bool = False) -> PgnRatings:
+def _tested(path: Path, row: PgnRow, test: Sprt) -> PgnRow:
+    """Tests the pairs, or the games if none is paired. A run that was stopped leaves a few games without a partner."""
+    paired = 2 * sum(row.pairs or ())
+    if row.openings == row.games:
+        return row.model_copy(update={"sprt": SprtState.of(test, [row.losses, row.draws, row.wins])})
+    if paired < LEAST_PAIRED * row.games:
+        cause = f"only {paired:,} of the {row.games:,} games of {quoted(row.name)} are in pairs from their own opening"
+        raise BadFile(path, f"{cause}, which an SPRT needs; was the book too short?")
+    return row.model_copy(update={"sprt": SprtState.of(test, row.pairs or ())})
+
+
+def rate_pgn(
+    path: Path, anchor: str | None = None, scale: Scale = "logistic", joint: bool = False, sprt: Sprt | None = None
+) -> PgnRatings:
     """Rates the players of a PGN file, with the anchor at 0. By default that is whoever played most.
 
     Each is rated by its games against the anchor, or with `joint` all together by all games.
@@ -184,7 +199,7 @@ def rate_pgn(path: Path, anchor: str | None = None, scale: Scale = "logistic", j
     return PgnRatings(
         baseline=anchor,
         scale=scale,
-        rows=rows,
+        rows=[_tested(path, row, sprt) for row in rows] if sprt else rows,
         warnings=paired.warnings,
         joint=joint,
         pairing=paired.grouping.ways,

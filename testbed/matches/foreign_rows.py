@@ -7,13 +7,14 @@ import numpy as np
 
 from testbed.matches.foreign_games import Games, hashes_of
 from testbed.matches.pairing import Grouping
-from testbed.matches.ratings import OpeningResults, Performance, PgnRow
+from testbed.matches.ratings import OpeningResults, Performance, PgnRow, pair_counts
 from testbed.stats.elo import POINTS_PER_LOGIT, Scale, superiority
 from testbed.stats.joint import Encounters, Strength, joint_strengths
 
 
 def _row(name: str, results: OpeningResults, distinct_games: int, scale: Scale) -> PgnRow:
-    row = PgnRow(**Performance.of(results, scale).set_fields(), name=name, openings=sum(results.values()))
+    fields = Performance.of(results, scale).set_fields()
+    row = PgnRow(**fields, name=name, openings=sum(results.values()), pairs=pair_counts(results))
     if row.nelo is None or row.nelo_error is None:
         return row
     # Normalised Elo is the lead for one game's worth of evidence, and a repeated game is none.

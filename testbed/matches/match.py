@@ -70,7 +70,7 @@ def _live_table(standings: Standings) -> list[str]:
     for name, challenger in standings.challengers.items():
         rating = elo.rate(challenger.tally, standings.settings.scale)
         if rating.elo is not None and rating.elo_error is not None:
-            llr = f", LLR {challenger.llr():+.2f}" if standings.settings.sprt else ""
+            llr = f", LLR {challenger.sprt_state(test).llr:+.2f}" if (test := standings.settings.sprt) else ""
             games = 2 * challenger.counted * len(challenger.results)
             lines.append(f"{name}: Elo drop {-rating.elo:z.1f} ± {rating.elo_error:.1f} after {games:,} games{llr}")
     return lines if len(lines) <= MOST_SHOWN else [*lines[: MOST_SHOWN - 1], f"and {len(lines) - MOST_SHOWN + 1} more"]

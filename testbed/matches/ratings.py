@@ -1,18 +1,23 @@
 """What games say about a player. `Performance.of` is the one way from games to Elo."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Literal
 
 from testbed.base.records import Record
 from testbed.files.versioned import StoredRecord
-from testbed.matches.settings import MatchSettings
+from testbed.matches.settings import MatchSettings, Sprt
 from testbed.stats.elo import Scale, rate
-from testbed.stats.sprt import Model
+from testbed.stats.sprt import Model, log_likelihood_ratio, stopping_bounds
 
 # How many openings gave each run of results. A run has the player's half points in every game from one opening.
 OpeningResults = Mapping[tuple[int, ...], int]
+
+
+def pair_counts(openings: OpeningResults) -> list[int]:
+    """Returns the pentanomial counts: how many pairs of games scored 0, 0.5, 1, 1.5 and 2 points."""
+    return [sum(count for run, count in openings.items() if (len(run), sum(run)) == (2, half)) for half in range(5)]
 
 
 class Performance(Record):
@@ -93,6 +98,15 @@ class SprtState(Record):
     bounds: tuple[float, float]
     accepted: Literal["H0", "H1"] | None
 
+    @staticmethod
+    def of(test: Sprt, counts: Sequence[int]) -> "SprtState":
+        """`counts` are those of `pair_counts`, or the losses, draws and wins of unpaired games."""
+        llr = log_likelihood_ratio(counts, test.elo0, test.elo1, test.model)
+        lower, upper = bounds = stopping_bounds(test.alpha, test.beta)
+        return SprtState(
+            **test.plain(), llr=llr, bounds=bounds, accepted="H0" if llr <= lower else "H1" if llr >= upper else None
+        )
+
 
 class ChallengerRow(Performance):
     """A challenger's games at all limits together."""
@@ -137,6 +151,8 @@ class MatchResult(Ratings):
 class PgnRow(Performance):
     name: str
     openings: int
+    pairs: list[int] | None = None  # as in a match; of the openings that have just two games
+    sprt: SprtState | None = None
 
 
 class Pairings(Record):

@@ -11,9 +11,18 @@ import numpy as np
 from testbed.matches.folder import MatchFolder
 from testbed.matches.journal import Journal
 from testbed.matches.pairs import Pair, Pairing
-from testbed.matches.ratings import ChallengerRow, Comparison, LimitRow, OpeningResults, Performance, Ratings, SprtState
-from testbed.matches.settings import MatchSettings
-from testbed.stats import elo, sprt
+from testbed.matches.ratings import (
+    ChallengerRow,
+    Comparison,
+    LimitRow,
+    OpeningResults,
+    Performance,
+    Ratings,
+    SprtState,
+    pair_counts,
+)
+from testbed.matches.settings import MatchSettings, Sprt
+from testbed.stats import elo
 from testbed.stats.sample_mean import Floats
 
 UNPLAYED = 255
@@ -46,10 +55,8 @@ class Challenger:
     def is_finished(self) -> bool:
         return self.verdict is not None or self.counted == self._openings
 
-    def llr(self) -> float:
-        test = self._settings.sprt
-        assert test
-        return sprt.log_likelihood_ratio([self.tally[n, 2] for n in range(5)], test.elo0, test.elo1, test.model)
+    def sprt_state(self, test: Sprt) -> SprtState:
+        return SprtState.of(test, [self.tally[half_points, 2] for half_points in range(5)])
 
     def count_on(self) -> None:
         while not self.is_finished:
@@ -66,9 +73,7 @@ class Challenger:
     def _check_stopping_rule(self) -> Verdict | None:
         settings = self._settings
         if settings.sprt:
-            lower, upper = sprt.stopping_bounds(settings.sprt.alpha, settings.sprt.beta)
-            llr = self.llr()
-            return "H0" if llr <= lower else "H1" if llr >= upper else None
+            return self.sprt_state(settings.sprt).accepted
         if settings.precision and self.counted >= FEWEST_OPENINGS_FOR_PRECISION:
             error = elo.rate(self.tally, settings.scale).elo_error
             return "precision" if error is not None and error <= settings.precision else None
@@ -81,10 +86,9 @@ class Challenger:
 
     def _limit_row(self, limit: str, openings: int) -> LimitRow:
         results = self._opening_results([limit], openings)
-        pairs = [sum(count for run, count in results.items() if sum(run) == earned) for earned in range(5)]
         kind, amount = limit.split()
         fields = Performance.of(results, self._settings.scale).set_fields() | {kind: int(amount)}
-        return LimitRow(**fields, limit=limit, pairs=pairs)
+        return LimitRow(**fields, limit=limit, pairs=pair_counts(results))
 
     def scores(self, limit: str, openings: int) -> Floats:
         """Returns the score at this limit from each of the first so many openings."""
@@ -95,9 +99,9 @@ class Challenger:
         settings = self._settings
         fields = Performance.of(self._opening_results(settings.limits, openings), settings.scale).set_fields()
         if test := settings.sprt:
-            bounds = sprt.stopping_bounds(test.alpha, test.beta)
-            accepted = None if self.verdict == "precision" else self.verdict
-            fields["sprt"] = SprtState(**test.plain(), llr=self.llr(), bounds=bounds, accepted=accepted)
+            fields["sprt"] = self.sprt_state(test).model_copy(
+                update={"accepted": None if self.verdict == "precision" else self.verdict}
+            )
         if settings.precision:
             fields["precision_reached"] = self.verdict is not None
         return ChallengerRow(

@@ -16,6 +16,7 @@ from testbed.report.boards import boards_note, diagram
 from testbed.report.drawing import COLOURS, GREY, canvas
 from testbed.report.page import Page
 from testbed.report.parts import Boards, Part, Plot, Verdict
+from testbed.report.sections.worth import pawns_of
 from testbed.report.table import Columns, Exported, Table, interval, number, tabulate
 from testbed.report.verdict import where_the_points_went
 
@@ -105,18 +106,18 @@ def _notes(found: Diagnosis) -> list[str]:
         )
     if not found.has_judge:
         sentences.append("No net here can judge which of the two is right, so nothing is called a misjudgement.")
-    return [" ".join(sentences), *(f"Warning: {warning}" for warning in found.warnings)]
+    return [" ".join(sentences), *pawns_of(found.pawn_units), *(f"Warning: {warning}" for warning in found.warnings)]
 
 
-def _next_step(row: Finding, scale: float, net: str | None) -> list[str]:
-    """A finding without a shift has no one amount to take back."""
+def _next_step(row: Finding, found: Diagnosis, net: str | None) -> list[str]:
+    """A finding without a shift has no one amount to take back, and only a net of Stockfish 15.1 can be edited."""
     if is_stand_in(row.definition):
         return []
     define = [] if row.is_built_in else [f"--define={row.concept}={row.definition}"]
-    if row.shift is None or (row.shift_low or 0) <= 0 <= (row.shift_high or 0):
+    if row.shift is None or found.challenger in found.pawn_units or (row.shift_low or 0) <= 0 <= (row.shift_high or 0):
         command = spelled("worth", net or "NET", f"--concepts={row.concept}", *define, portable=not net)
         return [f"To see what it gives this concept, run `{command}`."]
-    flags = [f"--concept={row.concept}", *define, f"--by={-row.shift * scale:.2f}", "--out=mended.nnue"]
+    flags = [f"--concept={row.concept}", *define, f"--by={-row.shift * found.scale:.2f}", "--out=mended.nnue"]
     return [f"To undo that shift, run `{spelled('edit', net or 'NET', *flags, portable=not net)}`."]
 
 
@@ -134,7 +135,7 @@ def diagnosis_verdict(found: Diagnosis, challenger_file: str | None = None) -> V
         else:
             answer = f"Nothing stands out: {nets} differ no more in any one thing than two trainings do."
         return Verdict(answer, {"Nearest": f"It {found.rows[0].name}."} if found.rows else {}, _notes(found))
-    notes = [*_notes(found), *_next_step(first, found.scale, challenger_file)]
+    notes = [*_notes(found), *_next_step(first, found, challenger_file)]
     return Verdict(f"Compared with {found.baseline}, {found.challenger} {first.name}.", _lines(found, first), notes)
 
 

@@ -1,11 +1,11 @@
 """The table of a plain match or of a PGN file, and the columns that every table of games has."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from testbed.base.spelling import spelled
 from testbed.engine.nets import CLASSICAL, player_names
-from testbed.matches.ratings import ChallengerRow, MatchResult, Pairings, Performance, PgnRatings
+from testbed.matches.ratings import ChallengerRow, MatchResult, Pairings, Performance, PgnRatings, PgnRow
 from testbed.report.table import Columns, Exported, Table, interval, number, plus_minus, tabulate
 
 
@@ -45,9 +45,13 @@ def lines_of(row: ChallengerRow) -> list[Line]:
     ]
 
 
+def _printable(name: str) -> str:
+    return "".join(letter if letter.isprintable() else "?" for letter in name)
+
+
 def _table(title: str, lines: list[Line]) -> Table:
     columns: Columns[Line] = {
-        "Name": lambda line: "".join(letter if letter.isprintable() else "?" for letter in line.name),
+        "Name": lambda line: _printable(line.name),
         "Limit": lambda line: line.limit,
         **COUNT_COLUMNS,
         **ELO_COLUMNS,
@@ -68,22 +72,35 @@ def _pairing_in_words(pairing: Pairings) -> str:
     return "Games: " + "; ".join(f"{games:,} {way}" for way, games in counts.items() if games) + "."
 
 
+def _pentanomials(pairs: Mapping[str, list[int] | None]) -> str:
+    lines = [f"  {_printable(name)}: {counts}" for name, counts in pairs.items() if counts and any(counts)]
+    return "\n".join(["Pentanomial counts (pairs of games with 0, 0.5, 1, 1.5 and 2 points):", *lines]) if lines else ""
+
+
+def _tests(rows: Sequence[ChallengerRow | PgnRow]) -> Iterator[str]:
+    for name, test in ((_printable(row.name), row.sprt) for row in rows if row.sprt):
+        outcome = f"{test.accepted} accepted" if test.accepted else "undecided"
+        yield f"SPRT for {name}: LLR {test.llr:.2f} ({test.bounds[0]:.2f}, {test.bounds[1]:.2f}), {outcome}"
+
+
 def pgn_summary(ratings: PgnRatings) -> Iterator[str]:
     """Yields the blocks of text that the rating of a PGN file prints."""
     subject = f"All players together, with {ratings.baseline} at 0" if ratings.joint else f"Against {ratings.baseline}"
     lines = [Line(row.name, "all", row) for row in ratings.rows]
     yield _table(f"{subject} ({ratings.scale} Elo)", lines).text()
     yield _pairing_in_words(ratings.pairing)
+    if not ratings.joint:
+        yield _pentanomials({row.name: row.pairs for row in ratings.rows})
+    yield from _tests(ratings.rows)
 
 
 def match_summary(result: MatchResult) -> Iterator[str]:
     """Yields the blocks of text that a match prints."""
     lines = [line for row in result.rows for line in lines_of(row)]
     yield _table(f"Against {result.baseline} ({result.settings.scale} Elo)", lines).text()
+    yield _pentanomials({f"{row.name}, {each.limit}": each.pairs for row in result.rows for each in row.by_limit})
+    yield from _tests(result.rows)
     for row in result.rows:
-        if test := row.sprt:
-            outcome = f"{test.accepted} accepted" if test.accepted else "undecided"
-            yield f"SPRT for {row.name}: LLR {test.llr:.2f} ({test.bounds[0]:.2f}, {test.bounds[1]:.2f}), {outcome}"
         if row.precision_reached is False:
             yield f"{row.name} has not reached the precision asked for."
     yield "\n".join(

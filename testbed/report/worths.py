@@ -9,7 +9,7 @@ from testbed.base.records import flat
 from testbed.report.drawing import canvas, floats, look, with_legend
 from testbed.report.page import Page
 from testbed.report.parts import Part, Plot, Verdict
-from testbed.report.sections.worth import NO_OWNER, amount, with_ends
+from testbed.report.sections.worth import NO_OWNER, amount, pawns_of, with_ends
 from testbed.report.table import Columns, Table, number, tabulate
 from testbed.worth.measuring import PHASES
 from testbed.worth.records import Edit, Phase, Unit, Worth, Worths
@@ -60,10 +60,7 @@ def worth_verdict(found: Worths) -> Verdict:
     largest = sorted(own, key=lambda row: -abs(row.worth or 0))[:MOST_NAMED]
     named = ", ".join(f"{row.concept} {amount(row.worth or 0, row.unit)}" for row in largest)
     answer = f"Beyond counting material, {net} gives {named}."
-    notes = [
-        f"For {name}, {units:.0f} units are taken for a pawn, so that it values material as the official net does."
-        for name, units in found.pawn_units.items()
-    ]
+    notes = pawns_of(found.pawn_units)
     if missing := dict.fromkeys(row.concept for row in found.rows if row.worth is None):
         cause = f"too few moves{f' in {found.source}' if found.source else ''} change it, or it is only material"
         notes.insert(0, f"Not measured, because {cause}: {', '.join(missing)}.")

@@ -21,6 +21,7 @@ class _Progress(Record):
     epoch_losses: list[float]
     curve: list[CurvePoint]
     averaged: int
+    loss_before: float | None = None
 
 
 class _Header(Record):
@@ -41,6 +42,7 @@ class Checkpoint:
     epoch_losses: list[float] = field(default_factory=list)  # of each step since the last epoch ended
     curve: list[CurvePoint] = field(default_factory=list)
     averaged: int = 0  # how many sets of weights the state's average has
+    loss_before: float | None = None  # of the net that it started from, on the held-out positions
 
     def save(self, path: Path, identity: TrainingIdentity) -> None:
         progress = _Progress(**{name: getattr(self, name) for name in _Progress.model_fields})
@@ -61,4 +63,6 @@ class Checkpoint:
         except (TypeError, ValueError) as error:
             raise BadFile(path, f"is damaged: {error}") from error
         done = header.progress
-        return cls(state, done.steps_done, list(done.cursor), done.epoch_losses, done.curve, done.averaged)
+        return cls(
+            state, done.steps_done, list(done.cursor), done.epoch_losses, done.curve, done.averaged, done.loss_before
+        )

@@ -82,7 +82,7 @@ class TrainingLoop:
                 raise UserError(f"training diverged at step {number}; lower the learning rate")
         self._run.epoch_losses += losses
 
-    def _validation_loss(self) -> float | None:
+    def validation_loss(self) -> float | None:
         summed = sum(self._backend.evaluate(batch)[0] * len(batch) for batch in self._validation)
         return summed / sum(map(len, self._validation)) if self._validation else None
 
@@ -97,7 +97,7 @@ class TrainingLoop:
         self._save_checkpoint(replace(self._run, state=self._backend.state()))
 
     def _end_epoch(self, task: progress.Task) -> None:
-        run, validation_loss = self._run, self._validation_loss()
+        run, validation_loss = self._run, self.validation_loss()
         self._take_losses()
         samples, training_loss = run.steps_done * self._recipe.batch, float(np.mean(run.epoch_losses))
         run.curve.append(CurvePoint(samples=samples, training_loss=training_loss, validation_loss=validation_loss))
@@ -126,7 +126,7 @@ class TrainingLoop:
             progress.task(label, last_step * size, "samples", run.steps_done * size) as task,
         ):
             saving = _Occasional(self._save, SECONDS_BETWEEN_CHECKPOINTS)
-            validating = _Occasional(lambda: self._show(task, self._validation_loss()), SECONDS_BETWEEN_VALIDATIONS)
+            validating = _Occasional(lambda: self._show(task, self.validation_loss()), SECONDS_BETWEEN_VALIDATIONS)
             try:
                 for batch, cursor in coming:
                     self._step(batch, task)

@@ -33,5 +33,6 @@ class TrainingRecord(StoredRecord):
     sha256: str
     removed_share: float
     curve: list[CurvePoint]
+    loss_before: float | None = None  # the validation loss of the net that it started from
     unseen_games: bool = False  # whether the validation loss is known to be from games that it was not trained on
     warnings: tuple[str, ...] = ()

@@ -113,6 +113,7 @@ def train(job: Training, out: Path, name: str = "", cores: int = 1, *, keep_stat
             sha256=sha256_of(out),
             removed_share=removed_share,
             curve=run.curve,
+            loss_before=run.loss_before,
             unseen_games=unseen_games,
             warnings=tuple(warnings),
         )
@@ -213,6 +214,8 @@ def _optimise(
                 "the data is shuffled or does not tell its games apart, so the held-out positions are from games "
                 "that the net trains on, and its loss on unseen games may be several times as high"
             )
+        if job.init and not run.steps_done:
+            run.loss_before = loop.validation_loss()
         loop.advance(stream, job.recipe.steps, label, loader_jobs, snapshots)
     return loop.has_unseen_games
 

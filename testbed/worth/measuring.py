@@ -15,7 +15,6 @@ from testbed.worth.choices import Choices, ChoiceSample, Numbers, Subject, has_o
 from testbed.worth.records import Phase, Worth
 
 FEWEST_GAMES = 30
-SLIGHT_LEAD = 5  # beyond it, nets differ in how soon they call a game won
 PHASES: Mapping[Phase, range] = {"opening": range(27, 33), "middlegame": range(15, 27), "endgame": range(2, 15)}  # men
 
 
@@ -90,10 +89,3 @@ class Valued:
             return None
         ratio = float(terms[holds].sum()) / without
         return 1 - ratio, np.where(holds, -terms, ratio * terms) / without
-
-
-def scale_against(pawns: Floats, reference: Floats, positions: Positions) -> float:
-    """Returns how many times as much the first values give for material as the second do."""
-    material = material_of(positions)
-    slight = material * (np.abs(material) <= SLIGHT_LEAD)
-    return float(slight @ pawns / (slight @ reference))

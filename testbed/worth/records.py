@@ -49,7 +49,7 @@ class NetWorth(Worth):
 class Worths(Record):
     rows: list[Worth]
     source: str | None  # the name of the user's file of positions
-    pawn_units: dict[str, float]  # of the nets of a later Stockfish: how many of their units were taken for a pawn
+    pawn_units: dict[str, float]  # of what has a pawn of its own: how many of its units were taken for one
     warnings: list[str]
 
 

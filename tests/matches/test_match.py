@@ -215,6 +215,8 @@ def test_stopping_rules_do_not_depend_on_the_number_of_jobs(narrow, book):
 
     first, second = (test(sprt={"elo0": 0, "elo1": 100}, jobs=jobs, out=f"sprt{jobs}") for jobs in (1, 3))
     assert first == second and first["sprt"]["accepted"] == "H0" and first["games"] < 100
+    (from_pgn,) = api.rate_pgn("sprt1/games.pgn", "official", sprt=[0, 100])["rows"]
+    assert (from_pgn["sprt"], from_pgn["pairs"]) == (first["sprt"], first["by_limit"][0]["pairs"])
     precise = api.match("classical", "classical", book=book, depths=[1], games=400, precision=30, out="p")["rows"][0]
     assert precise["precision_reached"] and precise["games"] == 100 and precise["elo_high"] <= 30
 

@@ -99,6 +99,7 @@ def test_the_official_net_comes_back_from_the_trainers_weights(official):
 def test_fine_tuning_starts_from_the_net_and_stays_near_it(data, positions):
     tuned = run("train", "--data", data, "--init", "regular", "--samples", 80_000, "--epochs", 1, "--out", "a.npz")
     assert tuned["identity"]["recipe"]["width"] == 256 and tuned["identity"]["recipe"]["learning_rate"] < 1e-3
+    assert tuned["loss_before"] != tuned["curve"][-1]["validation_loss"] == pytest.approx(tuned["loss_before"], rel=0.3)
     before, after = (api.evaluate(net, positions) for net in ("regular", "a.npz"))
     assert 0 < np.abs(after - before).mean() < before.std() / 20
 

@@ -11,7 +11,7 @@ from testbed import api
 from testbed.api import valuing
 from testbed.concepts.catalogue import built_in
 from testbed.worth.choices import GLANCING, unseen_choices
-from testbed.worth.measuring import Valued, scale_against, white_pawns
+from testbed.worth.measuring import Valued, white_pawns
 from tests.helpers import read_json, refusal
 
 RIM = chess.BB_FILE_A | chess.BB_FILE_H
@@ -69,11 +69,6 @@ def test_a_concept_has_the_same_positions_whatever_is_measured_beside_it(sample,
     alone = unseen_choices([PAIR], GLANCING, 2)
     together, apart = (worth(PAIR, each, white_pawns(regular, each.outcomes)) for each in (sample, alone))
     assert together.value == pytest.approx(apart.value) and 0.3 < apart.value < 0.7
-
-
-def test_values_on_another_scale_are_known_by_their_material(regular, positions):
-    pawns = white_pawns(regular, positions)
-    assert scale_against(0.4 * pawns, pawns, positions) == pytest.approx(0.4)
 
 
 def test_a_function_a_target_and_a_name_get_rows_and_a_page(glancing):

@@ -1,5 +1,8 @@
 """What an experiment's nets give its concepts, and how far they stray from their baseline."""
 
+from collections.abc import Mapping
+
+from testbed.engine.nets import OFFICIAL
 from testbed.experiment import side_figures
 from testbed.experiment.results import Results
 from testbed.report.parts import Part, Section
@@ -11,6 +14,11 @@ NO_OWNER = "A concept has a worth in pawns only if one side owns it, as in one_s
 
 def amount(worth: float, unit: Unit) -> str:
     return f"{number(worth, '.2f')} pawns" if unit == "pawns" else f"a discount of {number(worth, '.0%')} on a lead"
+
+
+def pawns_of(units: Mapping[str, float]) -> list[str]:
+    sentence = "For {}, a score of {:.3g} is taken for a pawn, so that it values material as the official net does."
+    return [sentence.format(*each) for each in units.items() if each[0] != OFFICIAL]
 
 
 def with_ends(row: Worth) -> str:

@@ -1,0 +1,1 @@
+"""Where values of positions come from: a net, an engine or a table."""
