@@ -14,6 +14,6 @@ extra_css: [style.css]
 nav:
   - index.md
   - Tutorial: [tutorial.md]
-  - How-to guides: [install.md, experiments.md, nets.md, python.md, machines.md, developing.md]
+  - How-to guides: [install.md, experiments.md, nets.md, engines.md, python.md, machines.md, developing.md]
   - Reference: [commands.md, profiles.md, concepts.md, api.md, files.md]
   - Methods: [statistics.md, methods.md, results.md]

@@ -57,6 +57,7 @@ BENCHMARKS = {
     "ignoring": worths.speed,
     "uci": engines.through_uci,
     "strength": whole.strength,
+    "nodes": whole.strength_by_nodes,
     "own": whole.own_concept,
     "first": whole.first_run,
 }

@@ -1,6 +1,7 @@
 """Whole commands."""
 
 import sys
+from typing import Any
 
 from benchmarks.bench import TESTBED, Bench, cost_of, say
 from testbed import api
@@ -46,8 +47,15 @@ def own_concept(bench: Bench) -> None:
 
 def strength(bench: Bench) -> None:
     """The Elo drop against the official net, over 4,000 games at depth 5."""
-    played = api.match(
-        "official", "regular", "classical", out=bench.folder, book=bench.book, depths=[5], games=4000, hash=1
-    )
+    _drops(bench, "classical", depths=[5], games=4000)
+
+
+def strength_by_nodes(bench: Bench) -> None:
+    """The same over 1,000 games at 2,000 nodes a move."""
+    _drops(bench, nodes=[2000], games=1000)
+
+
+def _drops(bench: Bench, *others: str, **settings: Any) -> None:
+    played = api.match("official", "regular", *others, out=bench.folder, book=bench.book, hash=1, **settings)
     for row in played["rows"]:
         say(row["name"], f"{-row['elo']:.0f} ({-row['elo_high']:.0f} to {-row['elo_low']:.0f})")

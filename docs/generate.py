@@ -16,7 +16,7 @@ from testbed import api
 from testbed.base.settings import Settings
 from testbed.cli.main import app
 from testbed.cli.overview import EXAMPLES
-from testbed.concepts.catalogue import built_in
+from testbed.concepts.catalogue import PAPER_CONCEPTS, built_in
 from testbed.experiment.planned.plan import Terms
 from testbed.experiment.profile import Profile
 
@@ -39,6 +39,7 @@ def commands() -> Iterator[str]:
     uses = Counter(flag for command in distinct for flag in _flags(command))
     commonest = {flag.split("`")[1]: flag for flag, count in reversed(uses.most_common()) if count > 1}
     yield "## Flags that several commands share"
+    yield "Every command takes `--json`."
     yield "\n".join(sorted(commonest.values()))
     for title, examples in EXAMPLES.items():
         yield f"## {title}"
@@ -46,12 +47,14 @@ def commands() -> Iterator[str]:
             name = example.partition(" ")[0]
             for full_name, command in (of_data if name == "data" else {name: top.commands[name]}).items():
                 arguments = [each.metavar or each.name.upper() for each in command.params if each.opts[0][0] != "-"]
-                shared = [f"`{name}`" for name, flag in commonest.items() if flag in _flags(command)]
+                shared = [
+                    f"`{name}`" for name, flag in commonest.items() if flag in _flags(command) and name != "--json"
+                ]
                 yield f"### {' '.join([full_name, *arguments])}"
                 if full_name == "study":
                     yield f"{command.help} It takes the flags of `gauntlet`."
                     continue
-                yield f"{command.help} Shared flags: {', '.join(sorted(shared))}." if shared else command.help
+                yield f"{command.help} Shares {', '.join(sorted(shared))}." if shared else command.help
                 yield "\n".join(flag for flag in _flags(command) if flag not in commonest.values())
 
 
@@ -63,7 +66,7 @@ def _meanings(table: type[Settings]) -> dict[str, str]:
         assert isinstance(definition, ast.ClassDef)
         for field, below in itertools.pairwise(definition.body):
             if isinstance(field, ast.AnnAssign) and isinstance(below, ast.Expr):
-                meanings[ast.unparse(field.target)] = ast.literal_eval(below.value)
+                meanings[ast.unparse(field.target)] = " ".join(ast.literal_eval(below.value).split())
     return meanings
 
 
@@ -87,7 +90,8 @@ def settings() -> Iterator[str]:
 
 
 def concepts() -> Iterator[str]:
-    yield "\n".join(f"- `{name}`: {concept.meaning}." for name, concept in built_in().items())
+    yield "\n".join(f"- `{name}`: {built_in()[name].meaning}." for name in PAPER_CONCEPTS)
+    yield f"The others are {', '.join(f'`{name}`' for name in built_in() if name not in PAPER_CONCEPTS)}."
 
 
 def functions() -> Iterator[str]:

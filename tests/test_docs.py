@@ -43,7 +43,7 @@ def test_every_setting_is_explained():
 
 def test_the_manual_is_short_and_builds_without_a_broken_link():
     pages = list(DOCS.rglob("*.md"))
-    assert len(pages) <= 16 and sum(len(page.read_text().split()) for page in pages) <= 17_000
+    assert len(pages) <= 17 and sum(len(page.read_text().split()) for page in pages) <= 16_000
     command = [sys.executable, "-m", "mkdocs", "build", "--config-file", ROOT / "mkdocs.yml", "--site-dir"]
     built = subprocess.run([*command, Path("site").absolute()], capture_output=True, text=True, check=False)
     assert built.returncode == 0, built.stderr

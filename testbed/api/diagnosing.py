@@ -34,7 +34,7 @@ from testbed.sources.source import Source
 
 DIAGNOSIS_FILE = "diagnosis.json"
 SMALLEST_SAMPLE = 10_000
-OF_NETS, OF_OTHERS = 1_000_000, 100_000  # positions by default
+OF_NETS, OF_OTHERS = 1_000_000, 200_000  # positions by default
 DEPTH = 4
 MOST_PLAYED_OUT = 3  # findings
 

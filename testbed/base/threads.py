@@ -1,11 +1,12 @@
 """Threads with back-pressure and cancelling. The heavy work all runs outside Python's lock."""
 
 import itertools
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -48,7 +49,15 @@ def one_blas_thread() -> Iterator[None]:
 
 def cancellable_pool(jobs: int, cancelled: threading.Event) -> ThreadPoolExecutor:
     events = (*getattr(_local, "cancelled", ()), cancelled)
-    return ThreadPoolExecutor(jobs, initializer=lambda: setattr(_local, "cancelled", events))
+
+    def start() -> None:
+        _local.cancelled = events
+        # As batch work, a thread no longer interrupts its engine after each line of output. Only Linux offers that.
+        with suppress(AttributeError, OSError):
+            if os.sched_getscheduler(0) == os.SCHED_OTHER:
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+    return ThreadPoolExecutor(jobs, initializer=start)
 
 
 def stream_map(function: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Generator[Result, None, None]:

@@ -18,7 +18,7 @@ def diagnose(
     games: Annotated[int, Option(min=0, help="Let the nets play so many games, to test the findings.")] = 0,
     define: options.Define = None,
     sample: Annotated[
-        int | None, Option(help="The most positions to take. Default: 1,000,000 for two nets, and else 100,000.")
+        int | None, Option(help="The most positions to take. Default: 1,000,000 for two nets, and else 200,000.")
     ] = None,
     write_positions: options.WritePositions = None,
     out: Folder = None,

@@ -11,7 +11,7 @@ from testbed.cli.options import ADJUDICATIONS, AsJson, Cluster, Depths, Folder, 
 from testbed.files.paths import user_path
 
 Scale = Annotated[str | None, Option(metavar="logistic|ordo", help="The Elo scale. Default: logistic.")]
-SprtModel = Annotated[str, Option(metavar="normalized|logistic", help="The unit of those bounds.")]
+SprtModel = Annotated[str, Option(metavar="normalized|logistic", help="The unit of the SPRT's bounds.")]
 Alpha = Annotated[float, Option(help="The SPRT's chance of accepting ELO1 wrongly.")]
 Beta = Annotated[float, Option(help="The SPRT's chance of accepting ELO0 wrongly.")]
 

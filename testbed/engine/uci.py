@@ -101,10 +101,11 @@ class Engine:
 
         A new game comes first, because earlier searches would change the result.
         """
-        self.ask("ucinewgame")
-        thoughts, _, last = self.ask(f"position fen {fen}\ngo {limit}", "bestmove", seconds).rpartition("bestmove")
+        request = f"ucinewgame\nisready\nposition fen {fen}\ngo {limit}"
+        thoughts, _, last = self.ask(request, "bestmove", seconds).rpartition("bestmove")
         lines = thoughts.splitlines()[::-1]
-        of_move = ((move, line) for line in lines if move and f" pv {move}" in line)
+        its_line = f" pv {move}"
+        of_move = ((move, line) for line in lines if its_line in line) if move else ()
         of_best = ((next(iter(last.split()), ""), line) for line in lines if not _LESSER_LINE.search(line))
         for scored, line in itertools.chain(of_move, of_best):
             if score := _SCORE.match(line):

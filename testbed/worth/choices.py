@@ -42,7 +42,7 @@ class Effort:
 
 
 MEASURING = Effort(positions=6000, from_a_game=3, games=6000)
-ASKING = Effort(positions=1500, from_a_game=3, games=3000)  # for values that take a search each
+ASKING = Effort(positions=2000, from_a_game=3, games=3000)  # for values that take a search each
 GLANCING = Effort(positions=300, from_a_game=3, games=300)
 
 
