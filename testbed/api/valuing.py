@@ -35,6 +35,7 @@ from testbed.worth.choices import (
     check_occurs,
     find_choices,
     games_in,
+    has_owner,
     unseen_choices,
 )
 from testbed.worth.jobs import EDITED_FILE, EditWorth, check_aim
@@ -95,6 +96,11 @@ def worth(
     pawns = {each.name: each.white_pawns(sample.outcomes) for each in sources}
     found = Worths(
         rows=[Valued(subject, sample, own).row(name) for name, own in pawns.items() for subject in subjects],
+        differences=[
+            Valued(subject, sample, pawns[each.name] - pawns[sources[0].name]).row(each.name)
+            for each in sources[1:]
+            for subject in filter(has_owner, subjects)
+        ],
         source=source.name if source else None,
         pawn_units={each.name: abs(each.pawn) for each in sources if each.pawn},
         warnings=[*warnings, *skips],

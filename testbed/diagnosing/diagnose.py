@@ -74,7 +74,8 @@ def diagnose(
         # The official net cannot judge itself, even when it is rescaled or fine-tuned, nor a net that is stronger.
         is_official = distance < NEAREST_TO_JUDGE**2 * np.sum(steepness(official) ** 2)
         has_judge = not (is_official or baseline.has_own_pawn or challenger.has_own_pawn)
-        least = least_share(valued, distance)
+        # Only for a net does that distance say how much another seed would change it.
+        least = least_share(valued, distance if baseline.evaluator and challenger.evaluator else 0)
         findings = find_differences(valued, concepts, least, has_judge=has_judge, jobs=jobs) if least < 1 else []
     nets = None
     if baseline.evaluator and challenger.evaluator:

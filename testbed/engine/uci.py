@@ -151,6 +151,9 @@ class Engine:
                 raise UserError(f"the option {name} must be a number from {low} to {high}, not {quoted(text)}")
             if kind == "check" and text not in ("true", "false"):
                 raise UserError(f"the option {name} must be true or false, not {quoted(text)}")
+            listed = re.search(rf"name {re.escape(name)} type combo .*? var (.*)", self._greeting)
+            if listed and text.lower() not in (choices := listed[1].strip().lower().split(" var ")):
+                raise UserError(f"the option {name} cannot be {quoted(text)}. {suggestion(text, choices)}")
             if not text.isprintable() or "  " in text:
                 raise UserError(f"the option {name} cannot hold line breaks or double spaces: {quoted(text)}")
             lines.append(f"setoption name {name} value {text}")

@@ -170,9 +170,9 @@ def paired_games(path: Path, anchor: str | None, *, joint: bool = False) -> Pair
 
 
 def _tested(path: Path, row: PgnRow, test: Sprt) -> PgnRow:
-    """Tests the pairs, or the games if none is paired. A run that was stopped leaves a few games without a partner."""
+    """Tests the pairs, or the games if hardly any is paired. A stopped run leaves a few games without a partner."""
     paired = 2 * sum(row.pairs or ())
-    if row.openings == row.games:
+    if row.openings >= LEAST_PAIRED * row.games:
         return row.model_copy(update={"sprt": SprtState.of(test, [row.losses, row.draws, row.wins])})
     if paired < LEAST_PAIRED * row.games:
         cause = f"only {paired:,} of the {row.games:,} games of {quoted(row.name)} are in pairs from their own opening"

@@ -132,6 +132,8 @@ def diagnosis_verdict(found: Diagnosis, challenger_file: str | None = None) -> V
             answer = f"Nothing stands out: {nets} are practically the same."
         elif any(row.explains_low <= least and row.explains_high > ROOM_FOR_A_FINDING * least for row in found.rows):
             answer = f"Nothing stands out, but these positions are too few to rule out a difference between {nets}."
+        elif found.pawn_units:
+            answer = f"Nothing stands out: no one thing explains much of the gap between {nets}."
         else:
             answer = f"Nothing stands out: {nets} differ no more in any one thing than two trainings do."
         return Verdict(answer, {"Nearest": f"It {found.rows[0].name}."} if found.rows else {}, _notes(found))

@@ -19,7 +19,7 @@ TITLES: dict[Unit, str] = {
     "share": "The share by which a lead shrinks, for concepts that no side owns",
 }
 WORTH_FILES = (
-    *(f"tables/{unit}.{form}" for unit in TITLES for form in ("csv", "json", "tex")),
+    *(f"tables/{name}.{form}" for name in (*TITLES, "differences") for form in ("csv", "json", "tex")),
     *(f"figures/{unit}.{form}" for unit in TITLES for form in ("svg", "pdf")),
 )
 MOST_NAMED = 3
@@ -38,6 +38,12 @@ def _measured(found: Worths, unit: Unit) -> list[Worth]:
     return sorted(rows, key=lambda row: (first[row.concept], row.concept))
 
 
+def _surest_first(rows: Sequence[Worth]) -> list[Worth]:
+    """Sorts by how far an interval stays from zero."""
+    measured = [row for row in rows if row.worth is not None]
+    return sorted(measured, key=lambda row: -max(row.worth_low or 0, -(row.worth_high or 0)))
+
+
 def worth_tables(found: Worths) -> list[Table]:
     def in_phase(phase: Phase, row: Worth) -> str:
         return number(figure.value if (figure := row.by_phase[phase]) else None, "+.2f")
@@ -51,6 +57,8 @@ def worth_tables(found: Worths) -> list[Table]:
     }
     note = "An opening has at least 27 men on the board, and an endgame at most 14."
     tables = [tabulate(unit, title, _measured(found, unit), columns, flat, note, 2) for unit, title in TITLES.items()]
+    title = f"Pawns more than {found.rows[0].net} gives, with the surest difference first"
+    tables.append(tabulate("differences", title, _surest_first(found.differences), columns, flat, note, 2))
     return [table for table in tables if table.cells]
 
 
@@ -68,7 +76,10 @@ def worth_verdict(found: Worths) -> Verdict:
         notes.append(f"One figure hides that the sign changes with the phase of the game: {', '.join(turning)}.")
     notes += [NO_OWNER] if _measured(found, "share") else []
     notes += [f"Warning: {warning}" for warning in found.warnings]
-    return Verdict(answer if largest else "No worth could be measured.", {}, notes)
+    differing = [row for row in _surest_first(found.differences) if (row.worth_low or 0) * (row.worth_high or 0) > 0]
+    gaps = "; ".join(f"{row.net} gives {row.concept} {with_ends(row)}" for row in differing[:MOST_NAMED])
+    lines = {"Compared": f"Beyond what {net} does, {gaps}."} if gaps else {}
+    return Verdict(answer if largest else "No worth could be measured.", lines, notes)
 
 
 def _draw(rows: Sequence[Worth]) -> Figure:

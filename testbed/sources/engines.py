@@ -1,4 +1,4 @@
-"""Any UCI engine as a source of values. docs/methods.md explains the method."""
+"""Any UCI engine as a source of values. docs/engines.md explains the method."""
 
 import os
 import shutil
@@ -25,12 +25,14 @@ from testbed.worth.choices import generated_games
 
 BLOCK = 5000  # positions, which are cached together
 TRIED = 150  # positions, on which an engine shows how it behaves
+CHECKED_APART = 101  # positions; these are valued even if they are cached
 FEW_MEN = 6  # a side with more is as good as never stalemated
 
 
 class Scores(Record):
     centipawns: list[int]  # for the side to move
     obeyed: bool  # it scored the move that it was given, each time
+    went_deeper: bool  # than depth 1, in most positions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +53,7 @@ class ValuePositions(Job[Scores]):
         return self.scores()
 
     def scores(self) -> Scores:
-        centipawns, obeyed = [], True
+        centipawns, obeyed, deeper = [], True, 0
         with ProcessGroup() as group, Engine(self.binary, group) as engine:
             engine.set_options(engine.lean_options(of_every_move=self.of_every_move) | dict(self.options))
             for fen, move in self.requests:
@@ -59,7 +61,8 @@ class ValuePositions(Job[Scores]):
                 found = engine.search(fen, f"depth 1 searchmoves {move}" if move else "depth 1", move=move)
                 centipawns.append(-found.centipawns if move else found.centipawns)
                 obeyed &= move in ("", found.move)
-        return Scores(centipawns=centipawns, obeyed=obeyed)
+                deeper += " depth 2 " in engine.heard
+        return Scores(centipawns=centipawns, obeyed=obeyed, went_deeper=2 * deeper > len(centipawns))
 
 
 RunAll = Callable[[Sequence[ValuePositions], str], list[Scores]]
@@ -85,23 +88,25 @@ def _can_move(positions: Positions) -> Mask:
 
 class EngineSource(Source):
     def __init__(self, name: str, program: str | Path, options: Mapping[str, str], run: RunAll) -> None:
-        binary = Path(shutil.which(program) or with_home(program)).absolute()
+        here = with_home(program)
+        binary = (here if here.is_file() else Path(shutil.which(program) or here)).absolute()
         if not binary.is_file() or not os.access(binary, os.X_OK):
             raise BadFile(program, "is not a program that can be run")
         self.name, self._run, job = name, run, ValuePositions(binary=binary, options=options)
-        games = join(list(generated_games(0, "engines", TRIED // 10, 0)))
+        games = join(list(generated_games(0, "engines", TRIED // 3, 0)))
         tried = games.compress(_can_move(games))[:: len(games) // TRIED]
         job = replace(job, requests=_requests(tried, by_one_move=True)[:30])
         job = replace(job, of_every_move=not job.scores().obeyed)
         self._by_one_move = not job.of_every_move or job.scores().obeyed
         job = replace(job, of_every_move=job.of_every_move and self._by_one_move)
         requests = _requests(tried, by_one_move=self._by_one_move)
-        scores = replace(job, requests=[*requests, *reversed(requests)]).scores().centipawns
+        trial = replace(job, requests=[*requests, *reversed(requests)]).scores()
+        scores = trial.centipawns
         if gap := max(abs(first - again) for first, again in zip(scores, reversed(scores), strict=True)):
             progress.warn(f"{name} remembers or rolls dice: a position's values were up to {gap} centipawns apart")
-        if not self._by_one_move:
+        if trial.went_deeper or not self._by_one_move:
             progress.warn(
-                f"{name} scores only its best move, so it values a position one move later. That shrinks the worth of "
+                f"{name} values a position only one move later. That shrinks the worth of "
                 "what one move can change, and can alone make it differ from another"
             )
         files = [remembered_sha256(Path(each)) for each in options.values() if os.path.isfile(each)]  # noqa: PTH113
@@ -111,7 +116,10 @@ class EngineSource(Source):
     def scores(self, positions: Positions) -> Floats:
         can_move = _can_move(positions)
         requests = _requests(positions.compress(can_move), by_one_move=self._by_one_move)
-        jobs = [replace(self._job, requests=requests[at : at + BLOCK]) for at in range(0, len(requests), BLOCK)]
+        # A script may have come to start another program. Its answers show that, where no hash of a file does.
+        spot_check = replace(self._job, requests=requests[::CHECKED_APART]).scores()
+        job = replace(self._job, behaviour=key_of(self._job.behaviour, spot_check.centipawns))
+        jobs = [replace(job, requests=requests[at : at + BLOCK]) for at in range(0, len(requests), BLOCK)]
         done = self._run(jobs, f"Asking {self.name} for {len(requests):,} values")
         if not all(each.obeyed for each in done):
             raise BadFile(self._job.binary, "scores the move that it is given in some positions, but not in all")

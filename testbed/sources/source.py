@@ -47,11 +47,12 @@ class Source(ABC):
         slight = material * (np.abs(material) <= SLIGHT_LEAD) * (men >= np.median(men))
         agrees = np.sign(scores) * np.sign(slight)
         as_white, as_mover = abs(agrees.sum()), abs(agrees @ for_white(positions))
-        if not max(as_white, as_mover) > LEAST_AGREEMENT * np.count_nonzero(slight):
+        has_size = (agrees != 0) & np.isfinite(scores)
+        if not (max(as_white, as_mover) > LEAST_AGREEMENT * np.count_nonzero(slight) and has_size.any()):
             raise UserError(f"the values of {self.name} hardly follow the material; a level game must be near zero")
         self._is_for_mover = bool(as_mover > as_white)
         scores = self._for_white(scores, positions)
-        self.pawn = float(np.median(scores[slight != 0] / slight[slight != 0]))
+        self.pawn = float(np.median(scores[has_size] / slight[has_size]))
         for _ in range(3):  # what counts as won depends on the pawn
             self.pawn *= float(slight @ (scores / self.pawn).clip(-WON, WON) / (slight @ official))
 

@@ -20,12 +20,12 @@ from testbed.stats.sample_mean import Floats
 MOST_MB = 300
 
 _MATE = re.compile(r"[-+]?(?:#|m|mate ?)[-+]?(\d{1,4})", re.IGNORECASE)
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def write_positions(path: Path, positions: Positions) -> int:
-    """Writes each position once, and returns their number."""
-    fens = to_fens(positions.take(np.sort(np.unique(exact_keys(positions), return_index=True)[1])))
+    """Writes each position once, and returns their number. The order is that of chance, so no part is special."""
+    fens = to_fens(positions.take(np.unique(exact_keys(positions), return_index=True)[1]))
     with atomic_write(path, keep_earlier=True) as file:
         file.write("\n".join(["FEN", *fens, ""]).encode())
     return len(fens)
@@ -61,7 +61,8 @@ class TableSource(Source):
         if unpacks_to_more_than(path, MOST_MB << 20):
             raise BadFile(path, f"has more than the {MOST_MB} MB that a table of values may have")
         self.name, self._path, self.identity = name, path, (remembered_sha256(path), column)
-        fens, values, with_commas = [], [], []
+        values: dict[str, float] = {}
+        with_marks = []
         with open_source(path) as source:
             headings, rows = rows_of(source)
             place = _place_of(column, headings, path)
@@ -71,16 +72,16 @@ class TableSource(Source):
                     raise BadFile(path, "has no FEN, or more cells than the header", f"line {position[0]}")
                 if math.isnan(value := _value(cell)):
                     raise BadFile(path, f"{quoted(cell)} is not a value", f"line {position[0]}")
-                fens.append(position.text.decode())
-                values.append(value)
-                with_commas += [cell] if "," in cell else []
-        if with_commas and all(map(_THOUSANDS.fullmatch, with_commas)):
-            raise BadFile(path, f"the comma in {with_commas[0]} may mark thousands or decimals; save it without")
+                if values.setdefault(position.text.decode(), value) != value:
+                    raise BadFile(path, "has another value for a position than an earlier line", f"line {position[0]}")
+                with_marks += [cell] if "," in cell or "." in cell else []
+        if with_marks and all(map(_THOUSANDS.fullmatch, with_marks)):
+            raise BadFile(path, f"the mark in {with_marks[0]} may be of thousands or decimals; save it without")
         try:
-            self._keys, first = np.unique(exact_keys(from_fens(fens)), return_index=True)
+            self._keys, first = np.unique(exact_keys(from_fens(values)), return_index=True)
         except UserError as error:
             raise BadFile(path, str(error)) from None
-        self._values = np.array(values)[first]
+        self._values = np.array(list(values.values()))[first]
 
     def scores(self, positions: Positions) -> Floats:
         keys = exact_keys(positions)

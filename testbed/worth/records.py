@@ -48,6 +48,7 @@ class NetWorth(Worth):
 
 class Worths(Record):
     rows: list[Worth]
+    differences: list[Worth]  # how many pawns more each further net gives than the first, in the same positions
     source: str | None  # the name of the user's file of positions
     pawn_units: dict[str, float]  # of what has a pawn of its own: how many of its units were taken for one
     warnings: list[str]

@@ -152,8 +152,6 @@ def test_bad_input_is_refused_and_nothing_is_lost(stockfish, positions):
     assert "a diagnosis needs 2,000 from 100" in refusal("diagnose", "regular", "regular-2", "--positions", "few.epd")
     with pytest.raises(api.UserError, match="mine cannot be diagnosed, because its values hardly follow"):
         diagnosed(zero_net())
-    with pytest.raises(api.UserError, match="`classical` can play, but it has no weights"):
-        api.diagnose("classical", "regular")
     with pytest.raises(api.UserError, match="games must be"):
         api.diagnose("regular", "regular-2", games=3)
     shutil.copytree(ROOT / "tests/stored/v2/gauntlet", "run", symlinks=True)

@@ -90,7 +90,7 @@ def test_a_real_engine_gives_the_bishop_pair_about_half_a_pawn(name, stockfish, 
         pytest.skip(f"{name} is not installed")
     found = api.worth(name if name == "classical" else f"uci:{name}", "bishop_pair")
     assert 0.2 < found["rows"][0]["worth"] < 0.8 and 50 < found["pawn_units"][name] < 200
-    assert bool(found["warnings"]) == (name in ("toga2", "gnuchessu"))
+    assert bool(found["warnings"]) == (name in ("glaurung", "toga2", "gnuchessu"))
 
 
 @pytest.mark.parametrize("fault", ["late bounds", "no searchmoves"])
@@ -127,12 +127,21 @@ def test_an_engine_that_fails_gets_a_message_and_leaves_no_process(fault, words,
     wait_until(lambda: len(processes_in(Path.cwd())) == 1, 10)  # which is this one
 
 
-def test_an_interrupted_run_asks_only_for_the_blocks_that_it_lacks(stockfish, positions, monkeypatch):
-    monkeypatch.setattr(engines, "BLOCK", 7)
-    source, asked, scores = opened(f"uci:{stockfish.path}"), [], engines.ValuePositions.scores
-    monkeypatch.setattr(engines.ValuePositions, "scores", lambda job: asked.append(job) or scores(job))
-    first = source.scores(positions[:14])
-    assert source.scores(positions[:21])[:14].tolist() == first.tolist() and len(asked) == 3
+def test_cached_values_are_used_again_unless_the_engine_has_changed_behind_its_script(unruly, positions, monkeypatch):
+    monkeypatch.setattr(engines, "BLOCK", 110)
+    source, sizes, scores = opened(unruly("none")), [], engines.ValuePositions.scores
+    monkeypatch.setattr(engines.ValuePositions, "scores", lambda job: sizes.append(len(job.requests)) or scores(job))
+    first = source.scores(positions[:200]).tolist()
+    assert source.scores(positions[:200]).tolist() == first and sorted(sizes) == [2, 2, 90, 110]
+    monkeypatch.setenv("FAULT", "remembers")
+    assert source.scores(positions[:200]).tolist() != first
+
+
+def test_a_choice_that_an_option_does_not_offer_is_refused():
+    if not Path("/usr/games/glaurung").exists():
+        pytest.skip("glaurung is not installed")
+    with pytest.raises(api.UserError, match="Did you mean linear"):
+        opened("uci:/usr/games/glaurung,King Safety Curve=Lineer")
 
 
 def test_a_program_is_started_only_after_uci_and_wrong_names_are_refused(stockfish):

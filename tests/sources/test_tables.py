@@ -70,6 +70,8 @@ def test_a_table_is_read_as_people_save_it(saved, packed):
         ("FEN,v\n{},1\n{},nan\n{},1", "line 3: 'nan' is not a value"),
         ("FEN,v\n{},1\n{},0,25\n{},1", "line 3: .* more cells"),
         ("FEN;v\n{};950\n{};1,250\n{};1", "thousands or decimals"),
+        ("FEN;v\n{};950\n{};1.250\n{};1", "thousands or decimals"),
+        ("FEN,v\n{0},1\n{1},1\n{0},2", "line 4: has another value"),
         ("FEN,a,b\n{},1,1\n{},1,1\n{},1,1", "column=a"),
         ("{},1\n{},1\n{},1", "needs a header"),
         ("FEN,v\n{} w,1\n{},1\nK{},1", "not a usable FEN"),

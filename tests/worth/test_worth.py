@@ -95,3 +95,11 @@ def test_too_few_positions_of_the_users_own_give_a_message_and_no_figure(positio
 
 def test_a_typo_is_refused_before_any_work():
     assert "bishop_pair" in refusal("worth", "regular", "--concepts", "bishop_pare") and not Path("runs").exists()
+
+
+def test_a_second_net_is_compared_with_the_first_in_the_same_positions(glancing, regular):
+    api.save_net(PlantedFlaw(chess.KNIGHT, RIM, -0.1).planted_in(regular), "mine.npz")
+    found = api.worth(["regular", "mine.npz"], RIM_KNIGHTS, "pawn_tension")
+    (row,) = found["differences"]
+    assert (row["worth_low"], row["worth_high"]) == pytest.approx((-0.1, -0.1), abs=0.005)
+    assert "mine gives rim -0.10" in found["verdict"]
