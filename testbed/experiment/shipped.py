@@ -53,6 +53,8 @@ class ShippedNets:
     def __init__(self) -> None:
         self._path = machine.nets_folder() / CATALOGUE
         self._catalogue = Catalogue.read(self._path) if self._path.exists() else None
+        self._nets = self._catalogue.nets if self._catalogue else {}
+        self.study = self._catalogue.study if self._catalogue else None
 
     def data_hashes(self, generation: Generation) -> list[str]:
         """Returns the hash of the data that these settings generate, if it is known without generating it."""
@@ -61,7 +63,7 @@ class ShippedNets:
 
     def find(self, identity: TrainingIdentity, device: Device) -> tuple[Path, TrainingRecord] | None:
         """Returns the net's file, and the trainer's record of it."""
-        for name, record in self._catalogue.nets.items() if self._catalogue else ():
+        for name, record in self._nets.items():
             if (record.identity, record.device) == (identity, device):
                 path = self._path.with_name(f"{name}.npz")
                 if path.is_file() and sha256_of(path) == record.sha256:
@@ -70,12 +72,10 @@ class ShippedNets:
         return None
 
     def control_of_like_dose(self, control: TrainingIdentity) -> TrainingIdentity | None:
-        """Returns the shipped control of that seed whose dose is nearest to that of the concept's shipped
-        restricted net.
-        """
-        if not self._catalogue or not control.without or not control.without.control:
+        """Returns that seed's shipped control whose dose is nearest to the concept's shipped restricted net's."""
+        if not control.without or not control.without.control:
             return None
-        nets = self._catalogue.nets.values()
+        nets = self._nets.values()
         restricted = control.model_copy(update={"without": control.without.model_copy(update={"control": False})})
         dose = next((net.removed_share for net in nets if net.identity == restricted), None)
         if dose is None:
@@ -90,10 +90,6 @@ class ShippedNets:
         controls = [net for net in nets if net.identity.without and net.identity.without.control]
         alike = [net for net in controls if is_sibling(net.identity) and distance(net) < math.log(LIKE_DOSE)]
         return min(alike, key=distance).identity if alike else None
-
-    @property
-    def study(self) -> PublishedStudy | None:
-        return self._catalogue.study if self._catalogue else None
 
     def has_studied(self, generation: Generation, recipe: Recipe) -> bool:
         """Says whether the published study's nets were trained like this, on data that was generated like this."""

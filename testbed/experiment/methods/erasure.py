@@ -8,14 +8,7 @@ from testbed.engine.nets import OFFICIAL
 from testbed.erasure.jobs import CONTROL_FILE, ERASED_FILE, EraseConcept, KeepUnseenPositions
 from testbed.erasure.records import ErasureFindings
 from testbed.experiment import costs
-from testbed.experiment.method import (
-    InputHashes,
-    Inputs,
-    MadeNet,
-    Method,
-    NetSpec,
-    PlannedNets,
-)
+from testbed.experiment.method import InputHashes, Inputs, MadeNet, Method, NetSpec, PlannedNets
 from testbed.experiment.profile import Profile, StudySettings
 from testbed.experiment.records import KnownNet, Measurements
 from testbed.generation.sampling import SampleSize
@@ -53,18 +46,13 @@ class Erasure(Method[ErasureFindings]):
 
     def make_nets(self, inputs: Inputs, wanted: Sequence[NetSpec]) -> list[MadeNet]:
         """One job makes both a concept's erased net and its control."""
-        jobs = {(net.seed, net.arm.concept): _job(inputs, net.arm.concept, net.seed) for net in wanted if net.arm}
-        done = dict(zip(jobs, inputs.runtime.run(list(jobs.values()), "Erasing from the official net"), strict=True))
-
-        def made(net: NetSpec) -> MadeNet:
-            if net.arm is None:
-                return MadeNet(inputs.official)
-            finished = done[net.seed, net.arm.concept]
-            if net.arm.is_control:
-                return MadeNet(finished.folder / CONTROL_FILE)
-            return MadeNet(finished.folder / ERASED_FILE, finished.output)
-
-        return [made(net) for net in wanted]
+        arms = {net: net.arm for net in wanted if net.arm}
+        jobs = [_job(inputs, arm.concept, net.seed) for net, arm in arms.items()]
+        made = {}
+        for net, done in zip(arms, inputs.runtime.run(jobs, "Erasing from the official net"), strict=True):
+            control, erased = MadeNet(done.folder / CONTROL_FILE), MadeNet(done.folder / ERASED_FILE, done.output)
+            made[net] = control if arms[net].is_control else erased
+        return [made[net] if net.arm else MadeNet(inputs.official) for net in wanted]
 
     def planned_nets(self, profile: Profile, concepts: Mapping[str, Concept], wanted: Sequence[NetSpec]) -> PlannedNets:
         """The cache is not asked, because that would need the official net and the sample."""

@@ -9,7 +9,7 @@ from testbed.base.records import Record
 from testbed.concepts.catalogue import Concept
 from testbed.engine.nets import OFFICIAL
 from testbed.experiment import costs
-from testbed.experiment.arms import ShiftedArm
+from testbed.experiment.arms import Arm, ShiftedArm
 from testbed.experiment.method import InputHashes, Inputs, MadeNet, Method, NetSpec, PlannedNets
 from testbed.experiment.profile import Profile, StudySettings
 from testbed.experiment.records import Measurements
@@ -63,37 +63,27 @@ class Ignoring(Method[Edit]):
 
     def make_nets(self, inputs: Inputs, wanted: Sequence[NetSpec]) -> list[MadeNet]:
         """One job makes both a concept's net and its twin."""
-        profile, source = inputs.profile, _source(inputs.profile, inputs.runtime)
-        orders = {
-            net: (net.seed, net.arm.concept, net.arm.pawns if isinstance(net.arm, ShiftedArm) else 0)
-            for net in wanted
-            if net.arm
-        }
-        jobs = {
-            (seed, concept, shift): EditWorth(
-                label=profile.label(net.name if shift else f"{self.arm_prefix}_{concept}", seed),
-                net=source,
-                concept=inputs.concepts[concept].text,
-                amount=shift,
-                is_relative=bool(shift),
-                seed=seed,
-                samples=_samples(profile),
-                with_twin=not shift,
-                is_smoke=profile.smoke,
-            )
-            for net, (seed, concept, shift) in orders.items()
-        }
-        done = dict(zip(jobs, inputs.runtime.run(list(jobs.values())), strict=True))
+        source, arms = _source(inputs.profile, inputs.runtime), {net: net.arm for net in wanted if net.arm}
+        jobs = [self._job(inputs, source, arm, net.seed) for net, arm in arms.items()]
+        made = {}
+        for net, done in zip(arms, inputs.runtime.run(jobs), strict=True):
+            twin, edited = MadeNet(done.folder / TWIN_FILE), MadeNet(done.folder / EDITED_FILE, done.output)
+            made[net] = twin if arms[net].is_control else edited
+        return [made[net] if net.arm else MadeNet(source) for net in wanted]
 
-        def made(net: NetSpec) -> MadeNet:
-            if net.arm is None:
-                return MadeNet(source)
-            finished = done[orders[net]]
-            if net.arm.is_control:
-                return MadeNet(finished.folder / TWIN_FILE)
-            return MadeNet(finished.folder / EDITED_FILE, finished.output)
-
-        return [made(net) for net in wanted]
+    def _job(self, inputs: Inputs, source: Path, arm: Arm, seed: int) -> EditWorth:
+        shift = arm.pawns if isinstance(arm, ShiftedArm) else 0
+        return EditWorth(
+            label=inputs.profile.label(arm.name if shift else f"{self.arm_prefix}_{arm.concept}", seed),
+            net=source,
+            concept=inputs.concepts[arm.concept].text,
+            amount=shift,
+            is_relative=bool(shift),
+            seed=seed,
+            samples=_samples(inputs.profile),
+            with_twin=not shift,
+            is_smoke=inputs.profile.smoke,
+        )
 
     def planned_nets(self, profile: Profile, concepts: Mapping[str, Concept], wanted: Sequence[NetSpec]) -> PlannedNets:
         """The cache is not asked, because that would need the official net."""

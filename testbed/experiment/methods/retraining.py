@@ -79,19 +79,16 @@ class Retraining(Method[NetTraining]):
         return "nets from an earlier trainer or from other data" if len(origins) > 1 else None
 
     def has_ready(self, profile: Profile, concepts: Mapping[str, Concept], wanted: Sequence[NetSpec]) -> bool:
-        shipped = ShippedNets()
-        hashes = [] if profile.data else shipped.data_hashes(profile.generation)
-        return len(_find_shipped(profile, concepts, shipped, wanted, hashes)) == len(wanted)
+        return len(_find_shipped(profile, concepts, wanted)) == len(wanted)
 
     def make_nets(self, inputs: Inputs, wanted: Sequence[NetSpec]) -> list[MadeNet]:
         """Takes the shipped nets where they fit. Data is generated only if some net must be trained."""
         _warn_of_unfit_concepts(inputs, wanted)
-        profile, shipped, data = inputs.profile, ShippedNets(), inputs.data
-        hashes = list(data) or shipped.data_hashes(profile.generation)
-        made = _find_shipped(profile, inputs.concepts, shipped, wanted, hashes)
+        profile, data = inputs.profile, inputs.data
+        made = _find_shipped(profile, inputs.concepts, wanted, list(data))
         if len(made) < len(wanted) and not data:
             data = as_binpacks([generated_data(inputs.runtime, profile.generation)])
-            if list(data) != hashes:
+            if list(data) != ShippedNets().data_hashes(profile.generation):
                 made = {}
         if made:
             names = ", ".join(dict.fromkeys(net.name for net in made))
@@ -101,9 +98,7 @@ class Retraining(Method[NetTraining]):
         return [made[net] for net in wanted]
 
     def planned_nets(self, profile: Profile, concepts: Mapping[str, Concept], wanted: Sequence[NetSpec]) -> PlannedNets:
-        shipped = ShippedNets()
-        hashes = [] if profile.data else shipped.data_hashes(profile.generation)
-        files = {net: made.file for net, made in _find_shipped(profile, concepts, shipped, wanted, hashes).items()}
+        files = {net: made.file for net, made in _find_shipped(profile, concepts, wanted).items()}
         steps, paths = [], profile.data_files
         if len(files) < len(wanted) and not paths:
             generated = cached(GenerateData(settings=profile.generation))
@@ -182,17 +177,13 @@ def _made(net: NetSpec, file: Path, record: TrainingRecord, *, shipped: bool) ->
 
 
 def _find_shipped(
-    profile: Profile,
-    concepts: Mapping[str, Concept],
-    shipped: ShippedNets,
-    wanted: Sequence[NetSpec],
-    data_hashes: Sequence[str],
+    profile: Profile, concepts: Mapping[str, Concept], wanted: Sequence[NetSpec], own_data: Sequence[str] = ()
 ) -> dict[NetSpec, MadeNet]:
-    found = {}
+    """`own_data` has the hashes of the user's training files, once those are read."""
+    shipped, found = ShippedNets(), {}
+    hashes = own_data if own_data or profile.data else shipped.data_hashes(profile.generation)
     for net in () if profile.retrain else wanted:
-        identity = identity_of(
-            data_hashes, profile.training, net.seed, _job(profile, concepts, net, {}).training.removal
-        )
+        identity = identity_of(hashes, profile.training, net.seed, _job(profile, concepts, net, {}).training.removal)
         if profile.shared_controls:
             identity = shipped.control_of_like_dose(identity) or identity
         if file_and_record := shipped.find(identity, profile.device):
