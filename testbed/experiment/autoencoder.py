@@ -22,7 +22,9 @@ def run_autoencoder(
     profile.require("positions")
     settings = profile.autoencoder
     if out:
-        _check_folder(RunFolder(out), report_files)
+        RunFolder(out).refuse_foreign_files([], report_files)
+        if RunFolder(out).match().terms_file.exists():
+            raise BadFile(out, "holds the results of a match, which would be lost; choose another --out")
     positions, sample = drawn_by(runtime, autoencoders_sample(profile.positions_file, settings.sample, settings.seed))
     folder = RunFolder(out or RUNS / f"autoencoder-{key_of(settings.plain(), sample.plain())[:8]}")
     run = runtime.run_one(TrainAutoencoder(positions=positions, settings=settings)).output
@@ -33,9 +35,3 @@ def run_autoencoder(
     with folder.taken(runtime, [], report_files):
         folder.store_autoencoder(results, runtime)
     return results, folder
-
-
-def _check_folder(folder: RunFolder, report_files: Collection[str]) -> None:
-    folder.refuse_foreign_files([], report_files)
-    if folder.match().terms_file.exists():
-        raise BadFile(folder.path, "holds the results of a match, which would be lost; choose another --out")

@@ -77,7 +77,9 @@ def compare(paths: Sequence[Path]) -> ComparedRuns:
     side_by_side: list[RunRow] = []
     groups: list[tuple[Conditions, list[Run]]] = []
     for folder in map(RunFolder, {path.resolve(): path for path in paths}.values()):
-        observed = _observed(folder)
+        if not folder.match().ratings_file.is_file():
+            raise BadFile(folder.path, "is not the folder of a run or a match with rated games")
+        observed = folder.observed() if folder.is_of_an_experiment else None
         side_by_side += _rows(folder, observed)
         if observed:
             conditions = Conditions.of(observed)
@@ -95,15 +97,6 @@ def compare(paths: Sequence[Path]) -> ComparedRuns:
     return ComparedRuns(
         runs=side_by_side, studies=studies, rows=rows, contrasts=contrasts, erasure_link=_erasure_link(studies)
     )
-
-
-def _observed(folder: RunFolder) -> Observed | None:
-    """Returns None for a plain match."""
-    if not folder.match().ratings_file.is_file():
-        raise BadFile(folder.path, "is not the folder of a run or a match with rated games")
-    if not folder.plan_file.exists() and not folder.results_file.exists():
-        return None
-    return folder.observed()
 
 
 def _rows(folder: RunFolder, observed: Observed | None) -> list[RunRow]:

@@ -94,14 +94,6 @@ class Design:
         """The nets of each seed in turn: the baseline and then the arms."""
         return [net for seed in self.profile.all_seeds for net in players_of(self.method, seed, self.arms).values()]
 
-    @property
-    def comparisons(self) -> list[Comparison]:
-        return comparisons_of(self.arms)
-
-    @property
-    def games(self) -> int:
-        return sum(match.games for match in self.matches)
-
     def games_of(self, comparison: Comparison) -> int:
         """Returns how many games bear on it."""
         names = {comparison.arm, *comparison.references}

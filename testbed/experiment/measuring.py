@@ -7,21 +7,14 @@ from statistics import fmean
 
 from testbed.concepts.catalogue import PAPER_CONCEPTS, Concept, ConceptText, built_in
 from testbed.engine.nets import OFFICIAL
-from testbed.experiment.arms import main_arms
+from testbed.experiment.arms import comparisons_of, main_arms
 from testbed.experiment.design import Design
 from testbed.experiment.manifest import named_file
 from testbed.experiment.method import Inputs
 from testbed.experiment.nets import Nets
 from testbed.experiment.profile import Profile
 from testbed.experiment.quality import MeasureQuality, SurveyConcept
-from testbed.experiment.records import (
-    ConceptSurvey,
-    NamedQuality,
-    NetScore,
-    Provenance,
-    Role,
-    Sample,
-)
+from testbed.experiment.records import ConceptSurvey, NamedQuality, NetScore, Provenance, Role, Sample
 from testbed.experiment.results import Observed
 from testbed.experiment.run_folder import RunFolder
 from testbed.experiment.shipped import ShippedNets
@@ -56,7 +49,7 @@ def measure(design: Design, inputs: Inputs, nets: Nets, folder: RunFolder, unpla
         provenance=_provenance(design, inputs, sample, nets, folder),
         verdicts={
             each.concept: sorted({*(earlier.verdicts.get(each.concept, ()) if earlier else ()), design.games_of(each)})
-            for each in design.comparisons
+            for each in comparisons_of(design.arms)
             if each.references
         },
         published_study=ShippedNets().study if method.is_the_papers or has_its_recipe else None,

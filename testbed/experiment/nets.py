@@ -49,9 +49,8 @@ def kept_nets(design: Design, folder: RunFolder) -> Nets:
         match, record = folder.match(design.profile.all_seeds.index(net.seed)), records.get((net.name, net.seed))
         if not record or not match.has_games or not match.has_net(record.sha256):
             continue
-        if (
-            match.terms().nets.get(net.name, record.sha256) == record.sha256
-        ):  # a net that repeats another has no name there
+        # A net that repeats another has no name in the match.
+        if match.terms().nets.get(net.name, record.sha256) == record.sha256:
             kept.files[net], kept.known[net] = match.net_file(record.sha256), record
     return kept
 

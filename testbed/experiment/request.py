@@ -14,7 +14,7 @@ from testbed.experiment.profile import Profile, StudySettings
 from testbed.experiment.profile_files import ProfileSource, Written, read_profile
 from testbed.experiment.results import Observed
 from testbed.experiment.run_folder import RunFolder
-from testbed.experiment.run_records import Commands
+from testbed.experiment.run_records import Commands, StoredPlan
 from testbed.experiment.sizing import as_played, covers, joined, spread_games, within_the_book
 
 
@@ -57,14 +57,13 @@ class Request:
     def _profile(self) -> Profile:
         source = read_profile(self.profile or PROFILE)
         folder = RunFolder(self.out) if self.out and self.out.is_dir() else None
-        earlier = folder.commands() if folder else None
-        if folder and earlier:
-            recorded = earlier.settings.model_dump(mode="json", exclude_unset=True)
+        if folder and (plan := StoredPlan.read_if_sound(folder.plan_file)):
+            recorded = plan.commands.settings.model_dump(mode="json", exclude_unset=True)
             kept = StudySettings.checked(source.defaults(self.changes).plain() | {"name": source.name} | recorded)
             if self.profile is None:
-                return self._continuing(folder, earlier, ProfileSource(kept.name, None, {}), kept)
+                source = ProfileSource(kept.name, None, {})
             if source.name == kept.name:
-                return self._continuing(folder, earlier, source, kept)
+                return self._continuing(folder, plan.commands, source, kept)
         return source.applied_to(source.defaults(self.changes), self.changes)
 
     def _continuing(self, folder: RunFolder, earlier: Commands, source: ProfileSource, kept: StudySettings) -> Profile:

@@ -30,13 +30,13 @@ def run(
         progress.note(f"Profile {design.profile.name}; results go to {folder.path}")
         plan = folder.plan_for(design)
         if not folder.has_games:  # a run with games keeps its plan until the new one has its nets
-            folder.store_plan(plan)
+            plan.write(folder.plan_file)
         inputs = gather_inputs(design.profile, design.concepts, runtime)
         books = find_targeted_books(design.matches, inputs)  # first, because a concept may be too rare for one
 
         nets = make_nets(design, inputs, folder)
         distinct = design.without_repeats(nets.hashes)
-        folder.store_plan(folder.plan_for(distinct))
+        folder.plan_for(distinct).write(folder.plan_file)
         games_reused = play(distinct.matches, nets.files, books, inputs, folder.path)
         search = RuntimeSearches(runtime)
         results = derive_results(measure(design, inputs, nets, folder, unplayed), folder, search)

@@ -86,6 +86,11 @@ class RunFolder:
         return bool(self.played_matches())
 
     @property
+    def is_of_an_experiment(self) -> bool:
+        """A plain match has neither of these files."""
+        return self.plan_file.exists() or self.results_file.exists()
+
+    @property
     def has_results_of_its_plan(self) -> bool:
         """Whether the last command that stored a plan went on to store its results."""
         manifest = self.sound_manifest()
@@ -117,7 +122,7 @@ class RunFolder:
 
     def observed(self) -> Observed:
         """Returns what a finished gauntlet or study has measured."""
-        if self.match().has_games and not self.plan_file.exists() and not self.results_file.exists():
+        if self.match().has_games and not self.is_of_an_experiment:
             raise BadFile(self.path, "has no report: it holds a plain match")
         # A later command may have added games that these measurements know nothing of.
         if self.plan_file.exists() and not self.has_results_of_its_plan:
@@ -135,11 +140,6 @@ class RunFolder:
 
     def recorded_searches(self) -> RecordedSearches | None:
         return RecordedSearches(self.searches_file) if self.has_searches else None
-
-    def commands(self) -> Commands | None:
-        """Returns what earlier commands asked for."""
-        plan = StoredPlan.read_if_sound(self.plan_file)
-        return plan.commands if plan else None
 
     def known_nets(self) -> KnownNets:
         """Returns the nets whose making is on record."""
@@ -209,11 +209,11 @@ class RunFolder:
 
     def plan_for(self, design: Design) -> StoredPlan:
         """Returns the design as plan.json stores it. Refuses it if the folder has games of other settings."""
-        earlier = self.commands() if self.has_games else None
         definitions = dict(concept.text for concept in design.concepts)
         if self.has_games:
-            changes = differences(self._plan_of_the_games().deciding, design.deciding)
-            for name, definition in earlier.definitions.items() if earlier else ():
+            earlier = self._plan_of_the_games()
+            changes = differences(earlier.deciding, design.deciding)
+            for name, definition in earlier.commands.definitions.items():
                 if definitions.setdefault(name, definition) != definition:
                     changes.append(f"the concept {name} was {definition} and is now {definitions[name]}")
             refuse_changes(f"{self.path} holds games", changes)
@@ -233,14 +233,11 @@ class RunFolder:
         """Without it, nothing shows whether the run's nets are those that the command asks for."""
         if stored := StoredPlan.read_if_sound(self.plan_file):
             return stored
-        if not self.plan_file.exists() and not self.results_file.exists():
+        if not self.is_of_an_experiment:
             raise BadFile(self.path, "holds a plain match, which cannot become an experiment; choose another --out")
         raise BadFile(self.plan_file, "is missing or damaged; restore it, or choose another --out to start afresh")
 
     # Writing
-
-    def store_plan(self, plan: StoredPlan) -> None:
-        plan.write(self.plan_file)
 
     def remember_nets(self, new: KnownNets) -> None:
         known = self.known_nets()

@@ -175,7 +175,7 @@ def test_a_run_keeps_the_name_that_each_release_gave_it():
 def test_later_defaults_start_another_run_and_leave_this_one_its_settings(change_defaults):
     started = design_of()
     folder = RunFolder(started.default_folder)
-    folder.store_plan(folder.plan_for(started))
+    folder.plan_for(started).write(folder.plan_file)
     change_defaults("laptop", "games = 3000", 'games = 9000\nadjudicate = "early"')
     change_defaults("laptop", "paired = true", "paired = true\nlight_skipping = true")
     assert design_of().default_folder != folder.path

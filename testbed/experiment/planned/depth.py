@@ -65,11 +65,8 @@ def _series(
     concept: str, figures: Mapping[int, BySeed], factor: float, noise: Noise | None, own_depth: int
 ) -> DepthSeries:
     def combined(weights: Floats) -> Estimate:
-        return (
-            BySeed.contrast(list(figures.values()), weights.tolist(), 2 * weights.sum() ** 2)
-            .estimate(noise)
-            .times(factor)
-        )
+        weighted = BySeed.contrast(list(figures.values()), weights.tolist(), 2 * weights.sum() ** 2)
+        return weighted.estimate(noise).times(factor)
 
     depths, games = np.array(list(figures)), np.array([figure.seeds[0].pairs for figure in figures.values()])
     centred = depths - np.average(depths, weights=games)

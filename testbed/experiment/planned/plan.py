@@ -258,7 +258,8 @@ class StudyPlan(StoredRecord):
 def read_plan(path: Path) -> tuple[StudyPlan, Profile]:
     """Returns the plan and its profile, which also knows where the user's files are."""
     values = read_toml(path)
-    profile = _profile(path, str(values.pop("profile", PROFILE)))
+    name = str(values.pop("profile", PROFILE))  # of a shipped one, or a path that counts from the plan's folder
+    profile = load_profile(name if name.lower() in shipped_profiles() else path.parent / with_home(name))
     try:
         if not profile.concepts:
             raise UserError("its profile must list `concepts`")
@@ -273,21 +274,14 @@ def read_plan(path: Path) -> tuple[StudyPlan, Profile]:
         raise BadFile(path, str(error)) from None
 
 
-def _profile(plan_file: Path, name: str) -> Profile:
-    """Returns a shipped profile, or a file whose path counts from the plan's folder."""
-    return load_profile(name if name.lower() in shipped_profiles() else plan_file.parent / with_home(name))
-
-
 def _plan(profile: Profile, terms: Terms) -> StudyPlan:
     if in_depth := terms.in_depth.concepts:
         names = [concept.name for concept in find_concepts(in_depth, profile.define)]
         terms = terms.changed(in_depth=terms.in_depth.changed(concepts=names))
     # Controls that all concepts share have so many games that direct ones would add little.
     settings = (profile.changed(direct=0) if terms.doses else within_the_book(profile)).without_files
-    inputs, concepts = (
-        InputHashes.of(profile),
-        dict(each.text for each in find_concepts(profile.concepts, profile.define)),
-    )
+    inputs = InputHashes.of(profile)
+    concepts = dict(each.text for each in find_concepts(profile.concepts, profile.define))
     try:
         plan = StudyPlan(key="", settings=settings, inputs=inputs, concepts=concepts, terms=terms)
         return plan.model_copy(update={"key": lasting_key(plan.model_dump(mode="json", exclude={"key"}))})

@@ -70,16 +70,11 @@ def _check_links(audit: Audit, folder: RunFolder, manifest: Manifest, match: Mat
 
 def _check_plain_match(audit: Audit, folder: RunFolder, manifest: MatchManifest) -> None:
     match, path = folder.match(), folder.manifest_file
-    audit.check_equal(
-        path, MatchTerms(**manifest.set_fields(MatchTerms)).plain(), match.terms().plain(), "match.json has"
-    )
-    audit.check_equal(
-        path,
-        {"settings": manifest.settings.plain()},
-        {"settings": match.ratings().settings.plain()},
-        "ratings.json has",
-    )
-    if folder.results_file.exists() and Observed.read_if_sound(folder.results_file):
+    terms = MatchTerms(**manifest.set_fields(MatchTerms))
+    audit.check_equal(path, terms.plain(), match.terms().plain(), "match.json has")
+    settings = match.ratings().settings
+    audit.check_equal(path, {"settings": manifest.settings.plain()}, {"settings": settings.plain()}, "ratings.json has")
+    if Observed.read_if_sound(folder.results_file):
         audit.problems.append(f"{path}: is a plain match's, but the folder has an experiment's results")
 
 
