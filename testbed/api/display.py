@@ -112,7 +112,8 @@ class Result(dict[str, Any]):
     @property
     def tables(self) -> list[str]:
         """The names that `to_frame` accepts, the main one first."""
-        names = [name for name, rows in self.items() if isinstance(rows, list) and all(map(_is_row, rows))]
+        lists = {name: rows for name, rows in self.items() if isinstance(rows, list)}
+        names = [name for name, rows in lists.items() if all(isinstance(row, dict) for row in rows)]
         return sorted((name for name in names if self[name] or name == "rows"), key=lambda name: name != "rows")
 
     def to_frame(self, table: str | None = None) -> "DataFrame":
@@ -125,7 +126,7 @@ class Result(dict[str, Any]):
 
     def _repr_html_(self) -> str:
         if "jobs" in self:
-            from testbed.report.runs import forecast_summary
+            from testbed.report.terminal import forecast_summary
 
             lines = "\n\n".join(forecast_summary(Forecast.model_validate(dict(self))))
             return f"<pre>{html.escape(lines)}</pre>"
@@ -159,10 +160,6 @@ class Result(dict[str, Any]):
             for decision in map(Decision.model_validate, explanation["decisions"]):
                 diagrams.append(diagram(decision, explanation["concept"], self["baseline"], decision.name))
         return [(each.svg, each.caption) for each in diagrams]
-
-
-def _is_row(value: object) -> bool:
-    return isinstance(value, dict)
 
 
 def displayed(function: Callable[Arguments, Record]) -> Callable[Arguments, Result]:

@@ -1,6 +1,5 @@
 """Erasing a concept from one net."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from testbed.api.arguments import ConceptLike, File, as_concept
@@ -30,34 +29,25 @@ def _check_outputs(source: Path | None, out: Path, control: Path | None) -> None
         raise BadFile(out, "cannot hold both the erased net and its control")
 
 
-@dataclass(frozen=True, kw_only=True)
-class EraseRequest:
-    """An erasure whose inputs are all files and text, so that it can run in any runtime."""
-
-    net: str
-    concept: Concept
-    positions: Path | None
-    sample: int
-    seed: int
-    out: Path
-    control: Path | None
-
-
-def erase_named(request: EraseRequest, where: RuntimeChoice) -> Finished[ErasureFindings]:
+def erase_named(
+    name: str,
+    concept: Concept,
+    positions: Path | None,
+    sample: int,
+    out: Path,
+    control: Path | None,
+    seed: int,
+    where: RuntimeChoice,
+) -> Finished[ErasureFindings]:
+    """Makes an erasure whose inputs are all files and text, so that it can run in any runtime."""
     with where.opened() as runtime, scratch_folder() as scratch:
-        net = weights_file(request.net, lambda: official_file(runtime))
+        net = weights_file(name, lambda: official_file(runtime))
         read_net(net)  # a bad net or output fails before the positions are read
-        _check_outputs(net, request.out, request.control)
-        positions = sample_file(request.positions, request.sample, request.seed, runtime).folder / SAMPLE_FILE
-        job = EraseConcept(
-            label="the erasure",
-            net=net,
-            positions=positions,
-            concept=request.concept.text,
-            seed=request.seed,
-        )
+        _check_outputs(net, out, control)
+        drawn = sample_file(positions, sample, seed, runtime).folder / SAMPLE_FILE
+        job = EraseConcept(label="the erasure", net=net, positions=drawn, concept=concept.text, seed=seed)
         finished = runtime.perform(job, Workplace(scratch, runtime.slots(1)))
-        for made, path in ((ERASED_FILE, request.out), (CONTROL_FILE, request.control)):
+        for made, path in ((ERASED_FILE, out), (CONTROL_FILE, control)):
             if path:
                 save_net(path, read_net(scratch / made))
     return finished

@@ -88,7 +88,7 @@ def gauntlet(
     >>> result = api.gauntlet("bishop_pair", match={"games": 1000})  # doctest: +SKIP
     >>> print(result["verdict"])  # doctest: +SKIP
     """
-    return _run("gauntlet", concepts, profile, out, changes, RuntimeChoice(runtime, cluster, jobs), dry_run)
+    return run_experiment("gauntlet", concepts, profile, out, changes, RuntimeChoice(runtime, cluster, jobs), dry_run)
 
 
 def study(
@@ -105,10 +105,10 @@ def study(
 
     >>> api.study(seeds=3, dry_run=True).to_frame("jobs")  # doctest: +SKIP
     """
-    return _run("study", concepts, profile, out, changes, RuntimeChoice(runtime, cluster, jobs), dry_run)
+    return run_experiment("study", concepts, profile, out, changes, RuntimeChoice(runtime, cluster, jobs), dry_run)
 
 
-def _run(
+def run_experiment(
     kind: Kind,
     concepts: Sequence[ConceptLike],
     profile: File | None,
@@ -127,7 +127,7 @@ def _run(
 
     request = request_for(concepts)
     if not any(map(functions.is_function, concepts)):
-        return dry_run_of(request, where) if dry_run else experiment(request, where)
+        return _dry_run(request, where) if dry_run else _experiment(request, where)
     if where.is_in_containers or where.cluster:
         raise UserError("a Python function cannot be sent to a container or a cluster; write it with api.define")
     design, runtime = request.design(), Runtime(where.jobs)
@@ -136,21 +136,20 @@ def _run(
         functions.state_cost(each, design, runtime.slots(1)) for each in concepts if functions.is_function(each)
     )
     if dry_run:  # of a new folder, because only the labels could tell whether the run in `out` has this function
-        expected = dry_run_of(replace(request, out=None), where)
+        expected = _dry_run(replace(request, out=None), where)
         jobs = [*expected.jobs, step("labelling the data", labelling * expected.cores, 0, 0)]
         return expected.model_copy(update={"jobs": jobs, "seconds": expected.seconds + labelling})
     labelled = [
         functions.labelled_for(each, design, runtime) if functions.is_function(each) else each for each in concepts
     ]
-    return experiment(request_for(labelled), where)
+    return _experiment(request_for(labelled), where)
 
 
-def experiment(request: Request, where: RuntimeChoice) -> ReportedExperiment | Unplayed:
+def _experiment(request: Request, where: RuntimeChoice) -> ReportedExperiment | Unplayed:
     from testbed.report.page import REPORT_FILES, write_report
     from testbed.report.pages import run_page
     from testbed.report.sections.worth import too_small
-    from testbed.report.suggestions import ThisUser
-    from testbed.report.verdict import caveats, verdict
+    from testbed.report.verdict import ThisUser, caveats, verdict
 
     design = request.design()
     check_lasting((request.out or RUNS) / PAGE)  # before the data is read, which can take an hour
@@ -165,11 +164,10 @@ def experiment(request: Request, where: RuntimeChoice) -> ReportedExperiment | U
         design, folder = request.placed(gauntlet_design(design.profile, left, design.kind))
         note_deep_settings(design.profile)
         results, games_reused = run(design, runtime, folder, REPORT_FILES, unplayed)
+    user = ThisUser(str(folder.path), where.flags, _next_seconds(design, results, folder, where))
     return ReportedExperiment(
         **results.set_fields(),
-        verdict=str(
-            verdict(results, ThisUser(str(folder.path), where.flags, _next_seconds(design, results, folder, where)))
-        ),
+        verdict=str(verdict(results, user)),
         explanation=[row for each in results.explained for row in each.rows],
         warnings=caveats(results),
         games_reused=games_reused,
@@ -193,7 +191,7 @@ def _next_seconds(design: Design, results: Results, folder: RunFolder, where: Ru
     return forecast(gauntlet_design(larger, design.concepts, design.kind), Runtime(where.jobs), folder).seconds
 
 
-def dry_run_of(request: Request, where: RuntimeChoice) -> Forecast:
+def _dry_run(request: Request, where: RuntimeChoice) -> Forecast:
     """Starts no container and no cluster, so the cores are this machine's unless `where` names a number."""
     design = request.design()
     check_inputs(design, None)

@@ -18,7 +18,6 @@ from testbed.experiment.explained_folder import (
     RANKING_FOLDER,
     ExplainedGames,
     StoredExplanation,
-    StoredRanking,
 )
 from testbed.experiment.run_folder import SEARCHES, RunFolder
 from testbed.experiment.searches import RuntimeSearches
@@ -73,16 +72,14 @@ def explain_named(
     out: Path | None,
     where: RuntimeChoice,
 ) -> Explanations:
-    from testbed.report.ranking import ranking_verdict  # late, because Matplotlib takes half a second to load
+    from testbed.report.page import files_of  # late, because Matplotlib takes half a second to load
+    from testbed.report.ranking import ranking_page, ranking_verdict
     from testbed.report.verdict import explanation_verdict
 
     games, usual_out = _games_in(path, baseline)
     parent, known = out or usual_out, _definitions(games, definitions)
-    concepts = (
-        find_concepts(names or definitions or games.definitions, known)
-        if names or definitions or games.definitions
-        else []
-    )
+    wanted = names or definitions or games.definitions
+    concepts = find_concepts(wanted, known) if wanted else []
     check_writable(parent / (concepts[0].name if concepts else RANKING_FOLDER) / EXPLANATION_FILE)
     ranking = None if names or definitions else games.rank(list(catalogue(known).values()))
     if ranking and not concepts:
@@ -112,8 +109,9 @@ def explain_named(
     if not ranking or not ranking.rows:
         return found
     verdict = str(ranking_verdict(ranking, explained)) if is_about_the_ranking else found.verdict
-    report = _store_ranking(RunFolder(parent / RANKING_FOLDER), ranking, explained)
-    return found.model_copy(update={"verdict": verdict, "ranking": ranking.rows, "report": str(report)})
+    folder = RunFolder(parent / RANKING_FOLDER)
+    _store(folder, files_of(ranking_page(ranking, explained)) | {RANKING_FILE: ranking.as_bytes()}, RANKING_FILE)
+    return found.model_copy(update={"verdict": verdict, "ranking": ranking.rows, "report": str(folder.page_file)})
 
 
 def _games_in(path: Path, baseline: str | None) -> tuple[ExplainedGames, Path]:
@@ -162,14 +160,6 @@ def _explain_each(
             if stored.message:
                 failures.append(stored.message)
     return explained, reports, failures
-
-
-def _store_ranking(folder: RunFolder, ranking: StoredRanking, explained: Sequence[StoredExplanation]) -> Path:
-    from testbed.report.page import files_of
-    from testbed.report.ranking import ranking_page
-
-    _store(folder, files_of(ranking_page(ranking, explained)) | {RANKING_FILE: ranking.as_bytes()}, RANKING_FILE)
-    return folder.page_file
 
 
 def _store(folder: RunFolder, files: Mapping[str, bytes], record: str) -> None:

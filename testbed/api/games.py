@@ -1,7 +1,7 @@
 """Playing any nets against each other, and rating any runner's games."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -42,9 +42,31 @@ def match(
     """
     if not challengers:
         raise UserError("a match needs a baseline and at least one challenger")
-    where, folder = RuntimeChoice(runtime, cluster, jobs), optional_path(out)
-    checked = MatchSettings.checked(_kept_settings(folder, settings) | with_own_limits(settings))
-    return _play([baseline, *challengers], checked, optional_path(book), folder, where)
+    players, where, path = [baseline, *challengers], RuntimeChoice(runtime, cluster, jobs), optional_path(out)
+    checked = MatchSettings.checked(_kept_settings(path, settings) | with_own_limits(settings))
+    if book_file := optional_path(book):
+        book_format(book_file)  # hashing a file that is too large would take long
+    with where.opened() as opened:
+        files = [find_net(name, lambda: official_file(opened)) for name in players]
+        request = MatchRequest(
+            nets=dict(zip(player_names(players), files, strict=True)), settings=checked, book=book_file
+        )
+        for file in filter(None, files):
+            first_bytes(file)  # names a missing or unreadable file before it is hashed, mounted or sent
+        folder = RunFolder(path or _default_folder(request))
+        if folder.results_file.exists():
+            raise BadFile(
+                folder.path, "belongs to a gauntlet or a study; extend it with that command, or choose another --out"
+            )
+        with folder.taken(opened, [folder.match()]):
+            try:
+                result = opened.play(request, folder.path)
+            except MatchStopped:
+                with suppress(UserError):
+                    _store_manifest(folder, request, opened)
+                raise
+            _store_manifest(folder, request, opened)
+    return result
 
 
 def rate_pgn(
@@ -58,32 +80,6 @@ def rate_pgn(
     if joint and sprt:
         raise UserError("an SPRT tests a match between two players, so it does not go with a joint rating")
     return foreign.rate_pgn(user_path(path), anchor, settings.scale, joint, settings.sprt)
-
-
-def _play(
-    players: Sequence[File], settings: MatchSettings, book: Path | None, out: Path | None, where: RuntimeChoice
-) -> MatchResult:
-    if book:
-        book_format(book)  # hashing a file that is too large would take long
-    with where.opened() as runtime:
-        files = [find_net(name, lambda: official_file(runtime)) for name in players]
-        request = MatchRequest(nets=dict(zip(player_names(players), files, strict=True)), settings=settings, book=book)
-        for file in filter(None, files):
-            first_bytes(file)  # names a missing or unreadable file before it is hashed, mounted or sent
-        folder = RunFolder(out or _default_folder(request))
-        if folder.results_file.exists():
-            raise BadFile(
-                folder.path, "belongs to a gauntlet or a study; extend it with that command, or choose another --out"
-            )
-        with folder.taken(runtime, [folder.match()]):
-            try:
-                result = runtime.play(request, folder.path)
-            except MatchStopped:
-                with suppress(UserError):
-                    _store_manifest(folder, request, runtime)
-                raise
-            _store_manifest(folder, request, runtime)
-    return result
 
 
 def _kept_settings(out: Path | None, named: Mapping[str, object]) -> dict[str, object]:

@@ -72,14 +72,10 @@ def save(path: Path, kinds: Sequence[Kind], run: Path | None) -> ImageReport:
     """Saves the images that the run recorded, or else those of these kinds that are built and current."""
     check_writable(path)
     with closing(connect()) as client:
-        found = _of_run(client, run) if run else _current(client, kinds)
+        found = [each.find(client) for each in recorded_images(RunFolder(run))] if run else _current(client, kinds)
         set_aside(path)
         save_images(client, found, path)
         return ImageReport.of(found)
-
-
-def _of_run(client: Client, run: Path) -> list[FoundImage]:
-    return [recorded.find(client) for recorded in recorded_images(RunFolder(run))]
 
 
 def _current(client: Client, kinds: Sequence[Kind]) -> list[FoundImage]:

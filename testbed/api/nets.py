@@ -22,10 +22,6 @@ from testbed.training import net_files
 from testbed.training.recipe import Recipe
 
 
-def _subject(net: Net | Untrained | File) -> Net | Untrained:
-    return load_net(net) if isinstance(net, File) else net
-
-
 def save_net(net: Net, path: File) -> None:
     """Writes a net as .nnue for the engine, or as compact .npz.
 
@@ -71,4 +67,4 @@ def activations(
     >>> api.activations("regular", positions[:10]).shape
     (10, 128)
     """
-    return Tapped(_subject(net), tap)(positions, machine.workers(jobs))
+    return Tapped(load_net(net) if isinstance(net, File) else net, tap)(positions, machine.workers(jobs))

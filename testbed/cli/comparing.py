@@ -1,6 +1,5 @@
 """The commands that say how two players differ."""
 
-from collections.abc import Iterator
 from typing import Annotated
 
 from typer import Argument, Option
@@ -38,7 +37,7 @@ def diagnose(
     found = diagnose(
         baseline, challenger, positions=positions, games=games, define=definitions, sample=sample, out=out, jobs=jobs
     )
-    return show(found.plain(), as_json, lambda: [*diagnosis_summary(found), found.verdict, f"Report: {found.report}"])
+    return show(found.plain(), as_json, [*diagnosis_summary(found), found.verdict, f"Report: {found.report}"])
 
 
 def explain(
@@ -67,15 +66,9 @@ def explain(
 
     where, definitions = RuntimeChoice(runtime, cluster, jobs), parse_definitions(define or [])
     found = explain_named(user_path(run), concept or [], definitions, baseline, optional_path(out), where)
-
-    def blocks() -> Iterator[str]:
-        for stored, page in zip(found.explained, found.reports, strict=True):
-            yield from explanation_tables(stored)
-            yield f"Report: {page}"
-        if found.ranking:
-            yield ranking_table(found.ranking[:MOST_PRINTED], found.baseline).text()
-        yield found.verdict
-        if found.report:
-            yield f"Report: {found.report}"
-
-    show(found.plain(), as_json, blocks)
+    blocks = []
+    for stored, page in zip(found.explained, found.reports, strict=True):
+        blocks += [*explanation_tables(stored), f"Report: {page}"]
+    if found.ranking:
+        blocks.append(ranking_table(found.ranking[:MOST_PRINTED], found.baseline).text())
+    show(found.plain(), as_json, [*blocks, found.verdict, f"Report: {found.report}" if found.report else ""])

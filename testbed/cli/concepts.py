@@ -1,15 +1,12 @@
 """The command that lists concepts and shows examples of them."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from testbed.base.progress import paragraph
 from testbed.cli.options import AsJson, Define, Jobs, PositionsFile, Sample, Seed, show
-
-if TYPE_CHECKING:
-    from testbed.concepts.examples import Examples
 
 BOARDS_IN_A_ROW = 4
 BOARD_COLUMNS = 25
@@ -35,13 +32,6 @@ def _boards(heading: str, fens: Sequence[str], owners: Sequence[str] | None, ask
         lines = zip(*diagrams[start : start + BOARDS_IN_A_ROW], strict=True)
         blocks.append("\n".join("".join(part.ljust(BOARD_COLUMNS) for part in line).rstrip() for line in lines))
     return [*blocks, "\n".join(f"{number}. {fen}" for number, fen in enumerate(fens, 1))]
-
-
-def _example_blocks(name: str, examples: "Examples", asked: int) -> list[str]:
-    return [
-        *_boards(f"With {name}", examples.having, examples.owners, asked),
-        *_boards(f"Without {name}", examples.lacking, None, asked),
-    ]
 
 
 def concepts(
@@ -78,10 +68,11 @@ def concepts(
         if examples:
             drawn = find_examples(concept, found, examples, seed)
             row["examples"] = drawn.plain()
-            entries += _example_blocks(concept.name, drawn, examples)
+            entries += _boards(f"With {concept.name}", drawn.having, drawn.owners, examples)
+            entries += _boards(f"Without {concept.name}", drawn.lacking, None, examples)
         rows.append(row)
     result: dict[str, object] = {"positions": len(found), "rows": rows}
     if examples and len(rows) == 1:
         result["examples"] = rows[0]["examples"]
     source = paragraph(f"Shares are of {len(found):,} positions from {positions or 'generated games'}.")
-    show(result, as_json, lambda: [("\n\n" if examples else "\n").join(entries), source])
+    show(result, as_json, [("\n\n" if examples else "\n").join(entries), source])

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from testbed.base import defaults
+from testbed.base import defaults, machine
 from testbed.base.errors import BadFile
 from testbed.cli import options
 from testbed.cli.options import AsJson, Define, Jobs, Seed, show
-from testbed.files.paths import user_path
+from testbed.files.paths import check_writable, other_than, user_path
 
 if TYPE_CHECKING:
     from testbed.board.positions import Positions
@@ -33,7 +33,6 @@ def stats(
     as_json: AsJson = False,
 ) -> None:
     """Count a file's positions, games and concepts."""
-    from testbed.base import machine
     from testbed.base.threads import stream_map
     from testbed.concepts.catalogue import find_concepts, parse_definitions
     from testbed.formats.files import PositionFile
@@ -59,17 +58,16 @@ def stats(
     }
     table = tabulate("concepts", title, list(counts), columns)
     result = {"positions": total, "games": opened.games, "concepts": counts}
-    show(result | _caveats(opened, known.values()), as_json, lambda: [table.text()])
+    show(result | _caveats(opened, known.values()), as_json, [table.text()])
 
 
 def convert(source: Source, target: Target, as_json: AsJson = False) -> None:
     """Write training data in another format."""
-    from testbed.files.paths import other_than
     from testbed.formats.files import training_file, write_positions
 
     opened = training_file(user_path(source))
     written = write_positions(other_than(user_path(target), user_path(source)), opened, keep_earlier=True)
-    show({"positions": written} | _caveats(opened), as_json, lambda: [f"Wrote {written:,} positions to {target}"])
+    show({"positions": written} | _caveats(opened), as_json, [f"Wrote {written:,} positions to {target}"])
 
 
 def filter_(
@@ -81,7 +79,6 @@ def filter_(
 ) -> None:
     """Write training data without a concept, for any trainer."""
     from testbed.concepts.catalogue import find_concepts, parse_definitions
-    from testbed.files.paths import other_than
     from testbed.formats.files import training_file, write_positions
 
     unwanted = find_concepts([without], parse_definitions(define or []))
@@ -98,7 +95,7 @@ def filter_(
 
     written = write_positions(other_than(user_path(target), user_path(source)), kept(), keep_earlier=True)
     summary = f"Wrote {written:,} positions to {target}; removed {read - written:,} ({1 - written / read:.1%})"
-    show({"positions": written, "removed": read - written} | _caveats(opened, unwanted), as_json, lambda: [summary])
+    show({"positions": written, "removed": read - written} | _caveats(opened, unwanted), as_json, [summary])
 
 
 def generate(
@@ -110,7 +107,6 @@ def generate(
     as_json: AsJson = False,
 ) -> None:
     """Generate training data, labelled by the official net."""
-    from testbed.base import machine
     from testbed.engine.install import get_engine
     from testbed.experiment.profile_files import load_profile
     from testbed.formats.files import check_output
@@ -119,7 +115,7 @@ def generate(
     settings = load_profile(profile, generation={"games": games, "seed": seed}).generation
     check_output(user_path(target))
     written = generate_data(get_engine(), settings, user_path(target), machine.workers(jobs, 200), keep_earlier=True)
-    show({"positions": written, "games": settings.games}, as_json, lambda: [f"Wrote {written:,} positions to {target}"])
+    show({"positions": written, "games": settings.games}, as_json, [f"Wrote {written:,} positions to {target}"])
 
 
 def book(
@@ -129,11 +125,10 @@ def book(
     as_json: AsJson = False,
 ) -> None:
     """Generate a book of level openings."""
-    from testbed.files.paths import check_writable
     from testbed.generation.book import generated_openings, write_book
 
     if user_path(target).suffix.lower() not in (".epd", ".fen"):
         raise BadFile(target, "the name must end in .epd or .fen")
     check_writable(user_path(target))
     write_book(user_path(target), generated_openings(openings, seed=seed), keep_earlier=True)
-    show({"openings": openings}, as_json, lambda: [f"Wrote {openings:,} openings to {target}"])
+    show({"openings": openings}, as_json, [f"Wrote {openings:,} openings to {target}"])

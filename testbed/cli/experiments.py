@@ -56,11 +56,9 @@ def _experiment(kind: Literal["gauntlet", "study"], summary: str) -> Callable[..
         cluster: Cluster = None,
         as_json: AsJson = False,
     ) -> None:
-        from testbed.api.experiments import Unplayed, dry_run_of, experiment
+        from testbed.api.experiments import ReportedExperiment, Unplayed, run_experiment
         from testbed.concepts.catalogue import parse_definitions
-        from testbed.experiment.request import Request
-        from testbed.report.runs import forecast_summary
-        from testbed.report.terminal import experiment_summary
+        from testbed.report.terminal import experiment_summary, forecast_summary
         from testbed.runtime.choice import RuntimeChoice
 
         for path in (*(data or ()), book, positions):
@@ -83,20 +81,12 @@ def _experiment(kind: Literal["gauntlet", "study"], summary: str) -> Callable[..
             "retrain": retrain or None,
             "match": {"depths": listed(depths), "games": games, "adjudicate": adjudicate},
         }
-        request = Request(kind, names, profile, changes, optional_path(out))
-        where = RuntimeChoice(runtime, cluster, jobs)
-        if dry_run:
-            expected = dry_run_of(request, where)
-            return show(expected.plain(), as_json, lambda: forecast_summary(expected))
         with rating_when_stopped(as_json):
-            results = experiment(request, where)
-        if isinstance(results, Unplayed):
-            return show(results.plain(), as_json, lambda: [results.verdict])
-        show(
-            results.plain(),
-            as_json,
-            lambda: [*experiment_summary(results), results.verdict, f"Report: {results.report}"],
-        )
+            found = run_experiment(kind, names, profile, out, changes, RuntimeChoice(runtime, cluster, jobs), dry_run)
+        if isinstance(found, ReportedExperiment):
+            show(found.plain(), as_json, [*experiment_summary(found), found.verdict, f"Report: {found.report}"])
+        else:
+            show(found.plain(), as_json, [found.verdict] if isinstance(found, Unplayed) else forecast_summary(found))
 
     command.__name__, command.__doc__ = kind, summary
     return command
@@ -124,7 +114,7 @@ def autoencoder(
 
     chosen = load_profile(profile, positions=positions, autoencoder={"epochs": epochs})
     results = autoencoder(chosen, optional_path(out or None), RuntimeChoice(runtime, cluster, jobs))
-    show(results.plain(), as_json, lambda: [*autoencoder_summary(results), f"Report: {results.report}"])
+    show(results.plain(), as_json, [*autoencoder_summary(results), f"Report: {results.report}"])
 
 
 def planned_study(
@@ -146,4 +136,4 @@ def planned_study(
 
     where = RuntimeChoice(runtime, cluster, jobs)
     read, found = planned_study(user_path(plan), listed(only), optional_path(out), where)
-    show(found.plain(), as_json, lambda: [*study_summary(read, found), f"Report: {found.report}"])
+    show(found.plain(), as_json, [*study_summary(read, found), f"Report: {found.report}"])

@@ -29,7 +29,7 @@ def rating_when_stopped(as_json: bool) -> Iterator[None]:
     except MatchStopped as stop:
         result = stop.result
         if any(row.games for row in result.rows):
-            show(result.plain(), as_json, lambda: [f"So far, in {result.folder} alone:", *match_summary(result)])
+            show(result.plain(), as_json, [f"So far, in {result.folder} alone:", *match_summary(result)])
         raise
 
 
@@ -100,7 +100,7 @@ def match(
     )
     with rating_when_stopped(as_json):
         result = match(baseline, *challengers, out=out, book=book, jobs=jobs, runtime=runtime, cluster=cluster, **named)
-    show(result.plain(), as_json, lambda: [*match_summary(result), undecided(result, baseline, challengers)])
+    show(result.plain(), as_json, [*match_summary(result), undecided(result, baseline, challengers)])
 
 
 def elo(
@@ -121,4 +121,4 @@ def elo(
     from testbed.report.ratings import pgn_summary
 
     ratings = rate_pgn(pgn, anchor, "logistic" if scale is None else scale, joint, _test(sprt, sprt_model, alpha, beta))
-    show(ratings.plain(), as_json, lambda: pgn_summary(ratings))
+    show(ratings.plain(), as_json, pgn_summary(ratings))

@@ -6,6 +6,7 @@ import runpy
 import signal
 import stat
 import sys
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
@@ -42,8 +43,8 @@ def _print_version(is_asked: bool) -> None:
         raise typer.Exit
 
 
-def _app(help_text: str, kind: type[TyperGroup] = TyperGroup) -> typer.Typer:
-    return typer.Typer(
+def _app(help_text: str, commands: Iterable[Callable[..., None]], kind: type[TyperGroup] = TyperGroup) -> typer.Typer:
+    group = typer.Typer(
         cls=kind,
         help=help_text,
         no_args_is_help=True,
@@ -52,38 +53,22 @@ def _app(help_text: str, kind: type[TyperGroup] = TyperGroup) -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
+    for command in commands:
+        group.command(command.__name__.rstrip("_").replace("_", "-"), cls=_Command)(command)
+    return group
 
 
-app = _app("Measure how much a chess concept matters to a Stockfish 15.1 net, in Elo.", GroupedCommands)
-for command in (
-    *(
-        experiments.gauntlet,
-        experiments.study,
-        nets.worth,
-        comparing.diagnose,
-        comparing.explain,
-        games.match,
-        games.elo,
-    ),
+_COMMANDS = (
+    *(experiments.gauntlet, experiments.study, nets.worth, comparing.diagnose, comparing.explain),
+    *(games.match, games.elo),
     *(training.train, nets.eval_, probe.probe, nets.edit, nets.erase, nets.export, concepts.concepts),
-    *(
-        experiments.planned_study,
-        experiments.autoencoder,
-        runs.status,
-        runs.compare,
-        runs.report,
-        runs.verify,
-        system.doctor,
-        training.gpu_check,
-        system.images,
-    ),
-):
-    app.command(command.__name__.rstrip("_").replace("_", "-"), cls=_Command)(command)
+    *(experiments.planned_study, experiments.autoencoder, runs.status, runs.compare, runs.report, runs.verify),
+    *(system.doctor, training.gpu_check, system.images),
+)
+_DATA_COMMANDS = (data.stats, data.convert, data.filter_, data.generate, data.book)
 
-data_app = _app("Inspect and write position files.")
-for command in (data.stats, data.convert, data.filter_, data.generate, data.book):
-    data_app.command(command.__name__.rstrip("_"), cls=_Command)(command)
-app.add_typer(data_app, name="data")
+app = _app("Measure how much a chess concept matters to a Stockfish 15.1 net, in Elo.", _COMMANDS, GroupedCommands)
+app.add_typer(_app("Inspect and write position files.", _DATA_COMMANDS), name="data")
 
 
 @app.callback()

@@ -7,21 +7,8 @@ from typer import Argument, Option
 from testbed.base.defaults import EDIT_SAMPLES
 from testbed.base.errors import UserError
 from testbed.base.progress import paragraph
-from testbed.cli.options import (
-    SOURCES,
-    AsJson,
-    Define,
-    Folder,
-    Jobs,
-    NetOut,
-    PositionsFile,
-    Sample,
-    Seed,
-    Where,
-    WritePositions,
-    show,
-    write_wanted,
-)
+from testbed.cli import options
+from testbed.cli.options import AsJson, Define, Folder, Jobs, NetOut, PositionsFile, Sample, Seed, Where, show
 from testbed.files.paths import optional_path, user_path
 
 if TYPE_CHECKING:
@@ -57,11 +44,11 @@ def eval_(
     rows = [{"fen": fen, "value": value} for fen, value in zip(fens, values, strict=True)]
     pawns = _in_pawns(loaded, positions, values)
     lines = [f"{value:>6}  {shown:>6}  {fen}" for value, shown, fen in zip(values, pawns, fens, strict=True)]
-    show({"rows": rows}, as_json, lambda: ["\n".join([" Value   Pawns  FEN (both for the side to move)", *lines])])
+    show({"rows": rows}, as_json, ["\n".join([" Value   Pawns  FEN (both for the side to move)", *lines])])
 
 
 def worth(
-    nets: Annotated[list[str] | None, Argument(metavar="NET...", help=f"Each is {SOURCES}.")] = None,
+    nets: Annotated[list[str] | None, Argument(metavar="NET...", help=f"Each is {options.SOURCES}.")] = None,
     concepts: Annotated[
         str | None, Option(metavar="A,B,...", help="Default without --target: those defined, or all.")
     ] = None,
@@ -70,7 +57,7 @@ def worth(
     ] = None,
     define: Define = None,
     positions: PositionsFile = None,
-    write_positions: WritePositions = None,
+    write_positions: options.WritePositions = None,
     out: Folder = None,
     jobs: Jobs = None,
     as_json: AsJson = False,
@@ -85,13 +72,10 @@ def worth(
     names, targets = [] if concepts is None else [concepts], find_targets(target or [], definitions)
     if write_positions is not None:
         wanted = positions_for_worth(*names, *targets, positions=positions, define=definitions)
-        return write_wanted(write_positions, wanted, as_json)
+        return options.write_wanted(write_positions, wanted, as_json)
     found = worth(nets or [], *names, *targets, positions=positions, define=definitions, out=out, jobs=jobs)
-    return show(
-        found.plain(),
-        as_json,
-        lambda: [*(each.text() for each in worth_tables(found)), found.verdict, f"Report: {found.report}"],
-    )
+    tables = [table.text() for table in worth_tables(found)]
+    return show(found.plain(), as_json, [*tables, found.verdict, f"Report: {found.report}"])
 
 
 def edit(
@@ -124,7 +108,7 @@ def edit(
         jobs=jobs,
         runtime=runtime,
     )
-    show(done.plain(), as_json, lambda: [done.verdict, f"Wrote {out}"])
+    show(done.plain(), as_json, [done.verdict, f"Wrote {out}"])
 
 
 def erase(
@@ -141,24 +125,17 @@ def erase(
     as_json: AsJson = False,
 ) -> None:
     """Restrict a net without training, by erasing a concept from its first dense layer."""
-    from testbed.api.erasing import EraseRequest, erase_named
+    from testbed.api.erasing import erase_named
     from testbed.concepts.catalogue import one_concept, parse_definitions
     from testbed.report.net_tables import erasure_table
     from testbed.runtime.choice import RuntimeChoice
 
-    request = EraseRequest(
-        net=net,
-        concept=one_concept(concept, parse_definitions(define or [])),
-        positions=optional_path(positions),
-        sample=sample,
-        seed=seed,
-        out=user_path(out),
-        control=optional_path(control),
-    )
-    finished = erase_named(request, RuntimeChoice(runtime, jobs=jobs))
+    erased, source = one_concept(concept, parse_definitions(define or [])), optional_path(positions)
+    where = RuntimeChoice(runtime, jobs=jobs)
+    finished = erase_named(net, erased, source, sample, user_path(out), optional_path(control), seed, where)
     table = erasure_table([finished.output])
     result = {"net": out, **finished.output.plain(), "made_with": finished.made_with.plain()}
-    show(result, as_json, lambda: [table.text(), paragraph(table.note), f"Wrote {out}"])
+    show(result, as_json, [table.text(), paragraph(table.note), f"Wrote {out}"])
 
 
 def export(
@@ -169,4 +146,4 @@ def export(
     from testbed.engine.nets import load_playable_net
 
     api.save_net(load_playable_net(net), user_path(out))
-    show({"net": out}, as_json, lambda: [f"Wrote {out}"])
+    show({"net": out}, as_json, [f"Wrote {out}"])

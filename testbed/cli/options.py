@@ -1,7 +1,7 @@
 """What the commands share: their flags, and their way of printing."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -54,9 +54,9 @@ def given(**options: object) -> dict[str, object]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def show(result: Mapping[str, object], as_json: bool, blocks: Callable[[], Iterable[str]]) -> None:
+def show(result: Mapping[str, object], as_json: bool, blocks: Iterable[str]) -> None:
     """Prints the result as JSON, or else its blocks of text."""
-    print(json.dumps(result, allow_nan=False) if as_json else "\n\n".join(filter(None, blocks())))
+    print(json.dumps(result, allow_nan=False) if as_json else "\n\n".join(filter(None, blocks)))
 
 
 def write_wanted(file: str, positions: "Positions", as_json: bool) -> None:
@@ -64,4 +64,4 @@ def write_wanted(file: str, positions: "Positions", as_json: bool) -> None:
 
     count = write_positions(user_path(file), positions)
     told = f"Wrote {count:,} positions to {file}. Add a column of values, and name it as table:{file}"
-    show({"file": file, "positions": count}, as_json, lambda: [told])
+    show({"file": file, "positions": count}, as_json, [told])

@@ -126,4 +126,4 @@ def probe(
         write_sweep(rows, folder)
         result |= {"figure": str(folder / FIGURE_FILES[0]), "csv": str(folder / CSV_FILE)}
         blocks.append(f"Wrote {folder / FIGURE_FILES[0]} and {folder / CSV_FILE}")
-    show(result, as_json, lambda: blocks)
+    show(result, as_json, blocks)

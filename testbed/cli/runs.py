@@ -15,10 +15,10 @@ MOST_PROBLEMS_SHOWN = 10
 def status(run: Run, as_json: AsJson = False) -> None:
     """Show how far a running or stopped run has come."""
     from testbed.api import runs
-    from testbed.report.runs import status_summary
+    from testbed.report.terminal import status_summary
 
     found = runs.status(run)
-    show(found.plain(), as_json, lambda: status_summary(found))
+    show(found.plain(), as_json, status_summary(found))
 
 
 def compare(
@@ -27,10 +27,10 @@ def compare(
 ) -> None:
     """Set runs side by side, and pool those that differ only in seed or concept."""
     from testbed.api import runs
-    from testbed.report.runs import comparison_summary
+    from testbed.report.terminal import comparison_summary
 
     found = runs.compare(*folders)
-    show(found.plain(), as_json, lambda: comparison_summary(found))
+    show(found.plain(), as_json, comparison_summary(found))
 
 
 def report(run: Run, as_json: AsJson = False) -> None:
@@ -38,7 +38,7 @@ def report(run: Run, as_json: AsJson = False) -> None:
     from testbed.api import runs
 
     page = runs.report(run)
-    show({"report": str(page)}, as_json, lambda: [f"Report: {page}"])
+    show({"report": str(page)}, as_json, [f"Report: {page}"])
 
 
 def verify(
@@ -59,7 +59,7 @@ def verify(
         place = f" in the image {' and in '.join(found.images)}" if found.images else ""
         sound = f"{run} verifies{place}: {found.files} files were checked, and {found.games_replayed:,} games replayed."
         unchecked = "\n  - ".join(["This did not check:", *found.unchecked]) if found.unchecked else ""
-        show(found.plain(), as_json, lambda: [sound, unchecked])
+        show(found.plain(), as_json, [sound, unchecked])
     if problems := found.problems:
         more = [f"and {len(problems) - MOST_PROBLEMS_SHOWN:,} more"] if len(problems) > MOST_PROBLEMS_SHOWN else []
         raise UserError("\n  ".join([f"{run} does not verify:", *problems[:MOST_PROBLEMS_SHOWN], *more]))

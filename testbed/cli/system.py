@@ -17,7 +17,7 @@ def doctor(as_json: AsJson = False) -> None:
     lines = [
         f"{'ok' if row.ok else 'MISSING' if row.needed else 'absent':<8}{row.name:<11}{row.detail}" for row in rows
     ]
-    show({"rows": [vars(row) for row in rows]}, as_json, lambda: ["\n".join(lines)])
+    show({"rows": [vars(row) for row in rows]}, as_json, ["\n".join(lines)])
     if lacking := [row.name for row in rows if row.needed and not row.ok]:
         raise UserError(f"the testbed cannot run without: {', '.join(lacking)}")
 
@@ -74,4 +74,4 @@ def images(
     if report.removed is not None:
         verb = "Would remove" if dry_run else "Removed"
         lines = [f"{verb} {tag}" for tag in report.removed] or ["No image was outdated and free to remove."]
-    show(report.plain(), as_json, lambda: ["\n".join(lines)])
+    show(report.plain(), as_json, ["\n".join(lines)])

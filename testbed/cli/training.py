@@ -80,7 +80,7 @@ def train(
         summary += (
             f"\nIts snapshots are in {Path(trained.snapshots[0]).parent}; give that folder to `{spelled('probe')}`"
         )
-    show({"net": out, **trained.plain()}, as_json, lambda: [summary])
+    show({"net": out, **trained.plain()}, as_json, [summary])
 
 
 def _gpu_lines(found: "GpuFindings") -> list[str]:
@@ -112,6 +112,6 @@ def gpu_check(
     from testbed.api.training import check_gpu
 
     found = check_gpu(data or (), profile=profile, device=device, jobs=jobs)
-    show(found.plain(), as_json, lambda: ["\n".join(_gpu_lines(found))])
+    show(found.plain(), as_json, ["\n".join(_gpu_lines(found))])
     if not found.passed:
         raise UserError(f"the {found.card} failed a check")

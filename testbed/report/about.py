@@ -14,6 +14,7 @@ from testbed.experiment.run_folder import RunFolder
 PROFILE, COMMAND, CITATION = ABOUT_FILES = ("about/profile.toml", "about/repeat.sh", "about/citation.bib")
 
 YEAR_OF_THE_VERSION = 2026
+_OF_THE_PAPER = (*PAPER_CONCEPTS, *AUTOENCODER_CONCEPTS)  # these cannot be defined anew, and never change
 
 
 def about_files(results: Results, manifest: Manifest) -> dict[str, bytes]:
@@ -27,7 +28,7 @@ def _profile(results: Results) -> str:
     values = settings.model_dump(mode="json", exclude={"name", "deep"}, exclude_none=True)
     values |= {
         "concepts": [concept.name for concept in results.concepts],
-        "define": {each.name: each.definition for each in results.concepts if not _is_the_papers(each.name)},
+        "define": {each.name: each.definition for each in results.concepts if each.name not in _OF_THE_PAPER},
         "controls": [arm.concept for arm in results.arms if arm.is_control] or False,
         "targeted": bool(results.targeted),
     }
@@ -39,11 +40,6 @@ def _profile(results: Results) -> str:
         "nets": _own_nets(results) if results.method.nets_are_given else None,
     }
     return tomli_w.dumps({"version": 1, **values, **{kind: named for kind, named in files.items() if named}})
-
-
-def _is_the_papers(concept: str) -> bool:
-    """Those cannot be defined anew, and never change."""
-    return concept in (*PAPER_CONCEPTS, *AUTOENCODER_CONCEPTS)
 
 
 def _own_nets(results: Results) -> Plain:

@@ -80,10 +80,6 @@ class Explained:
     explanations: Sequence[Explanation]
     baseline: str
 
-    @staticmethod
-    def of(results: Results) -> "Explained":
-        return Explained([each for each in results.explained if each.rows], results.baseline)
-
 
 @dataclass(frozen=True)
 class ExplainingSection:
@@ -95,5 +91,5 @@ class ExplainingSection:
     figures: Sequence[str] = ()
 
     def parts(self, results: Results) -> Sequence[Part]:
-        explained = Explained.of(results)
-        return self.explaining_parts(explained) if explained.explanations else []
+        with_rows = [each for each in results.explained if each.rows]
+        return self.explaining_parts(Explained(with_rows, results.baseline)) if with_rows else []

@@ -111,10 +111,6 @@ def _exported(row: ProbeRow) -> Exported:
     return row.model_dump(exclude={"folds", "baselines"}) | {str(name): score for name, score in row.baselines.items()}
 
 
-def sweep_csv(rows: Rows) -> str:
-    return tabulate("probes", "", rows, {}, _exported).csv()
-
-
 def _as_text(words: str) -> str:
     """Matplotlib would take what stands between two dollar signs for a formula."""
     return words.replace("$", r"\$")
@@ -199,7 +195,7 @@ def sweep_figure(rows: Rows) -> Figure:
 def write_sweep(rows: Rows, folder: Path) -> None:
     """Writes the numbers and the figure. The same rows give the same bytes."""
     with atomic_write(folder / CSV_FILE, keep_earlier=True) as file:
-        file.write(sweep_csv(rows).encode(errors="replace"))
+        file.write(tabulate("probes", "", rows, {}, _exported).csv().encode(errors="replace"))
     figure = sweep_figure(rows)
     for name in FIGURE_FILES:
         form = Path(name).suffix.removeprefix(".")

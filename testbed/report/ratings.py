@@ -6,7 +6,7 @@ from typing import NamedTuple
 from testbed.base.spelling import spelled
 from testbed.engine.nets import CLASSICAL, player_names
 from testbed.matches.ratings import ChallengerRow, MatchResult, Pairings, Performance, PgnRatings, PgnRow
-from testbed.report.table import Columns, Exported, Table, interval, number, plus_minus, tabulate
+from testbed.report.table import Columns, Table, interval, number, plus_minus, tabulate
 
 
 class Line(NamedTuple):
@@ -18,21 +18,15 @@ class Line(NamedTuple):
     is_pooled: bool = True
 
 
-COUNT_COLUMNS: Columns[Line] = {
+GAME_COLUMNS: Columns[Line] = {
     "Games": lambda line: f"{line.games.games:,}",
     "Score": lambda line: number(line.games.score, ".1%"),
     "W/D/L": lambda line: f"{line.games.wins}/{line.games.draws}/{line.games.losses}",
     "Draws": lambda line: number(line.games.draw_rate, ".0%"),
-}
-# Every command shows Elo as a drop: how much weaker the player is than its opponent.
-ELO_COLUMNS: Columns[Line] = {
+    # Every command shows Elo as a drop: how much weaker the player is than its opponent.
     "Elo drop": lambda line: number(line.games.drop),
     "95% interval": lambda line: interval(line.games.drop_low, line.games.drop_high),
 }
-
-
-def exported_counts(games: Performance) -> Exported:
-    return {name: getattr(games, name) for name in ("games", "wins", "draws", "losses", "score", "draw_rate")}
 
 
 def lines_of(row: ChallengerRow) -> list[Line]:
@@ -53,8 +47,7 @@ def _table(title: str, lines: list[Line]) -> Table:
     columns: Columns[Line] = {
         "Name": lambda line: _printable(line.name),
         "Limit": lambda line: line.limit,
-        **COUNT_COLUMNS,
-        **ELO_COLUMNS,
+        **GAME_COLUMNS,
         "LOS": lambda line: number(line.games.los, ".1%"),
         "nElo drop": lambda line: plus_minus(line.games.nelo and -line.games.nelo, line.games.nelo_error),
     }

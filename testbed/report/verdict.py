@@ -1,42 +1,50 @@
-"""Words a run's findings: one sentence with the answer, and a few lines that describe the nets.
+"""Words a run's findings: one sentence with the answer, a few lines that describe the nets, and what to run next.
 
 A line has at most one interval, and no word that needs the glossary.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from testbed.base.progress import duration
 from testbed.base.spelling import spelled
-from testbed.concepts.catalogue import ConceptText, warnings_about
+from testbed.concepts.catalogue import ConceptText, is_built_in, warnings_about
+from testbed.concepts.functions import is_stand_in
 from testbed.experiment import side_figures
 from testbed.experiment.arms import main_arms
+from testbed.experiment.design import DEFAULT_METHOD
 from testbed.experiment.explained_folder import StoredExplanation
 from testbed.experiment.link import MEAN_PROBE
 from testbed.experiment.results import Results
 from testbed.experiment.rows import ArmRow
 from testbed.explaining.records import Excess, ExplainedRow, Explanation
-from testbed.report import suggestions
 from testbed.report.parts import Verdict
 from testbed.report.sections import costs
 from testbed.report.sections.worth import too_small, worth_lines
-from testbed.report.suggestions import ThisUser
 from testbed.report.table import interval, number
 from testbed.stats.estimate import holm, is_significant
 
 SMOKE = "This is a smoke run, and so no finding: its nets and games are too few and too small to mean anything."
 
 
+@dataclass(frozen=True)
+class ThisUser:
+    """What a suggestion knows of the command that has just run. A stored report must read the same anywhere."""
+
+    folder: str
+    flags: Sequence[str]  # that say where it runs
+    seconds: float | None  # that the suggested command would take
+
+
 def verdict(results: Results, user: ThisUser | None = None) -> Verdict:
     time = f" allow about {duration(user.seconds)} and" if user and user.seconds else ""
     unplayed = list(map(too_small, results.unplayed))
-    if results.is_smoke and suggestions.has_a_function(results):
-        return Verdict(
-            SMOKE, {}, [*unplayed, "For a finding, repeat the call without `profile`. `dry_run=True` gives its time."]
-        )
     if results.is_smoke:
-        return Verdict(
-            SMOKE, {}, [*unplayed, f"For a finding,{time} run `{suggestions.with_default_settings(results, user)}`."]
-        )
+        if _has_a_function(results):
+            next_step = "For a finding, repeat the call without `profile`. `dry_run=True` gives its time."
+        else:
+            next_step = f"For a finding,{time} run `{_with_default_settings(results, user)}`."
+        return Verdict(SMOKE, {}, [*unplayed, next_step])
     answer, lines = _of_one(results) if len(results.concepts) == 1 else _of_several(results)
     notes = [*unplayed, _basis(results)]
     if results.method.is_the_papers:
@@ -48,8 +56,39 @@ def verdict(results: Results, user: ThisUser | None = None) -> Verdict:
             "Choose a size once, because every further verdict faces a stricter test."
         )
         more_nets = " add seeds to [nets] and" if results.method.nets_are_given else ""
-        notes.append(f"For such a run,{time or more_nets} type `{suggestions.with_seeds(results, size.seeds, user)}`.")
+        notes.append(f"For such a run,{time or more_nets} type `{_with_seeds(results, size.seeds, user)}`.")
     return Verdict(answer, lines, notes)
+
+
+def _has_a_function(results: Results) -> bool:
+    """Says whether some concept is a Python function, which no command can name."""
+    return any(is_stand_in(concept.definition) for concept in results.concepts)
+
+
+def _with_default_settings(results: Results, user: ThisUser | None) -> str:
+    own = [each for each in results.concepts if not is_built_in(each.name, each.definition)]
+    words = [*(each.name for each in results.concepts), *(f"--define={each.name}={each.definition}" for each in own)]
+    if results.method.name != DEFAULT_METHOD and not results.method.nets_are_given:
+        words.append(f"--method={results.method.name}")
+    words += [f"--net={results.provenance.net}"] if results.provenance.net else []
+    return _command(results, words, user)
+
+
+def _with_seeds(results: Results, seeds: int, user: ThisUser | None) -> str:
+    """Returns the command that extends the run. That keeps its settings, but knows its files only by name."""
+    run = results.provenance
+    if _has_a_function(results):
+        return f"api.{run.kind}(..., seeds={seeds})"
+    flags = [f"--profile={run.settings.name}.toml"] if results.method.nets_are_given else []
+    flags += [f"--data={file.name}" for file in run.data if file.name]
+    flags += [f"--net={run.net}"] if run.net else []
+    flags += [f"--book={run.book.name}"] if run.book else []
+    flags += [f"--positions={run.positions.name}"] if run.positions.name else []
+    return _command(results, [f"--out={user.folder if user else 'THIS_FOLDER'}", *flags, f"--seeds={seeds}"], user)
+
+
+def _command(results: Results, words: Sequence[str], user: ThisUser | None) -> str:
+    return spelled(results.provenance.kind, *words, *(user.flags if user else ()), portable=user is None)
 
 
 def _of_one(results: Results) -> tuple[str, dict[str, str]]:
@@ -95,7 +134,7 @@ def _answer(results: Results, arm: ArmRow) -> tuple[str, dict[str, str]]:
             f"{number(arm.drop - theirs)} from their games against the {results.baseline} net."
         )
     if contrast.by_seed and len(contrast.by_seed) > 1:
-        lines["Seeds"] = f"One by one, they give a cost of {_listed([number(each) for each in contrast.by_seed])} Elo."
+        lines["Seeds"] = f"One by one, they give a cost of {', '.join(map(number, contrast.by_seed))} Elo."
     if reference != results.method.control and contrast.removed_share is not None:
         lines["Data"] = f"{removed} itself takes {contrast.removed_share:.1%} of the data."
     return answer, lines
@@ -146,10 +185,6 @@ def _probes(results: Results, concept: str) -> str:
         f"{concept} can be read from it {restricted.value:.0%} of the time, and from the {results.baseline} net "
         f"{regular.value:.0%}. {baseline}"
     )
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(names)
 
 
 def _of_several(results: Results) -> tuple[str, dict[str, str]]:
@@ -212,9 +247,9 @@ def explanation_verdict(explanation: StoredExplanation) -> Verdict:
     if not rows:
         return Verdict(explanation.message, {}, [])
     if placed := _placed(rows):
-        answer = f"The loss of {_listed(placed)} lies in the moves around {concept}."
+        answer = f"The loss of {', '.join(placed)} lies in the moves around {concept}."
     else:
-        answer = f"No loss of {_listed(list(rows))} is shown to lie mainly in the moves around {concept}."
+        answer = f"No loss of {', '.join(rows)} is shown to lie mainly in the moves around {concept}."
     worst = min(rows.values(), key=lambda row: row.beyond_share)
     excess = next((each for each in explanation.excesses if each.name == worst.name), None)
     lines = {

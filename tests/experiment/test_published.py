@@ -16,8 +16,7 @@ from testbed.experiment.run_folder import RunFolder
 from testbed.experiment.shipped import ShippedNets
 from testbed.files.hashes import sha256_of
 from testbed.matches.ratings import Performance
-from testbed.report.suggestions import ThisUser
-from testbed.report.verdict import verdict
+from testbed.report.verdict import ThisUser, verdict
 from tests.helpers import ROOT, slow
 
 STUDY = ROOT / "studies"

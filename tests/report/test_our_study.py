@@ -4,7 +4,7 @@ import pytest
 
 from testbed.experiment.results import Results
 from testbed.experiment.shipped import ShippedNets
-from testbed.report.our_study import among_our_doses
+from testbed.report.sections.drops import among_our_doses
 from tests.helpers import ROOT
 
 

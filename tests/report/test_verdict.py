@@ -13,8 +13,7 @@ from testbed.experiment.run_folder import RunFolder
 from testbed.experiment.side_figures import accuracy
 from testbed.experiment.sizing import Settling
 from testbed.explaining.records import UNKNOWN_NOISE
-from testbed.report.suggestions import ThisUser
-from testbed.report.verdict import explanation_verdict, verdict
+from testbed.report.verdict import ThisUser, explanation_verdict, verdict
 from testbed.runtime.choice import RuntimeChoice
 from tests.helpers import ROOT
 

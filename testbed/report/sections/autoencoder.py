@@ -78,13 +78,7 @@ def epoch_table(run: AutoencoderRun) -> Table:
         return lambda epoch: number(_accuracies(epoch).get(f"{concept} code {probe}"), ".3f")
 
     def export(epoch: AutoencoderEpoch) -> Exported:
-        return {
-            "epoch": epoch.epoch,
-            "loss": epoch.loss,
-            "accuracy": epoch.accuracy,
-            "question": "presence",
-            **_accuracies(epoch),
-        }
+        return {**epoch.model_dump(exclude={"probes"}), "question": "presence", **_accuracies(epoch)}
 
     columns: Columns[AutoencoderEpoch] = {
         "Epoch": lambda epoch: str(epoch.epoch),

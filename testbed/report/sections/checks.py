@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from testbed.base.records import flat
+from testbed.base.records import Plain, flat
 from testbed.experiment.findings import Contrast
 from testbed.experiment.planned.findings import ConceptCheck, StudyFindings
 from testbed.report.parts import Part, Section
@@ -56,16 +56,14 @@ def shams_table(shams: Sequence[Contrast]) -> Table:
 
 
 def probes_table(probes: Sequence[ConceptCheck]) -> Table:
-    rows = [(each.concept, size, lost) for each in probes for size, lost in each.lost.items()]
-    columns: Columns[tuple[str, int, float]] = {
-        "Concept": lambda row: row[0],
-        "Positions of each class": lambda row: f"{row[1]:,}",
-        "Accuracy lost": lambda row: number(row[2], ".4f"),
+    rows = [
+        {"concept": each.concept, "per_class": size, "lost": lost}
+        for each in probes
+        for size, lost in each.lost.items()
+    ]
+    columns: Columns[Plain] = {
+        "Concept": lambda row: row["concept"],
+        "Positions of each class": lambda row: f"{row['per_class']:,}",
+        "Accuracy lost": lambda row: number(row["lost"], ".4f"),
     }
-    return tabulate(
-        "larger_probes",
-        "Whether more positions change what the neural probe loses",
-        rows,
-        columns,
-        lambda row: dict(zip(("concept", "per_class", "lost"), row, strict=True)),
-    )
+    return tabulate("larger_probes", "Whether more positions change what the neural probe loses", rows, columns, flat)

@@ -1,30 +1,28 @@
-"""The Elo drops against the baseline, as the paper gives them, and the noise between seeds."""
+"""The Elo drops against the baseline, as the paper gives them and among our study's, and the noise between seeds."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeVar
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from testbed.experiment import paper, side_figures
 from testbed.experiment.arms import main_arms
+from testbed.experiment.findings import Contrast
+from testbed.experiment.records import PublishedStudy
 from testbed.experiment.results import Results
 from testbed.experiment.rows import ArmRow
-from testbed.report.drawing import canvas, drop_bars, look, with_legend
-from testbed.report.our_study import among_our_doses
+from testbed.matches.ratings import Performance
+from testbed.report.drawing import COLOURS, GREY, bars, canvas, drop_bars, look, with_legend
 from testbed.report.parts import Part, Plot, Section
-from testbed.report.ratings import COUNT_COLUMNS, ELO_COLUMNS, Line, exported_counts, lines_of
+from testbed.report.ratings import GAME_COLUMNS, Line, lines_of
 from testbed.report.table import Columns, Exported, Table, plus_minus, tabulate
 
-Row = TypeVar("Row", bound=ArmRow)
+# More concepts than this are a study of their own, and would hide ours.
+MOST_PLACED = 6
+NAMED_FROM = 16  # Elo; below this the names would overprint
 
-_DROP_COLUMNS: Columns[Line] = {
-    "Net": lambda line: line.name,
-    "Limit": lambda line: line.limit,
-    **COUNT_COLUMNS,
-    **ELO_COLUMNS,
-}
+_DROP_COLUMNS: Columns[Line] = {"Net": lambda line: line.name, "Limit": lambda line: line.limit, **GAME_COLUMNS}
 
 
 def _parts(results: Results) -> list[Part]:
@@ -51,12 +49,15 @@ def papers_drop(results: Results, row: ArmRow) -> paper.Drop | None:
     return paper.DROPS.get(row.concept) if side_figures.is_comparable(results, row) else None
 
 
-def _exporter(rows: Sequence[Row], extra: Callable[[Line], Exported]) -> Callable[[Line], Exported]:
+def _exported(games: Performance, *ratings: str) -> Exported:
+    return {name: getattr(games, name) for name in ("games", "wins", "draws", "losses", "score", "draw_rate", *ratings)}
+
+
+def _exporter(rows: Sequence[ArmRow], extra: Callable[[Line], Exported]) -> Callable[[Line], Exported]:
     concepts = {row.name: row.concept for row in rows}
     return lambda line: {
         **{"net": line.name, "concept": concepts[line.name], "limit": line.limit},
-        **exported_counts(line.games),
-        **{"drop": line.games.drop, "drop_low": line.games.drop_low, "drop_high": line.games.drop_high},
+        **_exported(line.games, "drop", "drop_low", "drop_high"),
         **extra(line),
     }
 
@@ -88,15 +89,14 @@ def noise_floor_table(results: Results) -> Table:
     seeds = {f"{seed + 1} against {seed}": seed for seed in results.provenance.seeds}
 
     def export(line: Line) -> Exported:
-        seed, games = seeds[line.name], line.games
-        ratings = {"elo": games.elo, "elo_low": games.elo_low, "elo_high": games.elo_high}
-        return {"seed": seed + 1, "against_seed": seed, **exported_counts(games), **ratings}
+        seed = seeds[line.name]
+        return {"seed": seed + 1, "against_seed": seed, **_exported(line.games, "elo", "elo_low", "elo_high")}
 
     return tabulate(
         "noise_floor",
         "Regular against regular of another seed",
         [Line(name, "all", row) for name, row in zip(seeds, results.noise_floor, strict=False)],
-        {"Seeds": lambda line: line.name, **COUNT_COLUMNS, **ELO_COLUMNS},
+        {"Seeds": lambda line: line.name, **GAME_COLUMNS},
         export,
         "Nothing was removed from either net. These intervals cover the games alone.",
     )
@@ -129,3 +129,45 @@ def _draw_doses(results: Results) -> Figure:
     panel.xaxis.set_major_formatter(PercentFormatter(1))
     panel.set(xlabel="Share of the concept removed", ylabel="Elo drop, with its 95% interval", xlim=(0, 1.05))
     return with_legend(figure)
+
+
+def among_our_doses(results: Results) -> list[Plot]:
+    """Places the run's concepts among those of our study, by the data that they take and the Elo that they lose.
+
+    Returns nothing for another method than the study's, or if it is not known how much data the run's nets lost.
+    """
+    study, own = results.published_study, [each for each in results.contrasts if each.drop and each.removed_share]
+    if not (study and study.removed_shares and 0 < len(own) <= MOST_PLACED):
+        return []
+    note = (
+        f"Our study retrained {len(study.drops) - len(study.shams)} concepts with {study.seeds} seeds, and played at "
+        f"{study.limit}. The largest drops are named. Bars are 95% intervals."
+    )
+    if study.shams:
+        note += " A sham is a pattern without chess meaning, so its drop shows that a drop is not a concept's value."
+    if not results.has_its_recipe:
+        note += " This run's nets have another recipe or other data, so the comparison is rough."
+    title = "The data removed against the Elo drop: this run among our study"
+    return [Plot("among_our_doses", title, partial(_draw_among_ours, own, study), note)]
+
+
+def _draw_among_ours(contrasts: Sequence[Contrast], study: PublishedStudy) -> Figure:
+    figure, (panel,) = canvas(4)
+    of_concepts = look(0, color=COLOURS[GREY], elinewidth=0.4, capsize=0, label="Our study")
+    of_shams = of_concepts | {"color": "black", "marker": "X", "markersize": 7, "label": "Its shams"}
+    for concept, share in study.removed_shares.items():
+        drop, low, high = study.drops[concept]
+        style = of_shams if concept in study.shams else of_concepts
+        panel.errorbar(share, drop, [[drop - low], [high - drop]], ls="", **style)
+        if drop > NAMED_FROM:
+            panel.annotate(concept, (share, drop), (5, 3), textcoords="offset points", fontsize=8, color="#555555")
+    if study.control_drop is not None:
+        panel.axhline(study.control_drop, color="black", linewidth=1, ls="--", label="Its random controls")
+    for index, each in enumerate(contrasts, 1):
+        assert each.drop and each.removed_share
+        style = look(index, markersize=7, label=f"This run: {each.concept}")
+        panel.errorbar([each.removed_share], *bars([each.drop]), ls="", **style)
+    panel.axhline(0, color="black", linewidth=0.8)
+    panel.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    panel.set(xlabel="Training data removed", ylabel="Elo drop", xlim=(0, None))
+    return with_legend(figure, 2)

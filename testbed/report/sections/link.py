@@ -88,11 +88,14 @@ def link_tables(links: Sequence[ProbeLink], question: Asked, beside_the_papers: 
         r, error = papers(link) or (None, None)
         return link.model_dump(exclude={"by_concept"}) | {"question": question, "paper_r": r, "paper_error": error}
 
-    labels: Columns[ProbeLink] = {
-        "Probe": lambda link: link_title(link.probe),
-        "Predictor": lambda link: link.predictor,
-        "Concepts": lambda link: str(link.points),
-    }
+    def table(name: str, title: str, figures: Columns[ProbeLink], note: str) -> Table:
+        labels: Columns[ProbeLink] = {
+            "Probe": lambda link: link_title(link.probe),
+            "Predictor": lambda link: link.predictor,
+            "Concepts": lambda link: str(link.points),
+        }
+        return tabulate(name, title, rows, {**labels, **figures}, export, note, labels=2)
+
     correlation: Columns[ProbeLink] = {
         "r (95%)": lambda link: r_with_interval(link.r, link.r_low, link.r_high),
         "Permutation p": lambda link: p_value(link.p),
@@ -109,18 +112,8 @@ def link_tables(links: Sequence[ProbeLink], question: Asked, beside_the_papers: 
         f"the paper's drops that errs by {paper.ERROR_OF_MEAN}."
     )
     return [
-        tabulate(
-            "table5_correlation", "Pearson's r with the Elo drop", rows, {**labels, **correlation}, export, of_r, 2
-        ),
-        tabulate(
-            "table6_prediction_error",
-            "The error for a left-out concept",
-            rows,
-            {**labels, **errors},
-            export,
-            of_errors,
-            2,
-        ),
+        table("table5_correlation", "Pearson's r with the Elo drop", correlation, of_r),
+        table("table6_prediction_error", "The error for a left-out concept", errors, of_errors),
     ]
 
 
@@ -135,17 +128,8 @@ def _draw(results: Results) -> Figure:
         for concept, (accuracy, drop) in link.by_concept.items():
             _, bars = drop_bars([arms[concept]])
             predictor = side_figures.accuracy(results, concept, link.probe, link.predictor)
-            style = look(list(arms).index(concept))
-            panel.errorbar(
-                accuracy,
-                drop,
-                bars,
-                predictor.half_width if predictor else 0,
-                ls="",
-                label=concept,
-                elinewidth=0.8,
-                **style,
-            )
+            style = look(list(arms).index(concept), ls="", label=concept, elinewidth=0.8)
+            panel.errorbar(accuracy, drop, bars, predictor.half_width if predictor else 0, **style)
         panel.set_title(link_title(link.probe) + ("" if link.r is None else f", r = {link.r:.2f}"), fontsize=9)
         panel.set(xlabel=link.predictor, ylabel="Elo drop" if link.predictor == predictors[0] else "")
         panel.xaxis.set_major_locator(MaxNLocator(4))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from testbed.base.records import flat
 from testbed.explaining.records import ExplainedRow, Misjudgement
-from testbed.report.parts import Explained, ExplainingSection, Part
+from testbed.report.parts import Explained, ExplainingSection
 from testbed.report.table import Columns, Exported, Table, number, tabulate, with_interval
 from testbed.stats.estimate import Estimate
 
@@ -13,13 +13,6 @@ class _Line(NamedTuple):
     row: ExplainedRow
     kind: str  # with or without
     found: Misjudgement
-
-
-def _parts(explained: Explained) -> list[Part]:
-    return [misjudgement_table(explained)]
-
-
-SECTION = ExplainingSection("What the nets misjudge", _parts, tables=("misjudgement",))
 
 
 def _worded(figure: Estimate | None) -> str:
@@ -53,3 +46,6 @@ def misjudgement_table(explained: Explained) -> Table:
         return {"net": line.row.name, "concept": line.row.concept, "kind": line.kind, **flat(line.found)}
 
     return tabulate("misjudgement", "Errors against the official net, in pawns", lines, columns, export, note, labels=2)
+
+
+SECTION = ExplainingSection("What the nets misjudge", lambda each: [misjudgement_table(each)], tables=("misjudgement",))

@@ -31,10 +31,6 @@ def _parts(results: Results) -> list[Part]:
 SECTION = Section("Piece values", _parts, tables=("piece_values",), figures=("figure4_piece_values",))
 
 
-def _controls(results: Results) -> set[str]:
-    return {arm.name for arm in results.arms if arm.is_control}
-
-
 def piece_values_table(results: Results) -> Table:
     by_net = {each.net: side_figures.piece_values(results, each.net) for each in results.appraisals}
 
@@ -55,9 +51,9 @@ def piece_values_table(results: Results) -> Table:
 
 
 def _draw_piece_values(results: Results) -> Figure:
-    by_net = {arm.name: side_figures.piece_changes(results, arm.name) for arm in results.arms}
-    if len(by_net) > len(MARKERS):
-        by_net = {net: terms for net, terms in by_net.items() if net not in _controls(results)}
+    has_room_for_controls = len(results.arms) <= len(MARKERS)
+    nets = [arm.name for arm in results.arms if has_room_for_controls or not arm.is_control]
+    by_net = {net: side_figures.piece_changes(results, net) for net in nets}
     figure, (panel,) = canvas(3.4 + 0.05 * len(by_net))
     for index, (net, terms) in enumerate(by_net.items()):
         places = np.arange(len(terms)) + 0.6 * ((index + 0.5) / len(by_net) - 0.5)

@@ -60,34 +60,29 @@ def _question(results: Results, name: str) -> Asked:
 
 
 def loss_table(results: Results) -> Table:
-    lost = {"Lost when restricted": "regular - restricted", "Beyond the control": "control - restricted"}
+    of_regular, lost, beyond_control = "regular", "regular - restricted", "control - restricted"
     lines = list(dict.fromkeys((score.concept, score.probe) for score in _scores(results)))
 
     def worded(roles: str) -> Callable[[tuple[str, Probe]], str]:
         return lambda line: with_interval(side_figures.accuracy(results, *line, roles), ".3f")
 
     def export(line: tuple[str, Probe]) -> Exported:
-        record = {"concept": line[0], "probe": line[1], "question": _question(results, line[0])}
-        named = {
-            "regular": "regular",
-            "against_regular": "regular - restricted",
-            "against_control": "control - restricted",
+        return {
+            **{"concept": line[0], "probe": line[1], "question": _question(results, line[0])},
+            **exported("regular", side_figures.accuracy(results, *line, of_regular)),
+            **exported("against_regular", side_figures.accuracy(results, *line, lost)),
+            **exported("against_control", side_figures.accuracy(results, *line, beyond_control)),
         }
-        figures = [exported(name, side_figures.accuracy(results, *line, roles)) for name, roles in named.items()]
-        return {**record, **{key: value for figure in figures for key, value in figure.items()}}
 
     columns: Columns[tuple[str, Probe]] = {
         "Concept": lambda line: line[0],
         "Probe": lambda line: probe_title(line[1]),
-        f"Accuracy in {results.baseline}": worded("regular"),
-        **{title: worded(roles) for title, roles in list(lost.items())[: 2 if results.contrasts else 1]},
+        f"Accuracy in {results.baseline}": worded(of_regular),
+        "Lost when restricted": worded(lost),
+        **({"Beyond the control": worded(beyond_control)} if results.contrasts else {}),
     }
     note = f"{_asked(results)} The 95% intervals cover the folds and the seeds."
     return tabulate("probe_loss", "The accuracy that the restricted net loses", lines, columns, export, note, labels=2)
-
-
-def _is_net(role: Role) -> bool:
-    return role in get_args(NetRole)
 
 
 def _export(results: Results, line: _Line) -> Exported:
@@ -135,7 +130,8 @@ def _draw_accuracy(results: Results) -> Figure:
             heights = places + 0.7 * ((index + 0.5) / len(roles) - 0.5)
             figures = [side_figures.accuracy(results, score.concept, probe, role) for score in chosen]
             accuracies, margins = bars(list(filter(None, figures)))
-            style = look(index) if _is_net(role) else look(index, color=COLOURS[GREY], markerfacecolor="white")
+            is_net = role in get_args(NetRole)
+            style = look(index) if is_net else look(index, color=COLOURS[GREY], markerfacecolor="white")
             panel.errorbar(accuracies, heights, xerr=margins, ls="", label=role_title(role), **style)
         panel.axvline(0.5, color="black", linewidth=0.8)
         panel.set_yticks(range(len(concepts)), concepts)

@@ -19,12 +19,7 @@ def _parts(explained: Explained) -> list[Part]:
         "that is weaker everywhere loses in these moves too, so only the part beyond an even spread says where a loss "
         "lies."
     )
-    return [
-        NOT_A_COST,
-        split_table(explained),
-        excess_table(explained),
-        method,
-    ]
+    return [NOT_A_COST, split_table(explained), excess_table(explained), method]
 
 
 SECTION = ExplainingSection("Where the points went", _parts, tables=("excess_at_stake", "at_stake"))

@@ -6,7 +6,7 @@ from testbed.engine.nets import OFFICIAL
 from testbed.experiment import side_figures
 from testbed.experiment.results import Results
 from testbed.report.parts import Part, Section
-from testbed.report.table import Columns, interval, number, tabulate
+from testbed.report.table import Columns, Exported, interval, number, tabulate
 from testbed.worth.records import NetWorth, Unit, Worth
 
 NO_OWNER = "A concept has a worth in pawns only if one side owns it, as in one_side(own.knights & file_a)."
@@ -63,17 +63,11 @@ def _parts(results: Results) -> list[Part]:
         f"positions, and any seeds. A gap is how far the net typically strays from {results.baseline}, in pawns. "
         "A net that keeps the worth but has a large gap loses its Elo by being erratic."
     )
-    return [
-        tabulate(
-            "worths",
-            "What each net gives the concept",
-            rows,
-            columns,
-            lambda row: row.model_dump(exclude={"by_phase", "seed"}),
-            note,
-            2,
-        )
-    ]
+
+    def export(row: NetWorth) -> Exported:
+        return row.model_dump(exclude={"by_phase", "seed"})
+
+    return [tabulate("worths", "What each net gives the concept", rows, columns, export, note, labels=2)]
 
 
 SECTION = Section("The concept's worth", _parts, tables=("worths",))
