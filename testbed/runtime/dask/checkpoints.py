@@ -34,17 +34,14 @@ class CheckpointCarrier:
         if started < self._due:
             return
         try:
-            self._fetch(slot, remote_folder)
+            copies = self._workers.call_aside(slot, worker_jobs.copy_new_checkpoints, remote_folder)
+            for copy, size in copies.items():
+                self._workers.fetch(slot, copy, size, self._folder / copy.name)
+                self.has_fetched = True
         except (OSError, BadFile) as error:  # the job itself is unharmed, and will write another
             progress.warn(f"a checkpoint could not be fetched from {slot.address}: {error}")
         ended = time.monotonic()
         self._due = ended + max(SECONDS_BETWEEN_LOOKS, PAUSE_PER_SECOND_FETCHING * (ended - started))
-
-    def _fetch(self, slot: Slot, remote_folder: Path) -> None:
-        copies = self._workers.call_aside(slot, worker_jobs.copy_new_checkpoints, remote_folder)
-        for copy, size in copies.items():
-            self._workers.fetch(slot, copy, size, self._folder / copy.name)
-            self.has_fetched = True
 
     def remove(self) -> None:
         for path in checkpoints_in(self._folder):

@@ -25,7 +25,7 @@ from testbed.runtime.cache import Finished, MadeWith, RuntimeFacts
 from testbed.runtime.dask import worker, worker_jobs
 from testbed.runtime.dask.checkpoints import CheckpointCarrier
 from testbed.runtime.dask.schedulers import connect
-from testbed.runtime.dask.worker_pool import Slot, WorkerLost, WorkerPool
+from testbed.runtime.dask.worker_pool import Slot, WorkerLost
 from testbed.runtime.local import Runtime
 from testbed.runtime.match_request import MatchRequest
 from testbed.training.devices import Device
@@ -51,7 +51,7 @@ class Cluster(Runtime):
     def __init__(self, where: str, jobs: int | None = None) -> None:
         super().__init__(jobs)
         with ExitStack() as stack:
-            self._workers = WorkerPool(connect(where, jobs, stack))
+            self._workers = connect(where, jobs, stack)
             self._stack = stack.pop_all()
 
     @property
@@ -90,15 +90,14 @@ class Cluster(Runtime):
             progress.note(f"Resuming {job} from its checkpoint")
         checkpoints.send(slot, remote.folder)
         keep_checkpoints = partial(checkpoints.fetch_if_due, slot, remote.folder)
-        returned: tuple[Output, dict[Path, int], dict[str, str]]
-        returned = workers.call(slot, worker_jobs.perform, sent, remote, meanwhile=keep_checkpoints)
-        output, files, workers_software = returned
+        output: Output
+        output, files, software = workers.call(slot, worker_jobs.perform, sent, remote, meanwhile=keep_checkpoints)
         for remote_path, file_size in files.items():
             workers.fetch(slot, remote_path, file_size, folder / remote_path.name)
         with suppress(WorkerLost):  # the result is here by now
             workers.call(slot, worker_jobs.discard, remote.folder)
         checkpoints.remove()
-        return Finished(output, folder, MadeWith(**self.facts.set_fields(), software=workers_software))
+        return Finished(output, folder, MadeWith(**self.facts.set_fields(), software=software))
 
     def _wait_for_slots(self, job: Job[Output]) -> list[Slot]:
         """Returns the slots that the job occupies. It runs in the first."""
@@ -123,8 +122,7 @@ class Cluster(Runtime):
                     losses.clear()
                 _count_loss(losses, str(job), lost)
             finally:
-                for slot in slots:
-                    self._workers.release(slot)
+                self._workers.release(*slots)
 
     def _play_pairs(
         self,

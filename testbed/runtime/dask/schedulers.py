@@ -3,9 +3,7 @@
 import logging
 import math
 import signal
-from collections.abc import Callable
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,6 +21,7 @@ from testbed.files.reading import read_toml
 from testbed.runtime.dask import tls
 from testbed.runtime.dask.slurm_commands import require_commands
 from testbed.runtime.dask.slurm_jobs import SlurmJobs
+from testbed.runtime.dask.worker_pool import WorkerPool
 
 SECONDS_TO_CONNECT = 15
 
@@ -46,17 +45,10 @@ class SlurmDescription(Settings):
     slurm: dict[str, Any]  # arguments of dask_jobqueue.SLURMCluster
 
 
-@dataclass(frozen=True)
-class Connection:
-    client: Any  # Dask's
-    check_supply: Callable[[], None] = lambda: None  # raises if it is known that no more workers will come
-
-
 def _read_description(path: Path) -> SlurmDescription:
+    content = read_toml(path)
     try:
-        description = SlurmDescription.checked(read_toml(path))
-    except BadFile:
-        raise
+        description = SlurmDescription.checked(content)
     except UserError as error:
         raise BadFile(path, str(error)) from None
     if refused := description.slurm.keys() & {"security", "protocol"}:
@@ -108,7 +100,7 @@ def _client(target: Any, where: str) -> Any:
         raise UserError(f"no Dask scheduler answers at {where}: {error}") from error
 
 
-def _connect_to_slurm(path: Path, stack: ExitStack) -> Connection:
+def _connect_to_slurm(path: Path, stack: ExitStack) -> WorkerPool:
     description = _read_description(path)
     require_commands()
     cluster = stack.enter_context(_slurm_scheduler(path, description))
@@ -116,7 +108,7 @@ def _connect_to_slurm(path: Path, stack: ExitStack) -> Connection:
     stack.enter_context(closing(jobs))
     jobs.start()
     client = stack.enter_context(_client(cluster, str(path)))
-    return Connection(client, jobs.check)
+    return WorkerPool(client, jobs.check)
 
 
 def _local_cluster(jobs: int | None) -> Any:
@@ -131,7 +123,7 @@ def _local_cluster(jobs: int | None) -> Any:
     )
 
 
-def connect(where: str, jobs: int | None, stack: ExitStack) -> Connection:
+def connect(where: str, jobs: int | None, stack: ExitStack) -> WorkerPool:
     """Connects to the cluster at `where`: `local`, a scheduler's address, or the path of a SLURM description."""
     tls.clear_errors_on_closing()
     stack.enter_context(dask.config.set(_QUIET))
@@ -146,4 +138,4 @@ def connect(where: str, jobs: int | None, stack: ExitStack) -> Connection:
                 f"{quoted(where)} is not a cluster: give `local`, a scheduler's address, or a SLURM description"
             )
         return _connect_to_slurm(path, stack)
-    return Connection(stack.enter_context(_client(target, where)))
+    return WorkerPool(stack.enter_context(_client(target, where)))

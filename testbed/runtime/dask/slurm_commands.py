@@ -39,10 +39,6 @@ class JobStatus:
     state: str  # such as PENDING, RUNNING or TIMEOUT
     reason: str  # such as Priority
 
-    @property
-    def has_ended(self) -> bool:
-        return self.state in ENDED_STATES
-
 
 FORGOTTEN = JobStatus("COMPLETED", "None")  # SLURM stops listing a job some minutes after its end
 

@@ -118,7 +118,7 @@ class SlurmJobs:
     def _drop_ended_jobs(self, working: set[JobId]) -> None:
         for job, status in slurm_commands.statuses(self._jobs.keys() - working).items():
             last_seen = self._jobs[job].last_seen
-            if status.has_ended:
+            if status.state in slurm_commands.ENDED_STATES:
                 del self._jobs[job]
                 if last_seen is None and status.state not in ("CANCELLED", "PREEMPTED"):
                     self._count_false_start(job, status, is_cluster_empty=not working)

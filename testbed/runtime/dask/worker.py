@@ -31,16 +31,12 @@ def read_piece(path: Path, offset: int) -> bytes:
         return zstd.compress(file.read(PIECE), 1)
 
 
-def place_for(sha256: str, name: str) -> Path:
-    """Returns where this worker keeps an input file."""
-    return home() / sha256 / name
-
-
-def find_file(sha256: str, name: str, same_place: Path | None) -> Path | None:
-    """Returns where this worker already has the file, if it does. A large one may be at the coordinator's own path."""
-    if (path := place_for(sha256, name)).exists():
-        return path
-    return same_place if same_place and same_place.is_file() and remembered_sha256(same_place) == sha256 else None
+def find_file(sha256: str, name: str, same_place: Path | None) -> tuple[Path, bool]:
+    """Returns an input file's place here, and whether it is there. A large one may be at the coordinator's path."""
+    path = home() / sha256 / name
+    if not path.exists() and same_place and same_place.is_file() and remembered_sha256(same_place) == sha256:
+        return same_place, True
+    return path, path.exists()
 
 
 def receive_piece(path: Path, sha256: str, offset: int, piece: bytes, is_last: bool) -> None:

@@ -20,7 +20,6 @@ from testbed.files.atomic import atomic_write
 from testbed.files.hashes import sha256_of
 from testbed.files.reading import zstd
 from testbed.runtime.dask import worker
-from testbed.runtime.dask.schedulers import Connection
 
 Result = TypeVar("Result")
 
@@ -42,9 +41,9 @@ class WorkerLost(Exception):
 
 
 class WorkerPool:
-    def __init__(self, connection: Connection) -> None:
-        self.client = connection.client
-        self._check_supply = connection.check_supply
+    def __init__(self, client: Any, check_supply: Callable[[], None] = lambda: None) -> None:
+        self.client = client  # Dask's
+        self._check_supply = check_supply  # raises if it is known that no more workers will come
         self._lock = threading.Lock()
         self._threads: dict[str, int] = {}
         self._taken: set[Slot] = set()
@@ -105,9 +104,9 @@ class WorkerPool:
             self._taken.update(free)
             return free
 
-    def release(self, slot: Slot) -> None:
+    def release(self, *slots: Slot) -> None:
         with self._lock:
-            self._taken.discard(slot)
+            self._taken.difference_update(slots)
 
     def call(
         self, slot: Slot, function: Callable[..., Result], *arguments: Any, meanwhile: Callable[[], None] | None = None
@@ -171,12 +170,11 @@ class WorkerPool:
         """Sends an input file, once to each worker, and returns where the worker has it."""
         key = slot.address, sha256, path.name
         with self._sending.setdefault(slot.address, threading.Lock()):
-            if remote_path := self._sent.get(key):
-                return remote_path
+            if known_path := self._sent.get(key):
+                return known_path
             shared_path = path.absolute() if path.stat().st_size > WORTH_LOOKING_FOR else None
-            remote_path = self.call(slot, worker.find_file, sha256, path.name, shared_path)
-            if not remote_path:
-                remote_path = self.call(slot, worker.place_for, sha256, path.name)
+            remote_path, is_there = self.call(slot, worker.find_file, sha256, path.name, shared_path)
+            if not is_there:
                 self.send_to(slot, path, remote_path, sha256)
             self._sent[key] = remote_path
             return remote_path
