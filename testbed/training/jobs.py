@@ -1,13 +1,13 @@
-"""Training one net as a job: into the cache, or into the user's own folder."""
+"""The trainer's jobs: one net into the cache or into the user's own folder, and the check of a device."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from testbed.base.job import Job, Workplace
+from testbed.base.job import Job, Nothing, Workplace
 from testbed.base.records import Plain
 from testbed.concepts.catalogue import ConceptText
 from testbed.concepts.removal import Removal
-from testbed.training.devices import kind_of
+from testbed.training.devices import check_device, kind_of
 from testbed.training.net_files import NetFiles
 from testbed.training.recipe import Recipe
 from testbed.training.records import TrainingRecord
@@ -78,3 +78,16 @@ class TrainInPlace(TrainNet):
     def run(self, place: Workplace) -> TrainingRecord:
         training = replace(self.training, init=self.init, snapshots=self.snapshots)
         return train(training, place.folder / self.name, cores=place.cores, keep_state=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckDevice(Job[Nothing]):
+    """Asks, where nets are trained, whether their device can be used."""
+
+    IMAGE = "trainer"
+
+    label: str = "the check for a GPU"
+
+    def run(self, place: Workplace) -> Nothing:
+        check_device(self.device)
+        return Nothing()

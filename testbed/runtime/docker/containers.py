@@ -14,16 +14,16 @@ from testbed.matches.match import MatchStopped
 from testbed.matches.pairs import engine_pair_mb
 from testbed.matches.ratings import MatchResult
 from testbed.runtime.cache import Finished, MadeWith, RuntimeFacts
-from testbed.runtime.device_check import CheckDevice
 from testbed.runtime.docker.client import connect, no_gpu_remedy
 from testbed.runtime.docker.images import FoundImage, base_of, built_image, chosen_recipe, find_image, image_of
+from testbed.runtime.docker.inside import Outcome, Request
 from testbed.runtime.docker.life_cycle import RUN_LABEL, ContainerTask, Launcher, label_of, memory_remedy
-from testbed.runtime.docker.messages import Outcome, Request
 from testbed.runtime.docker.recipes import ImageRecipe
 from testbed.runtime.docker.sandbox import Sandbox
 from testbed.runtime.local import WORKER_MB, Runtime
 from testbed.runtime.match_request import MatchRequest
 from testbed.training.devices import Device, kind_of
+from testbed.training.jobs import CheckDevice
 
 SPARE_MB = 1500  # for Python, its libraries and /tmp
 GPU_MB = 4000  # for CUDA's libraries

@@ -5,18 +5,38 @@ import os
 import pkgutil
 import signal
 import sys
+from pathlib import Path
 
-from pydantic import TypeAdapter
+from pydantic import Field, JsonValue, TypeAdapter
 
 from testbed.base import progress
 from testbed.base.errors import UserError
 from testbed.base.job import Workplace
 from testbed.base.owner import end_with_owner
+from testbed.base.records import Record
 from testbed.base.software import software
 from testbed.base.threads import run_all
 from testbed.matches.match import MatchStopped
-from testbed.runtime.docker.messages import Outcome, Request
+from testbed.runtime.cache import RuntimeFacts
 from testbed.runtime.match_request import MatchRequest
+
+
+class Request(Record):
+    kind: str  # module:class, of a job or of a match's request
+    fields: JsonValue
+    folder: Path
+    cores: int
+    umask: int  # the caller's, which a container does not inherit
+    where: RuntimeFacts  # a container cannot know its own image
+
+
+class Outcome(Record):
+    """A result, an error, or for a match that was stopped both."""
+
+    result: JsonValue = None
+    error: str | None = None
+    was_interrupted: bool = False
+    software: dict[str, str] = Field(default_factory=dict)  # the container's own
 
 
 def outcome_of(request: Request) -> Outcome:

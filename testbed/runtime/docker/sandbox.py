@@ -27,8 +27,11 @@ class Sandbox:
     def host_config(self, engine: EngineFacts) -> dict[str, object]:
         """Returns the arguments of the SDK's `create_host_config`."""
         limits = {"mem_limit": self.memory_mb << 20, "memswap_limit": self.memory_mb << 20}
+        places = [(self.writable, self.writable, False)] if self.writable else []
+        places += [(inside, source, True) for inside, source in self.readable.items()]
+        form, mount = ("binds", _labelled_mount) if engine.has_selinux else ("mounts", _mount)
         return {
-            **(self._labelled_mounts() if engine.has_selinux else self._mounts()),
+            form: [mount(inside, source, read_only) for inside, source, read_only in places],
             **(limits if engine.limits_memory else {}),
             "nano_cpus": min(self.cores, engine.cores) * 10**9 if engine.limits_cpu else None,
             "device_requests": None if self.device == "cpu" else [_cards(self.device)],
@@ -42,26 +45,18 @@ class Sandbox:
             "log_config": LogConfig(type="json-file"),
         }
 
-    @property
-    def _places(self) -> list[tuple[Path, Path, bool]]:
-        """Each path inside, what is behind it, and whether it is read-only."""
-        writable = [(self.writable, self.writable, False)] if self.writable else []
-        return [*writable, *((inside, source, True) for inside, source in self.readable.items())]
 
-    def _mounts(self) -> dict[str, object]:
-        places = self._places
-        return {"mounts": [Mount(str(inside), str(source), "bind", read_only) for inside, source, read_only in places]}
+def _mount(inside: Path, source: Path, read_only: bool) -> object:
+    return Mount(str(inside), str(source), "bind", read_only)
 
-    def _labelled_mounts(self) -> dict[str, object]:
-        """Only the older form of a mount can ask for SELinux's label. It is the shared one, as jobs share inputs."""
-        binds = []
-        for inside, source, read_only in self._places:
-            if ":" in f"{inside}{source}":
-                raise BadFile(inside, "cannot be mounted under SELinux, because its path has a colon")
-            if Path.home().resolve().is_relative_to(source):
-                raise BadFile(inside, "holds your home, which SELinux must not label for containers; use a subfolder")
-            binds.append(f"{source}:{inside}:{'ro' if read_only else 'rw'},z")
-        return {"binds": binds}
+
+def _labelled_mount(inside: Path, source: Path, read_only: bool) -> object:
+    """Only the older form of a mount can ask for SELinux's label. It is the shared one, as jobs share inputs."""
+    if ":" in f"{inside}{source}":
+        raise BadFile(inside, "cannot be mounted under SELinux, because its path has a colon")
+    if Path.home().resolve().is_relative_to(source):
+        raise BadFile(inside, "holds your home, which SELinux must not label for containers; use a subfolder")
+    return f"{source}:{inside}:{'ro' if read_only else 'rw'},z"
 
 
 def chosen_memory_mb() -> int | None:
