@@ -1,10 +1,11 @@
 """Everything needed to go on training exactly as if nothing had happened."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from testbed.base.errors import BadFile
+from testbed.base.errors import BadFile, NewerFormat
 from testbed.base.records import Record
 from testbed.base.settings import differences, refuse_changes
 from testbed.files.archives import read_arrays, read_header, write_arrays
@@ -29,16 +30,21 @@ class _Header(Record):
     progress: _Progress
 
 
-def stored_identity(path: Path) -> TrainingIdentity:
-    """Returns the identity of the training that wrote this checkpoint."""
-    return read_header(path, KIND, _Header).identity
+def identity_in(checkpoint: Path) -> TrainingIdentity | None:
+    """Returns the identity in a checkpoint, or None if the file is missing or its header is damaged."""
+    try:
+        return read_header(checkpoint, KIND, _Header).identity
+    except NewerFormat:
+        raise
+    except BadFile:
+        return None
 
 
 @dataclass
 class Checkpoint:
     state: State
     steps_done: int = 0
-    cursor: list[int] = field(default_factory=lambda: [0, 0, 0, 0])  # of the stream of samples
+    cursor: Sequence[int] = (0, 0, 0, 0)  # of the stream of samples
     epoch_losses: list[float] = field(default_factory=list)  # of each step since the last epoch ended
     curve: list[CurvePoint] = field(default_factory=list)
     averaged: int = 0  # how many sets of weights the state's average has
@@ -62,7 +68,4 @@ class Checkpoint:
             state = State(**aligned)
         except (TypeError, ValueError) as error:
             raise BadFile(path, f"is damaged: {error}") from error
-        done = header.progress
-        return cls(
-            state, done.steps_done, list(done.cursor), done.epoch_losses, done.curve, done.averaged, done.loss_before
-        )
+        return cls(state, **header.progress.set_fields())

@@ -19,21 +19,15 @@ from testbed.nnue.architecture import FEATURES, FEATURES_PER_KING, KING_BUCKETS,
 from testbed.training import model
 from testbed.training.batch import Batch
 from testbed.training.kernels import ranger, stacks, transformer
-from testbed.training.model import LANES, VIRTUAL_ROW, Floats
-from testbed.training.optimiser import BETA1, BETA2, EPSILON, LOOKAHEAD_STEPS, State, radam_rate
-
-_CONSTANTS = (np.float32(BETA1), np.float32(BETA2), np.float32(EPSILON))
+from testbed.training.model import LANES, VIRTUAL_ROW, Floats, aligned_zeros
+from testbed.training.optimiser import State, StepSettings
 
 WIDEST_STRIP = 256  # a king bucket's rows of this width fit a core's own cache
 NARROWEST_STRIP = 64  # below this, a further core costs more than it gains
 
 
-def _zeros(*shape: int) -> Floats:
-    return model.aligned_zeros(math.prod(shape)).reshape(shape)
-
-
 def _transposed(matrices: Floats) -> Floats:
-    turned = _zeros(*matrices.swapaxes(1, 2).shape)
+    turned = aligned_zeros(*matrices.swapaxes(1, 2).shape)
     turned[:] = matrices.swapaxes(1, 2)
     return turned
 
@@ -56,8 +50,8 @@ class _Strip:
 
     def __init__(self, first: int, last: int) -> None:
         self.first, self.last = first, last
-        self.weights = _zeros(FEATURES_PER_KING, last - first)
-        self.gradient = _zeros(FEATURES_PER_KING, last - first)
+        self.weights = aligned_zeros(FEATURES_PER_KING, last - first)
+        self.gradient = aligned_zeros(FEATURES_PER_KING, last - first)
 
 
 def _strips(columns: int, cores: int) -> list[_Strip]:
@@ -90,12 +84,12 @@ class CpuBackend:
         self._flat_gradient = model.zeros(width)  # the king buckets' parts are never touched
         self._parameters = model.unpack(state.weights, width)
         self._gradient = model.unpack(self._flat_gradient, width)
-        self._a_weights = _zeros(*self._parameters.a_weights.shape)  # with the shared stack added in
+        self._a_weights = aligned_zeros(*self._parameters.a_weights.shape)  # with the shared stack added in
         self._tiles = [stacks.Tile.for_width(self._columns) for _ in range(STACKS)]
         cores = max(1, min(cores, self._columns // NARROWEST_STRIP))
         self._pool = ThreadPoolExecutor(cores) if cores > 1 else None
         self._strips, self._psqt = _strips(self._columns, cores), _Strip(0, STACKS)
-        self._sums, self._material = _zeros(0, self._columns), _zeros(0)
+        self._sums, self._material = aligned_zeros(0, self._columns), aligned_zeros(0)
         self._losses: list[float] = []
 
     def _run_all(self, tasks: Iterable[Callable[[], None]]) -> None:
@@ -120,7 +114,7 @@ class CpuBackend:
         """With `learn`, the gradient comes back as far as the first layer's sums."""
         p, g = self._parameters, self._gradient
         if len(self._sums) < 2 * len(batch):
-            self._sums, self._material = _zeros(2 * len(batch), self._columns), _zeros(2 * len(batch))
+            self._sums, self._material = aligned_zeros(2 * len(batch), self._columns), aligned_zeros(2 * len(batch))
         gathering = [partial(self._gather, strip, batch, views) for strip in self._strips]
         self._run_all([*gathering, partial(self._gather_material, batch, views)])
 
@@ -180,15 +174,15 @@ class CpuBackend:
         state, views = self._state, _Views(batch, self._king_sets)
         model.clip(self._parameters)
         loss, _ = self._forward(batch, views, learn=True)
-        rate, adaptive = radam_rate(number, learning_rate)
-        arrays, looks_ahead = (state.weights, state.slow, state.mean, state.square), number % LOOKAHEAD_STEPS == 0
+        rate, adaptive, looks_ahead, kept_by_kings = StepSettings.of(number, learning_rate, king_decay)
+        arrays = state.weights, state.slow, state.mean, state.square
 
         def update(gradient: Floats, place: _Place) -> None:
             if place.is_by_king and self._frozen_kings:
                 return gradient.fill(0)
-            kept = np.float32(1 - learning_rate * king_decay if place.is_by_king else 1)
+            kept = np.float32(kept_by_kings if place.is_by_king else 1)
             ranger.update_rows(
-                arrays, gradient, place.start, place.stride, kept, np.float32(rate), adaptive, looks_ahead, _CONSTANTS
+                arrays, gradient, place.start, place.stride, kept, np.float32(rate), adaptive, looks_ahead
             )
 
         self._backward(batch, views, update)

@@ -66,14 +66,10 @@ class TrainingLoop:
         self._run, self._backend, self._recipe, self._save_checkpoint = run, backend, data.recipe, save
         held_out, size = data.validation(), max(data.recipe.batch, 8192)
         self.has_unseen_games = are_whole_games(held_out)
-        self._validation = [
+        self.validation_batches = [
             make_batch(held_out[start : start + size], grouped_kings=data.recipe.grouped_kings)
             for start in range(0, len(held_out), size)
         ]
-
-    @property
-    def has_validation(self) -> bool:
-        return bool(self._validation)
 
     def _take_losses(self) -> None:
         losses = self._backend.take_losses()
@@ -83,8 +79,8 @@ class TrainingLoop:
         self._run.epoch_losses += losses
 
     def validation_loss(self) -> float | None:
-        summed = sum(self._backend.evaluate(batch)[0] * len(batch) for batch in self._validation)
-        return summed / sum(map(len, self._validation)) if self._validation else None
+        summed = sum(self._backend.evaluate(batch)[0] * len(batch) for batch in self.validation_batches)
+        return summed / sum(map(len, self.validation_batches)) if self.validation_batches else None
 
     def _show(self, task: progress.Task, validation_loss: float | None) -> None:
         if validation_loss is not None:

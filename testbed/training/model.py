@@ -93,11 +93,12 @@ def shapes(width: int) -> Parameters[tuple[int, ...]]:
     )
 
 
-def aligned_zeros(size: int) -> Floats:
+def aligned_zeros(*shape: int) -> Floats:
     """Returns an array of zeros that starts on a cache line, because a vector that straddles two lines costs double."""
+    size = math.prod(shape)
     buffer = np.zeros(size + LANES, np.float32)
     start = -buffer.ctypes.data // 4 % LANES
-    return buffer[start : start + size]
+    return buffer[start : start + size].reshape(shape)
 
 
 def zeros(width: int) -> Floats:

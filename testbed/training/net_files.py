@@ -6,12 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from testbed.base import progress
-from testbed.base.errors import BadFile, NewerFormat
+from testbed.base.errors import BadFile
 from testbed.files.aside import set_aside
 from testbed.files.hashes import sha256_of
 from testbed.nnue.architecture import Net
 from testbed.nnue.netfile import check_net_output, check_playable, nnue_sha256, read_net, write_net
-from testbed.training.checkpoint import stored_identity
 from testbed.training.records import TrainingIdentity, TrainingRecord
 
 RECORD_ENDING = ".json"
@@ -62,16 +61,6 @@ def save_net(path: Path, net: Net) -> None:
         has_record = TrainingRecord.read_if_sound(NetFiles(path).record) is not None
         set_aside(path, [RECORD_ENDING] if has_record else [])
     write_net(path, net)
-
-
-def identity_in(checkpoint: Path) -> TrainingIdentity | None:
-    """Returns the identity in a checkpoint, or None if the file is missing or its header is damaged."""
-    try:
-        return stored_identity(checkpoint)
-    except NewerFormat:
-        raise
-    except BadFile:
-        return None
 
 
 def set_damaged_aside(path: Path, fault: str) -> None:

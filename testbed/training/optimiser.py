@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,12 +54,20 @@ class Backend(Protocol):
     def state(self) -> State: ...
 
 
-def radam_rate(number: int, learning_rate: float) -> tuple[float, bool]:
-    """Returns the step size, and whether there have been enough steps to trust the variance."""
-    longest = 2 / (1 - BETA2) - 1
-    length = longest - 2 * number * BETA2**number / (1 - BETA2**number)
-    rate = learning_rate / (1 - BETA1**number)
-    if length <= 5:
-        return rate, False
-    rectifier = (length - 4) * (length - 2) * longest / ((longest - 4) * (longest - 2) * length)
-    return rate * math.sqrt(rectifier * (1 - BETA2**number)), True
+class StepSettings(NamedTuple):
+    """What changes from step to step. A GPU reads it from memory, so one recorded graph serves every step."""
+
+    rate: float
+    is_adaptive: bool  # there have been enough steps to trust the variance
+    looks_ahead: bool
+    kept: float  # of a king-specific weight, by the decay
+
+    @classmethod
+    def of(cls, number: int, learning_rate: float, king_decay: float) -> Self:
+        longest = 2 / (1 - BETA2) - 1
+        length = longest - 2 * number * BETA2**number / (1 - BETA2**number)
+        rate, is_adaptive = learning_rate / (1 - BETA1**number), length > 5
+        if is_adaptive:
+            rectifier = (length - 4) * (length - 2) * longest / ((longest - 4) * (longest - 2) * length)
+            rate *= math.sqrt(rectifier * (1 - BETA2**number))
+        return cls(rate, is_adaptive, number % LOOKAHEAD_STEPS == 0, 1 - learning_rate * king_decay)

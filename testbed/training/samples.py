@@ -15,7 +15,7 @@ from testbed.base import seeds
 from testbed.base.errors import UserError
 from testbed.base.threads import in_background, stop_if_cancelled, stream_map
 from testbed.board.native import GameTracker, SkipRules
-from testbed.board.positions import NO_MOVE, Mask, Positions, empty, join, piece_counts
+from testbed.board.positions import NO_MOVE, Mask, Positions, join, piece_counts
 from testbed.concepts.removal import Removal
 from testbed.formats import binpack
 from testbed.training.recipe import Recipe
@@ -169,8 +169,6 @@ class Shuffled:
                 self._window = None
                 self._window_number += 1
                 self._taken = 0
-        if not parts:
-            return empty(0)
         return parts[0] if len(parts) == 1 else join(parts)
 
     def close(self) -> None:

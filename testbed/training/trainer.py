@@ -14,10 +14,10 @@ from testbed.files.hashes import remembered_sha256, sha256_of
 from testbed.files.locks import locked
 from testbed.nnue.netfile import check_net_output, read_net, write_net
 from testbed.training import model
-from testbed.training.checkpoint import Checkpoint
+from testbed.training.checkpoint import Checkpoint, identity_in
 from testbed.training.devices import Device, check_device, kind_of, open_backend
 from testbed.training.loop import TrainingLoop, example_batch
-from testbed.training.net_files import RECORD_ENDING, NetFiles, has_the_weights, identity_in, set_damaged_aside
+from testbed.training.net_files import RECORD_ENDING, NetFiles, has_the_weights, set_damaged_aside
 from testbed.training.optimiser import State
 from testbed.training.recipe import TRAINER_VERSION, Recipe
 from testbed.training.records import TrainingIdentity, TrainingRecord
@@ -207,7 +207,7 @@ def _optimise(
         closing(SampleStream(data, job.seed, job.removal, run.cursor, loader_jobs)) as stream,
     ):
         loop = TrainingLoop(run, backend, data, save)
-        if not loop.has_validation:
+        if not loop.validation_batches:
             warn("the data has too few games to hold any out, so there is no validation loss")
         elif not loop.has_unseen_games:
             warn(

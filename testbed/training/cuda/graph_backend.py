@@ -11,8 +11,7 @@ from torch import Tensor
 
 from testbed.training.batch import Batch
 from testbed.training.cuda.kernel_backend import KernelBackend
-from testbed.training.cuda.ranger import StepSettings
-from testbed.training.optimiser import State
+from testbed.training.optimiser import State, StepSettings
 from testbed.training.torch_backend import BatchTensors
 
 STEPS_AHEAD = 8

@@ -11,7 +11,7 @@ from testbed.training.batch import Batch
 from testbed.training.cuda import head, layer_a, ranger, transformer
 from testbed.training.king_groups import KING_PLANE, OWN_KING_INPUTS
 from testbed.training.model import Floats
-from testbed.training.optimiser import State
+from testbed.training.optimiser import State, StepSettings
 from testbed.training.torch_backend import BatchTensors, TorchBackend
 
 KING_INPUTS = (*OWN_KING_INPUTS, *range(KING_PLANE, model.VIRTUAL_FEATURES))
@@ -54,7 +54,7 @@ class KernelBackend(TorchBackend):
         return loss
 
     def step(self, batch: Batch, number: int, learning_rate: float, king_decay: float) -> None:
-        settings = ranger.StepSettings.of(number, learning_rate, king_decay)
+        settings = StepSettings.of(number, learning_rate, king_decay)
         on_device = torch.tensor(settings, dtype=torch.float32, device=self._device)
         self._losses.append(self._learn(BatchTensors.of(batch, self._device), on_device))
 

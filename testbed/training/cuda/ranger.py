@@ -1,7 +1,5 @@
 """The optimiser's step: weight decay, RAdam, Lookahead and clipping in one pass over memory."""
 
-from typing import NamedTuple, Self
-
 import triton
 import triton.language as tl
 from torch import Tensor
@@ -18,20 +16,6 @@ HIDDEN_LIMIT = tl.constexpr(model.HIDDEN_LIMIT)
 
 WEIGHTS_FOR_A_PROGRAM = 1024
 LAYER_A_WEIGHTS_FOR_A_PROGRAM = 128  # of each stack
-
-
-class StepSettings(NamedTuple):
-    """What changes from step to step. The kernels read it from memory, so one recorded graph serves every step."""
-
-    rate: float
-    is_adaptive: bool
-    looks_ahead: bool
-    kept: float  # of a king-specific weight, by the decay
-
-    @classmethod
-    def of(cls, number: int, learning_rate: float, king_decay: float) -> Self:
-        rate, is_adaptive = optimiser.radam_rate(number, learning_rate)
-        return cls(rate, is_adaptive, number % optimiser.LOOKAHEAD_STEPS == 0, 1 - learning_rate * king_decay)
 
 
 @kernel

@@ -6,16 +6,15 @@ import numpy as np
 
 from testbed.training.kernels.simd import kernel, prefetch
 from testbed.training.model import LANES
+from testbed.training.optimiser import BETA1, BETA2, EPSILON
 
 VANISHING = np.float32(1e-30)
 
 
 @kernel
-def _radam_step(
-    weights: Any, gradient: Any, mean: Any, square: Any, kept: Any, rate: Any, adaptive: bool, constants: Any
-) -> None:
+def _radam_step(weights: Any, gradient: Any, mean: Any, square: Any, kept: Any, rate: Any, adaptive: bool) -> None:
     """Takes one step and clears the gradient. `kept` is what weight decay leaves."""
-    beta1, beta2, epsilon = constants
+    beta1, beta2, epsilon = np.float32(BETA1), np.float32(BETA2), np.float32(EPSILON)
     one, zero = np.float32(1), np.float32(0)
     for i in range(weights.size):
         g = gradient[i]
@@ -38,15 +37,7 @@ def _look_ahead(weights: Any, slow: Any) -> None:
 
 @kernel
 def update_rows(
-    state: Any,
-    gradient: Any,
-    start: int,
-    stride: int,
-    kept: Any,
-    rate: Any,
-    adaptive: bool,
-    looks_ahead: bool,
-    constants: Any,
+    state: Any, gradient: Any, start: int, stride: int, kept: Any, rate: Any, adaptive: bool, looks_ahead: bool
 ) -> None:
     """The gradient's row r belongs at `start + r * stride` in the flat arrays of `state`."""
     weights, slow, mean, square = state
@@ -59,9 +50,7 @@ def update_rows(
                 prefetch(weights, place)
                 prefetch(mean, place)
                 prefetch(square, place)
-        _radam_step(
-            weights[first:last], gradient[row], mean[first:last], square[first:last], kept, rate, adaptive, constants
-        )
+        _radam_step(weights[first:last], gradient[row], mean[first:last], square[first:last], kept, rate, adaptive)
         if looks_ahead:
             _look_ahead(weights[first:last], slow[first:last])
 

@@ -21,7 +21,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _PACKAGE = Path(__file__).parents[2]
 SOURCES = [
     *sorted(Path(__file__).parent.glob("*.py")),
-    *(_PACKAGE / name for name in ("nnue/architecture.py", "training/batch.py", "training/model.py")),
+    _PACKAGE / "nnue/architecture.py",
+    *(_PACKAGE / "training" / name for name in ("batch.py", "model.py", "optimiser.py")),
 ]
 _SOURCES_KEY = key_of([path.read_text(encoding="utf-8") for path in SOURCES])
 

@@ -41,9 +41,7 @@ class Tile(NamedTuple):
     @staticmethod
     def for_width(width: int) -> "Tile":
         # Rows of exactly 1,024 floats would all compete for the same few lines of the cache.
-        x, y, u, z = (
-            aligned_zeros(TILE * size).reshape(TILE, size) for size in (width + LANES, LAYER_A, 2 * LAYER_A, LAYER_B)
-        )
+        x, y, u, z = (aligned_zeros(TILE, size) for size in (width + LANES, LAYER_A, 2 * LAYER_A, LAYER_B))
         is_skip = (np.arange(LAYER_A) == SKIP).astype(np.float32)
         return Tile(x, y, u, z, aligned_zeros(TILE), is_skip, 1 - is_skip)
 
