@@ -68,8 +68,8 @@ def probes(bench: Bench) -> None:
     from sklearn.neural_network import MLPClassifier
     from threadpoolctl import threadpool_limits
 
-    from testbed.probing.probes import fold_accuracies
-    from testbed.probing.scoring import ProbeDataset
+    from testbed.probing.datasets import ProbeDataset
+    from testbed.probing.probes import fold_scores
 
     sample = api.load_positions(bench.positions, MILLION)
     dataset = ProbeDataset(built_in()["bishop_pair"], sample, ProbeSettings())
@@ -83,7 +83,7 @@ def probes(bench: Bench) -> None:
     totals = np.zeros(2)
     for probe, model in plain.items():
         started = time.perf_counter()
-        ours = np.mean(fold_accuracies(probe, features, labels, folds, 1, machine.cores()))
+        ours = np.mean(fold_scores(probe, features, labels, folds, 1, machine.cores()))
         halfway = time.perf_counter()
         with warnings.catch_warnings(action="ignore"), threadpool_limits(machine.cores()):
             theirs = np.mean(

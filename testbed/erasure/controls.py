@@ -18,7 +18,6 @@ MOST_MATCHED = 1500  # level positions
 
 
 class _Trial(NamedTuple):
-    change: Matrix  # before rounding
     control: Erasure
     shift: float
 
@@ -57,7 +56,7 @@ def matched_control(net: Net, moments: Moments, like: Erasure, positions: Positi
     def tried(change: Matrix) -> _Trial:
         stop_if_cancelled()
         control = as_written(net, moments, change, np.rint(layer_weights(net) + change).clip(-127, 127))
-        return _Trial(change, control, shift_of(control.net) or 0.0)
+        return _Trial(control, shift_of(control.net) or 0.0)
 
     def gap(trial: _Trial) -> float:
         return abs(trial.shift - wanted)
@@ -65,11 +64,11 @@ def matched_control(net: Net, moments: Moments, like: Erasure, positions: Positi
     lottery = seeds.stream(seed, "matched control")
     pattern = _output_pattern(moments, like)
     draws = (lottery.standard_normal((pattern.shape[1], net.width)) for _ in range(DRAWS))
-    changes = (pattern @ _power(readouts @ moments.covariance @ readouts.T, -0.5) @ readouts for readouts in draws)
+    changes = (pattern @ _inverse_root(readouts @ moments.covariance @ readouts.T) @ readouts for readouts in draws)
     trials = [min(map(tried, changes), key=gap)]
     # Rounding keeps the shift from being quite proportional to the change, so it is scaled several times.
     while len(trials) <= SCALINGS and trials[-1].shift:
-        trials.append(tried(trials[-1].change * wanted / trials[-1].shift))
+        trials.append(tried(trials[-1].control.change * wanted / trials[-1].shift))
     return min(trials, key=gap).control
 
 
@@ -82,6 +81,6 @@ def _output_pattern(moments: Moments, erasure: Erasure) -> Matrix:
     return np.asarray(directions[:, largest] * np.sqrt(variances[largest].clip(0)))
 
 
-def _power(covariance: Matrix, exponent: float) -> Matrix:
+def _inverse_root(covariance: Matrix) -> Matrix:
     variances, directions = np.linalg.eigh(covariance)
-    return np.asarray(directions * variances.clip(1e-12) ** exponent @ directions.T)
+    return np.asarray(directions * variances.clip(1e-12) ** -0.5 @ directions.T)

@@ -32,9 +32,8 @@ class Moments:
 
     def disturbance(self, change: Matrix) -> float:
         """Returns the root mean square by which this change of weights moves a neuron, where 1.0 is its range."""
-        return float(np.sqrt(np.mean(np.sum(change @ self.covariance * change, axis=1)))) / (
-            ACTIVATION_SCALE * WEIGHT_SCALE
-        )
+        variances = np.sum(change @ self.covariance * change, axis=1)
+        return float(np.sqrt(np.mean(variances))) / (ACTIVATION_SCALE * WEIGHT_SCALE)
 
 
 def measure(net: Net, positions: Positions, labels: Indices, jobs: int) -> Moments:
@@ -57,7 +56,7 @@ def measure(net: Net, positions: Positions, labels: Indices, jobs: int) -> Momen
     return Moments(means[:width], centred[:width, :width], centred[:width, width:-1], len(labels))
 
 
-def leace(moments: Moments, cross_covariance: Matrix) -> Matrix:
+def leace(moments: Moments) -> Matrix:
     """Returns the matrix that LEACE takes from the identity, so that nothing covaries with the labels any more.
 
     A test holds it to its authors' package, concept-erasure, whose last bits depend on the processor.
@@ -65,7 +64,7 @@ def leace(moments: Moments, cross_covariance: Matrix) -> Matrix:
     # A unit that is nearly always zero must not be leaned on: rounding noise of 1/12 stands for that doubt.
     variances, axes = np.linalg.eigh(moments.covariance + np.eye(len(moments.mean)) / 12)
     whiten, unwhiten = axes.T / np.sqrt(variances)[:, None], axes * np.sqrt(variances)
-    directions, sizes, _ = np.linalg.svd(whiten @ cross_covariance, full_matrices=False)
+    directions, sizes, _ = np.linalg.svd(whiten @ moments.label_covariance, full_matrices=False)
     erased = directions[:, sizes > SINGULAR_VALUE_TOLERANCE]
     return np.asarray((unwhiten @ erased) @ (erased.T @ whiten))
 
@@ -122,7 +121,7 @@ def as_written(net: Net, moments: Moments, change: Matrix, rounded: Matrix) -> E
 
 
 def erase(net: Net, moments: Moments) -> Erasure:
-    change = -layer_weights(net) @ leace(moments, moments.label_covariance)
+    change = -layer_weights(net) @ leace(moments)
     sizes = np.linalg.norm(moments.label_covariance, axis=0)
     gaps = moments.label_covariance / np.where(sizes > 0, sizes, 1)
     return as_written(net, moments, change, _rounded(layer_weights(net) + change, gaps, moments.covariance.diagonal()))

@@ -15,8 +15,8 @@ from testbed.erasure.controls import level_shifts, matched_control
 from testbed.erasure.records import ErasedNet, ErasureFindings
 from testbed.nnue.architecture import Net
 from testbed.probing import ridge
-from testbed.probing.probes import fold_accuracies
-from testbed.probing.scoring import FEWEST_PER_FOLD
+from testbed.probing.datasets import FEWEST_PER_FOLD
+from testbed.probing.probes import fold_scores
 from testbed.probing.settings import PAPER_PROBES, Probe
 from testbed.probing.splits import FITTING_TENTHS, FOLDS, Indices, balanced, erasure_tenths
 from testbed.probing.taps import Tapped
@@ -67,7 +67,7 @@ class ErasureSplit:
         if np.bincount(self.tenths[rows], minlength=10)[FITTING_TENTHS:].min() < FEWEST_PER_FOLD * self.classes:
             return None
         features = Tapped(net)(self.positions.take(rows), jobs)
-        return float(np.mean(fold_accuracies(probe, features, self.labels[rows], self.tenths[rows], self.seed, jobs)))
+        return float(np.mean(fold_scores(probe, features, self.labels[rows], self.tenths[rows], self.seed, jobs)))
 
 
 @one_blas_thread()

@@ -19,8 +19,8 @@ from testbed.board.positions import Positions
 from testbed.concepts.catalogue import AUTOENCODER_CONCEPTS, built_in
 from testbed.files.archives import read_arrays, read_header, write_arrays
 from testbed.formats.sampling import at_most
+from testbed.probing.datasets import ProbeDataset
 from testbed.probing.records import AutoencoderEpoch, AutoencoderRun, LayerScore
-from testbed.probing.scoring import ProbeDataset
 from testbed.probing.settings import AutoencoderSettings, ProbeSettings
 from testbed.probing.splits import folds_of
 from testbed.probing.taps import raw_board

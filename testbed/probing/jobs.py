@@ -45,7 +45,7 @@ class ProbeNet(Job[ProbeScores]):
         }
 
     def run(self, place: Workplace) -> ProbeScores:
-        from testbed.probing.scoring import ProbeDataset
+        from testbed.probing.datasets import ProbeDataset
 
         dataset = ProbeDataset(self.concept.parsed(), read_sample(self.positions), self.settings)
         tapped = Tapped(self.net if isinstance(self.net, Untrained) else read_net(self.net), self.settings.tap)

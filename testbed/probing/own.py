@@ -1,5 +1,6 @@
 """What users bring to a probe from Python: their own labels, and their own estimator."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -28,9 +29,8 @@ class OwnLabels:
             raise UserError(f"{need}, but its entries differ in length") from None
         if values.shape != (positions,) or values.dtype.kind not in "biuf":
             raise UserError(f"{need}, but has {values.dtype} of shape {values.shape}")
-        is_missing = ~(np.abs(values.astype(np.float64)) < LARGEST_LABEL) | np.ma.getmaskarray(
-            given if np.ma.isMaskedArray(given) else values
-        )
+        is_masked = np.ma.getmaskarray(given if np.ma.isMaskedArray(given) else values)
+        is_missing = is_masked | ~(np.abs(values.astype(np.float64)) < LARGEST_LABEL)
         if is_missing.any():
             raise UserError(f"{need}, but the one at index {is_missing.argmax()} is missing or too large")
         is_truth = values.dtype.kind != "f" and bool(np.isin(values, (0, 1)).all())
@@ -55,7 +55,7 @@ class OwnProbe:
             return type(self.estimator).__name__  # its repr may be an address, which would change the seeds
         return " ".join(repr(self.estimator).split())
 
-    def fitted(self, features: NDArray[Any], labels: NDArray[Any], seed: int) -> "FittedEstimator":
+    def fitted(self, features: NDArray[Any], labels: NDArray[Any], seed: int) -> Callable[[NDArray[Any]], NDArray[Any]]:
         from sklearn.base import ClassifierMixin, clone  # here, because the API must load without scikit-learn
 
         if isinstance(self.estimator, ClassifierMixin) and labels.dtype.kind == "f":
@@ -69,23 +69,14 @@ class OwnProbe:
             estimator.fit(features.astype(np.float32, copy=False), labels)
         except (ValueError, TypeError) as error:
             raise UserError(f"the probe {self} cannot be fitted: {error}") from error
-        return FittedEstimator(str(self), estimator, predicts_classes=labels.dtype.kind != "f")
 
+        def predict(unseen: NDArray[Any]) -> NDArray[Any]:
+            """The predictions are checked, because those of a wrong kind would still get a score."""
+            predicted = np.asarray(estimator.predict(unseen.astype(np.float32, copy=False))).ravel()
+            if len(predicted) != len(unseen) or predicted.dtype.kind not in "biuf" or not np.isfinite(predicted).all():
+                raise UserError(f"the probe {self} must predict one finite number for each position")
+            if labels.dtype.kind != "f" and not np.isin(predicted, (0, 1)).all():
+                raise UserError(f"the probe {self} predicts other values than 0 and 1; a concept needs a classifier")
+            return predicted
 
-@dataclass(frozen=True, eq=False)
-class FittedEstimator:
-    name: str
-    estimator: Any
-    predicts_classes: bool
-
-    def __call__(self, features: NDArray[Any]) -> NDArray[Any]:
-        """Returns the estimator's predictions.
-
-        They are checked, because those of a wrong kind would still get a score.
-        """
-        predicted = np.asarray(self.estimator.predict(features.astype(np.float32, copy=False))).ravel()
-        if len(predicted) != len(features) or predicted.dtype.kind not in "biuf" or not np.isfinite(predicted).all():
-            raise UserError(f"the probe {self.name} must predict one finite number for each position")
-        if self.predicts_classes and not np.isin(predicted, (0, 1)).all():
-            raise UserError(f"the probe {self.name} predicts other values than 0 and 1; a concept needs a classifier")
-        return predicted
+        return predict

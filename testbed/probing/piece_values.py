@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from testbed.board.positions import Positions
+from testbed.board.positions import Positions, for_white
 from testbed.probing.records import PieceValue
 from testbed.probing.splits import folds_of
 from testbed.stats.elo import Z95
@@ -31,7 +31,7 @@ def material_differences(positions: Positions) -> NDArray[np.float64]:
             np.bitwise_count(positions[kind] & positions[side]).astype(float) for side in ("white", "black")
         )
         columns.append(white.clip(first - 1, last) - black.clip(first - 1, last))
-    return np.asarray(np.stack(columns, axis=1) * np.where(positions["turn"] == 0, 1, -1)[:, None])
+    return np.asarray(np.stack(columns, axis=1) * for_white(positions)[:, None])
 
 
 def piece_values(positions: Positions, values: NDArray[np.int32]) -> list[PieceValue]:

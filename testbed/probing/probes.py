@@ -148,10 +148,3 @@ def fold_scores(
             return float(r2_score(right, predicted) if _is_regression(labels) else np.mean(predicted == right))
 
         return list(stream_map(score, np.unique(folds).tolist(), jobs))
-
-
-def fold_accuracies(
-    probe: Probe, features: Features, labels: Indices, folds: Indices, seed: int, jobs: int = 1
-) -> list[float]:
-    """Returns the accuracy in each fold, of a classifier that was trained on the others."""
-    return fold_scores(probe, features, labels.astype(np.int64, copy=False), folds, seed, jobs)

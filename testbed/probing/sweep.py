@@ -13,12 +13,10 @@ from testbed.board.positions import Positions
 from testbed.concepts.catalogue import Concept
 from testbed.concepts.targets import Target
 from testbed.nnue.architecture import Net
-from testbed.probing.datasets import Dataset
+from testbed.probing.datasets import Dataset, ProbeDataset, TargetDataset
 from testbed.probing.own import OwnLabels
 from testbed.probing.probes import AnyProbe, Features
 from testbed.probing.records import ProbeRow
-from testbed.probing.regression import TargetDataset
-from testbed.probing.scoring import ProbeDataset
 from testbed.probing.settings import Baseline, ProbeSettings, Tap
 from testbed.probing.splits import Indices
 from testbed.probing.taps import Layered, Untrained
@@ -67,15 +65,11 @@ class Sweep:
 
 
 def _dataset(question: Question, positions: Positions, settings: ProbeSettings) -> Dataset:
-    match question:
-        case Concept():
-            return ProbeDataset(question, positions, settings)
-        case Target():
-            return TargetDataset(question.name, question(positions), positions, settings)
-        case OwnLabels(name=name, values=values):
-            if values.dtype == np.bool_:
-                return ProbeDataset(question, positions, settings)
-            return TargetDataset(name, values, positions, settings)
+    if isinstance(question, Target):
+        return TargetDataset(question.name, question(positions), positions, settings)
+    if isinstance(question, OwnLabels) and question.values.dtype != np.bool_:
+        return TargetDataset(question.name, question.values, positions, settings)
+    return ProbeDataset(question, positions, settings)
 
 
 class _Probing:

@@ -70,7 +70,7 @@ def test_our_moments_give_the_packages_own_eraser():
     x, z = chance.normal(0, 30, (500, 5)), chance.integers(0, 2, (500, 1)).astype(float)
     x += 20 * z
     joint = np.cov(np.hstack([x, z]).T)
-    ours = leace.leace(leace.Moments(x.mean(axis=0), joint[:5, :5], joint[:5, 5:], 500), joint[:5, 5:])
+    ours = leace.leace(leace.Moments(x.mean(axis=0), joint[:5, :5], joint[:5, 5:], 500))
     theirs = LeaceEraser.fit(torch.tensor(x), torch.tensor(z), shrinkage=False, constrain_cov_trace=False)
     np.testing.assert_allclose(np.eye(5) - ours, theirs.P, atol=1e-4)
 

@@ -12,9 +12,9 @@ from testbed.concepts.catalogue import built_in
 from testbed.nnue.netfile import read_net
 from testbed.probing import neural, ridge
 from testbed.probing.autoencoder import Autoencoder, run_autoencoder
+from testbed.probing.datasets import ProbeDataset
 from testbed.probing.piece_values import material_differences, piece_values
-from testbed.probing.probes import fold_accuracies
-from testbed.probing.scoring import ProbeDataset
+from testbed.probing.probes import fold_scores
 from testbed.probing.settings import AutoencoderSettings, ProbeSettings
 from testbed.probing.taps import float_layers
 from testbed.training import model
@@ -28,7 +28,7 @@ def test_a_planted_signal_is_found_and_shuffled_labels_give_chance(probe):
     linear, crossed = (features[:, 0] + features[:, 1] > 0), (features[:, 0] * features[:, 1] > 0)
 
     def accuracy(labels):
-        return np.mean(fold_accuracies(probe, features, labels.astype(int), folds, 1))
+        return np.mean(fold_scores(probe, features, labels.astype(int), folds, 1))
 
     assert accuracy(linear) > 0.95
     assert (accuracy(crossed) > 0.9) == (probe != "ridge")
@@ -106,7 +106,7 @@ def test_the_neural_probe_can_be_stopped_before_each_of_its_epochs(monkeypatch):
     chances = []
     monkeypatch.setattr(neural, "stop_if_cancelled", lambda: chances.append(1))
     features = np.random.default_rng(0).normal(size=(60, 3))
-    fold_accuracies("mlp", features, features[:, 0] > 0, np.arange(60) % 2, 1)
+    fold_scores("mlp", features, (features[:, 0] > 0).astype(int), np.arange(60) % 2, 1)
     assert len(chances) == 2 * 30
 
 

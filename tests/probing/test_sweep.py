@@ -21,8 +21,8 @@ from testbed.board.games import with_games
 from testbed.cli.main import app
 from testbed.concepts.catalogue import OURS, built_in
 from testbed.probing import ridge
+from testbed.probing.datasets import ProbeDataset
 from testbed.probing.probes import fold_scores
-from testbed.probing.scoring import ProbeDataset
 from testbed.probing.settings import ProbeSettings
 from testbed.probing.taps import Tapped, movers_board, raw_board
 from testbed.training.recipe import Recipe
