@@ -9,8 +9,6 @@ from testbed.board.positions import Mask, piece_counts
 from testbed.diagnosing.gaps import Floats, Valued, error_by_game, expected_score, slope_on_official
 from testbed.stats.estimate import Estimate
 
-SMALLEST_RATIO = 1.05
-
 
 @dataclass(frozen=True)
 class Misjudging:
@@ -18,10 +16,6 @@ class Misjudging:
 
     explained: Estimate  # their sum, in the unit of `Gaps.total`
     ratio: float  # its squared error there, as a multiple of what its errors elsewhere predict
-
-    @property
-    def is_notable(self) -> bool:
-        return self.explained.value > 0 and self.ratio > SMALLEST_RATIO
 
 
 def _squared_errors(values: Floats, official: Floats) -> Floats:
@@ -41,12 +35,10 @@ class ExtraErrors:
         self._expected: Floats = factors.astype(np.float32)[self._men] * usual
         self.values: Floats = self._errors - self._expected
 
-    def explained_by(self, holds: Mask) -> float:
-        return float(self.values @ holds)
-
     def misjudging(self, holds: Mask, games: NDArray[np.int64]) -> Misjudging | None:
-        """Returns None unless the concept holds in some of the positions, and not in all."""
-        if holds.all() or not holds.any():
+        """Returns None unless the concept holds in some of the positions but not all, and they have extra errors."""
+        extra = float(self.values @ holds)
+        if holds.all() or not extra > 0:
             return None
         # The extra errors add up to 0 for each number of men, so centring changes only the standard error.
         shares = np.bincount(self._men, holds) / np.bincount(self._men).clip(1)
@@ -55,4 +47,4 @@ class ExtraErrors:
         inside, outside = (
             float(self._errors @ part) / max(float(self._expected @ part), 1e-12) for part in (holds, ~holds)
         )
-        return Misjudging(Estimate.of(self.explained_by(holds), max(error, 1e-12)), inside / max(outside, 1e-12))
+        return Misjudging(Estimate.of(extra, max(error, 1e-12)), inside / max(outside, 1e-12))

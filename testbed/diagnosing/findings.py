@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,17 +20,16 @@ from testbed.stats.estimate import Estimate
 
 SEARCHED_GAMES = 0.4  # their share
 MOST_FOR_TRAITS = 150_000  # positions; more would find the same traits
-TRAITS_FOR_A_PIECE = 5
 MOST_FINDINGS = 5
 
 # A finding stands out if it surely explains more of the gap than any does between nets that differ only by their seed.
 # benchmarks/diagnosis.py measures how often such nets pass these limits.
 LUCK = 0.01
-GAP_OF_SEEDS = (
-    0.3  # between two trained nets, as a share of their squared gap to the official net; the shipped have 0.36
-)
+# Between two trained nets, as a share of their squared gap to the official net. The shipped ones have 0.36.
+GAP_OF_SEEDS = 0.3
 LUCK_OF_ERRORS = 0.005  # of the squared gap to the official net, which a misjudgement must pass too
 SMALLEST_SHIFT = 0.03  # pawns
+SMALLEST_RATIO = 1.05  # of a misjudgement's errors to the usual ones
 
 # Two findings describe the same positions if one has this share of its positions in common with the other.
 OVERLAP = 0.6
@@ -50,16 +49,6 @@ def _at_most(estimate: Estimate, limit: float) -> Estimate:
     return estimate.model_copy(update={end: min(getattr(estimate, end), limit) for end in ("value", "low", "high")})
 
 
-def _owners(concept: Concept, positions: Positions, holds: Mask) -> Balance | None:
-    return concept.balance(positions, holds) if concept.has_owner else None
-
-
-def _balance(subject: Trait | Concept, positions: Positions) -> Balance | None:
-    if isinstance(subject, Trait):
-        return TraitCounter(positions).balance(subject)
-    return _owners(subject, positions, subject(positions))
-
-
 def _games_of(positions: Positions) -> NDArray[np.int64]:
     return np.unique(positions["game"], return_inverse=True)[1]
 
@@ -71,11 +60,12 @@ def _overlap(first: Mask, second: Mask) -> bool:
 def _value_leads(valued: Valued, concepts: Sequence[Concept], labels: Sequence[Mask]) -> list[Trait | Concept]:
     """Each is the best for what those before it leave unexplained, so that one flaw is not found several times."""
     counter = TraitCounter(valued.positions)
-    owned = {
-        concept: _owners(concept, valued.positions, holds) for concept, holds in zip(concepts, labels, strict=True)
+    balances: dict[Trait | Concept, Balance] = {
+        concept: concept.balance(valued.positions, holds)
+        for concept, holds in zip(concepts, labels, strict=True)
+        if concept.has_owner
     }
-    balances: dict[Trait | Concept, Balance] = {concept: each for concept, each in owned.items() if each is not None}
-    balances |= {trait: counter.balance(trait) for trait in promising_traits(valued, counter, TRAITS_FOR_A_PIECE)}
+    balances |= {trait: counter.balance(trait) for trait in promising_traits(valued, counter)}
     games = _games_of(valued.positions)
     leads: list[Trait | Concept] = []
     while balances and len(leads) < MOST_FINDINGS:
@@ -103,7 +93,7 @@ def _error_leads(valued: Valued, concepts: Sequence[Concept], labels: Sequence[M
     errors, games = ExtraErrors(valued), _games_of(valued.positions)
     merits = {}
     for concept, holds in zip(concepts, labels, strict=True):
-        if (found := errors.misjudging(holds, games)) and found.explained.value > 0:
+        if found := errors.misjudging(holds, games):
             merits[concept] = found.explained.value / (found.explained.high - found.explained.value)
     return sorted(merits, key=lambda each: -merits[each])[:MOST_FINDINGS]
 
@@ -125,8 +115,7 @@ def _name_for(words: str) -> str:
     return f"any_{name}" if name in built_in() else name
 
 
-@dataclass(frozen=True)
-class _Measured:
+class _Measured(NamedTuple):
     finding: Finding
     holds: Mask
 
@@ -182,8 +171,12 @@ class _Measuring:
         self._rest = valued  # without the shifts that have stood out so far
 
     def shift_of(self, subject: Trait | Concept) -> _Measured | None:
-        balance, gaps = _balance(subject, self._positions), Gaps(self._rest)
-        if balance is None or not (shift := gaps.shift(balance, self._games)) or not shift.value:
+        if isinstance(subject, Trait):
+            balance = TraitCounter(self._positions).balance(subject)
+        else:
+            balance = subject.balance(self._positions)
+        gaps = Gaps(self._rest)
+        if not (shift := gaps.shift(balance, self._games)) or not shift.value:
             return None
         # What a shift explains grows with its square.
         explains = gaps.explained_by(balance) / self._whole.total
@@ -201,9 +194,9 @@ class _Measuring:
         least = max(self._least, LUCK_OF_ERRORS * distance_from_official(self._rest) / self._whole.total)
         for concept in concepts:
             holds = concept(self._positions)
-            if (misjudging := errors.misjudging(holds, self._games)) and misjudging.is_notable:
-                balance = _owners(concept, self._positions, holds)
-                shift = None if balance is None else self._whole.shift(balance, self._games)
+            if (misjudging := errors.misjudging(holds, self._games)) and misjudging.ratio > SMALLEST_RATIO:
+                balance = concept.balance(self._positions, holds)
+                shift = self._whole.shift(balance, self._games) if concept.has_owner else None
                 # A small gap adds much to an error that is large already. Only the gap in these positions is theirs.
                 explained = _at_most(misjudging.explained, float(gaps.values**2 @ holds)).times(1 / self._whole.total)
                 found.append(_measured(concept, concept, holds, shift, explained, least, misjudging.ratio))
@@ -236,9 +229,8 @@ def find_differences(
     searched, measuring = valued.only(is_searched), _Measuring(valued.only(~is_searched), least)
     labels = list(stream_map(lambda concept: concept(searched.positions), concepts, jobs))
 
-    thinned = np.linspace(0, len(searched.positions) - 1, min(len(searched.positions), MOST_FOR_TRAITS)).astype(
-        np.int64
-    )
+    count = len(searched.positions)
+    thinned = np.linspace(0, count - 1, min(count, MOST_FOR_TRAITS)).astype(np.int64)
     value_leads = _value_leads(searched.only(thinned), concepts, [holds[thinned] for holds in labels])
     measured = [found for lead in value_leads if (found := measuring.shift_of(lead))]
     if has_judge:

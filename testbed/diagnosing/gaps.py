@@ -74,14 +74,13 @@ class Gaps:
     def __init__(self, valued: Valued) -> None:
         self._steepness = steepness(valued.official)
         lead, phase = valued.official, piece_counts(valued.positions) / np.float32(32)
-        tempo = 1 - 2 * valued.positions["turn"].astype(np.float32)
+        tempo = for_white(valued.positions).astype(np.float32)
         general = np.array([lead, lead * phase, lead * np.abs(lead), tempo, tempo * phase]) * self._steepness
         # Orthonormal rows, so that taking them out is one product. A sample of a single phase lacks some.
         variances, directions = np.linalg.eigh((general @ general.T).astype(np.float64))
         is_present = variances > 1e-6 * variances.max()
-        self._general: Floats = (directions[:, is_present] / np.sqrt(variances[is_present])).T.astype(
-            np.float32
-        ) @ general
+        whitening = (directions[:, is_present] / np.sqrt(variances[is_present])).T.astype(np.float32)
+        self._general: Floats = whitening @ general
         self.values = self._beyond_general((valued.challenger - valued.baseline) * self._steepness)
 
     def _beyond_general(self, values: Floats) -> Floats:

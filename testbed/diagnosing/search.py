@@ -9,6 +9,7 @@ from testbed.diagnosing.traits import CIRCUMSTANCES, PIECES, Trait, TraitCounter
 MOST_CONDITIONS = 3
 NARROWED_FOR_A_PIECE = 2  # of the traits with one condition
 NARROWED_IN_ALL = 6
+TRAITS_FOR_A_PIECE = 5  # that are found
 
 # A further condition must explain this many times as much, or else it only makes the name longer.
 PRICE_OF_A_CONDITION = 1.05
@@ -29,8 +30,8 @@ def _best(traits: Sequence[Trait], merits: dict[Trait, float], for_a_piece: int)
     return chosen
 
 
-def promising_traits(valued: Valued, counter: TraitCounter, for_a_piece: int) -> list[Trait]:
-    """Returns the traits that explain most of the gap between the nets, so many for each kind of piece."""
+def promising_traits(valued: Valued, counter: TraitCounter) -> list[Trait]:
+    """Returns the traits that explain most of the gap between the nets, a few for each kind of piece."""
     gaps = Gaps(valued)
     merits: dict[Trait, float] = {}
 
@@ -46,4 +47,4 @@ def promising_traits(valued: Valued, counter: TraitCounter, for_a_piece: int) ->
         children = list(dict.fromkeys(child for parent in parents for child in parent.narrowed()))
         weigh(children)
         parents = _best(children, merits, NARROWED_FOR_A_PIECE)[:NARROWED_IN_ALL]
-    return _best(list(merits), merits, for_a_piece)
+    return _best(list(merits), merits, TRAITS_FOR_A_PIECE)

@@ -116,9 +116,8 @@ def _gains(concept: Concept, outcomes: Outcomes) -> NDArray[np.int64]:
 def _is_direct(positions: Positions, outcomes: Outcomes) -> Mask:
     """Returns which outcomes a reader can foresee: those of a capture, and those of a move that no capture follows."""
     targets = outcomes.settled["move"] >> 2 & 63
-    is_capture = (positions["white"] | positions["black"])[outcomes.parents] >> targets.astype(np.uint64) & np.uint64(
-        1
-    ) == 1
+    occupied = (positions["white"] | positions["black"])[outcomes.parents]
+    is_capture = occupied >> targets.astype(np.uint64) & np.uint64(1) == 1
     return np.asarray(is_capture | (outcomes.settled["ply"] == positions["ply"][outcomes.parents] + 1))
 
 

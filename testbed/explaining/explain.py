@@ -1,15 +1,26 @@
 """From a judgement to its explanation: each challenger's row, its excess over its control, and boards."""
 
+from collections import Counter
 from collections.abc import Sequence
+from statistics import fmean
 
 from testbed.board.positions import join, to_fens
 from testbed.explaining.boards import NetPair, find_examples
-from testbed.explaining.conduct import conduct, first_held
-from testbed.explaining.games import Match, game_texts, nets_of
+from testbed.explaining.games import game_texts, nets_of
 from testbed.explaining.judging import Judgement
-from testbed.explaining.misjudging import Picks, StaticValues, misjudgement, refereed
-from testbed.explaining.records import Decision, Excess, ExplainedRow, Explanation, Measure, TrainingNoise
+from testbed.explaining.misjudging import misjudgement
+from testbed.explaining.records import (
+    Conduct,
+    Decision,
+    Excess,
+    ExplainedRow,
+    Explanation,
+    FirstHeld,
+    Measure,
+    TrainingNoise,
+)
 from testbed.explaining.searching import SearchAll, referee_for
+from testbed.explaining.traces import ConceptTrace, Player
 from testbed.nnue.inference import Evaluator
 from testbed.stats.estimate import Estimate
 from testbed.stats.seeds import BySeed
@@ -41,9 +52,8 @@ def excesses(judged: Judgement, noise: TrainingNoise) -> list[Excess]:
     """Returns one for each challenger that has a control, if both have figures."""
 
     def excess(name: str, control: str, measure: Measure) -> Estimate:
-        return BySeed.contrast([judged.figures[net][measure] for net in (name, control)], [1, -1]).estimate(
-            noise.of(measure)
-        )
+        difference = BySeed.contrast([judged.figures[net][measure] for net in (name, control)], [1, -1])
+        return difference.estimate(noise.of(measure))
 
     return [
         Excess(
@@ -86,26 +96,36 @@ def _rows(judged: Judgement, noise: TrainingNoise, search: SearchAll) -> list[Ex
             beyond_share_high=beyond_share.high,
             beyond_share_p=beyond_share.p,
             first_held=first_held(traces),
-            challenger=conduct(traces, "challenger"),
-            baseline=conduct(traces, "baseline"),
-            with_concept=misjudgement(
-                _static_values(name, matches, having, search), concept if concept.has_owner else None
-            ),
-            without_concept=misjudgement(_static_values(name, matches, lacking, search), None),
+            challenger=_conduct(traces, "challenger"),
+            baseline=_conduct(traces, "baseline"),
+            with_concept=misjudgement(name, matches, having, search, concept if concept.has_owner else None),
+            without_concept=misjudgement(name, matches, lacking, search, None),
         )
         rows.append(row)
     return rows
 
 
-def _static_values(
-    name: str, matches: Sequence[Match], picks: Sequence[Picks], search: SearchAll
-) -> list[StaticValues]:
-    """Returns both nets' values of the picked positions, for each match that has kept its nets."""
-    values = []
-    for match, of_match in zip(matches, picks, strict=True):
-        if nets := nets_of(match, name):
-            values.append(StaticValues.of(refereed(of_match, search), challenger=nets[1], baseline=nets[0]))
-    return values
+def first_held(traces: Sequence[ConceptTrace]) -> FirstHeld:
+    games = Counter(trace.first_holder for trace in traces)
+    return FirstHeld(challenger=games["challenger"], baseline=games["baseline"], neither=games[None])
+
+
+def _conduct(traces: Sequence[ConceptTrace], player: Player) -> Conduct:
+    def own_result(trace: ConceptTrace) -> float:
+        return trace.game.result if player == "challenger" else 1 - trace.game.result
+
+    presences = [presence for trace in traces for presence in trace.presences if presence.holder == player]
+    return Conduct(
+        entered=len(presences),
+        given_up=sum(presence.ends_early for presence in presences),
+        mean_plies=_mean([presence.plies for presence in presences]),
+        score_with=_mean([own_result(trace) for trace in traces if trace.first_holder == player]),
+        score_against=_mean([own_result(trace) for trace in traces if trace.first_holder not in (player, None)]),
+    )
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return fmean(values) if values else None
 
 
 def _decisions(judged: Judgement, name: str) -> list[Decision]:

@@ -39,19 +39,17 @@ def _survey(path: Path) -> tuple[dict[int, str], int | None]:
 
 
 def _limit(path: Path, depth: int | None) -> str:
-    if depth is None or depth > DEEPEST_REFEREE:
-        players = (
-            "the comments do not say how deep the players searched"
-            if depth is None
-            else f"the players reach depth {depth}"
-        )
-        limit = REFEREE.limit if depth is None else f"depth {DEEPEST_REFEREE}"
-        progress.warn(
-            f"{path}: {players}, and the official net judges their moves at {limit}. "
-            "If it sees less than they did, it counts some earlier mistakes as lying around the concept"
-        )
-        return limit
-    return f"depth {depth}"
+    if depth is None:
+        players, limit = "the comments do not say how deep the players searched", REFEREE.limit
+    elif depth > DEEPEST_REFEREE:
+        players, limit = f"the players reach depth {depth}", f"depth {DEEPEST_REFEREE}"
+    else:
+        return f"depth {depth}"
+    progress.warn(
+        f"{path}: {players}, and the official net judges their moves at {limit}. "
+        "If it sees less than they did, it counts some earlier mistakes as lying around the concept"
+    )
+    return limit
 
 
 def read_foreign_match(path: Path, baseline: str | None) -> ForeignMatch:

@@ -9,12 +9,11 @@ from numpy.typing import ArrayLike
 
 from testbed.base import progress
 from testbed.concepts.catalogue import Concept
-from testbed.explaining.conduct import ONE_GAME_OF_A_PAIR, lead_in_first_presences
 from testbed.explaining.games import Match, game_count, played_games, scale_and_limits
 from testbed.explaining.records import Measure
 from testbed.explaining.searching import SearchAll
 from testbed.explaining.stakes import FEWEST_GAMES, FEWEST_GAMES_OF_A_NET, Stakes, Unexplainable, measure_stakes
-from testbed.explaining.traces import ConceptTrace, trace_of
+from testbed.explaining.traces import ONE_GAME_OF_A_PAIR, ConceptTrace, trace_of
 from testbed.stats.decomposition import split_elo
 from testbed.stats.elo import FEW_OPENINGS, Scale
 from testbed.stats.sample_mean import Floats, SampleMean, means_by_group
@@ -54,32 +53,21 @@ def judge(questions: Sequence[Question], search: SearchAll) -> list[Judgement]:
     traces: list[dict[str, list[list[ConceptTrace]]]] = [
         {name: [[] for _ in question.matches] for name in question.challengers} for question in questions
     ]
-    matches = {match.pgn_file: match for question in questions for match in question.matches}
-    games = sum(map(game_count, matches.values()))
-    with progress.task("Reading the games", games, "games", brief=True) as task:
-        for match in matches.values():
-            _read_traces(match, questions, traces, task)
-    return [_judgement(question, own, search) for question, own in zip(questions, traces, strict=True)]
-
-
-def _read_traces(
-    match: Match,
-    questions: Sequence[Question],
-    traces: Sequence[Mapping[str, list[list[ConceptTrace]]]],
-    task: progress.Task,
-) -> None:
-    """Adds the match's games to the traces of each question that is about them."""
-    wanted = defaultdict(list)
+    wanted = defaultdict(list)  # for each PGN and player in it, the concepts and where their traces go
     for question, of_question in zip(questions, traces, strict=True):
-        for seed in (seed for seed, own in enumerate(question.matches) if own.pgn_file == match.pgn_file):
+        for seed, match in enumerate(question.matches):
             for name, by_seed in of_question.items():
-                wanted[question.twins[seed].get(name, name) if question.twins else name].append(
-                    (question.concept, by_seed[seed])
-                )
-    for game, positions in played_games(match):
-        for concept, own in wanted[game.challenger]:
-            own.append(trace_of(game, positions, concept))
-        task.advance()
+                player = question.twins[seed].get(name, name) if question.twins else name
+                wanted[match.pgn_file, player].append((question.concept, by_seed[seed]))
+
+    matches = {match.pgn_file: match for question in questions for match in question.matches}
+    with progress.task("Reading the games", sum(map(game_count, matches.values())), "games", brief=True) as task:
+        for match in matches.values():
+            for game, positions in played_games(match):
+                for concept, found in wanted[match.pgn_file, game.challenger]:
+                    found.append(trace_of(game, positions, concept))
+                task.advance()
+    return [_judgement(question, own, search) for question, own in zip(questions, traces, strict=True)]
 
 
 def _judgement(question: Question, traces: Traces, search: SearchAll) -> Judgement:
@@ -130,12 +118,11 @@ def seed_figures(
         raise Unexplainable(f"{name} won or lost every game, so it has no Elo to split")
     moves = by_opening([trace.plies for trace in traces])
     moves_at_stake = by_opening([trace.plies_at_stake for trace in traces])
+    leads = by_opening([{"challenger": 1, "baseline": -1, None: 0}[trace.first_holder] for trace in traces])
     return {
         "elo": split.total,
         "at_stake": split.at_stake,
         "elsewhere": split.elsewhere,
         "beyond_share": split.beyond_share(moves_at_stake, moves),
-        "first_held": SampleMean.of(
-            by_opening([lead_in_first_presences(trace) for trace in traces]), ONE_GAME_OF_A_PAIR
-        ),
+        "first_held": SampleMean.of(leads, ONE_GAME_OF_A_PAIR),
     }

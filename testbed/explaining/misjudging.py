@@ -7,6 +7,7 @@ import numpy as np
 
 from testbed.board.positions import Positions, join, to_fens
 from testbed.concepts.catalogue import Concept
+from testbed.explaining.games import Match, nets_of
 from testbed.explaining.records import Misjudgement
 from testbed.explaining.searching import SearchAll, referee_values
 from testbed.nnue.architecture import INTERNAL_PAWN, Net
@@ -25,48 +26,44 @@ Picks = Sequence[tuple[int, Positions]]
 
 
 @dataclass(frozen=True)
-class RefereedPositions:
+class _Values:
+    """One seed's positions, with three values of each in pawns for the side to move."""
+
     positions: Positions
-    pawns: Floats  # for the side to move
+    referee: Floats
+    baseline: Floats
+    challenger: Floats
+
+    def holder_shift(self, concept: Concept) -> SampleMean:
+        holder_is_to_move = concept.held_by_white(self.positions) == (self.positions["turn"] == 0)
+        return SampleMean.of(np.where(holder_is_to_move, 1, -1) * (self.challenger - self.baseline), SMALL_ERROR)
 
 
-def refereed(picks: Picks, search: SearchAll) -> RefereedPositions:
+def _values(nets: tuple[Net, Net], picks: Picks, search: SearchAll) -> _Values:
     """An opening gives one position, so that they are independent."""
     by_opening = {opening: picked for opening, picked in picks if len(picked)}
     positions = join([by_opening[opening] for opening in sorted(by_opening)[:MOST_POSITIONS]])
     pawns = referee_values(search, to_fens(positions), positions["turn"].tolist())
     is_open = np.abs(pawns) <= UNDECIDED
-    return RefereedPositions(positions[is_open], pawns[is_open])
+    baselines, challengers = (Evaluator(net).values(positions[is_open]) / INTERNAL_PAWN for net in nets)
+    return _Values(positions[is_open], pawns[is_open], baselines, challengers)
 
 
-@dataclass(frozen=True)
-class StaticValues:
-    """Two nets' values of one seed's positions."""
+def misjudgement(
+    name: str, matches: Sequence[Match], picks: Sequence[Picks], search: SearchAll, held: Concept | None
+) -> Misjudgement | None:
+    """Returns the errors of this challenger and its baseline, in the matches that have kept their nets.
 
-    sample: RefereedPositions
-    challenger: Floats
-    baseline: Floats
-
-    @staticmethod
-    def of(sample: RefereedPositions, challenger: Net, baseline: Net) -> "StaticValues":
-        own, baselines = (Evaluator(net).values(sample.positions) / INTERNAL_PAWN for net in (challenger, baseline))
-        return StaticValues(sample, own, baselines)
-
-    def holder_shift(self, concept: Concept) -> SampleMean:
-        positions = self.sample.positions
-        holder_is_to_move = concept.held_by_white(positions) == (positions["turn"] == 0)
-        return SampleMean.of(np.where(holder_is_to_move, 1, -1) * (self.challenger - self.baseline), SMALL_ERROR)
-
-
-def misjudgement(by_seed: Sequence[StaticValues], held: Concept | None) -> Misjudgement | None:
-    """Returns the nets' errors, or None with too few positions.
-
-    `held` is a concept that one side has in all of them.
+    None with too few positions. `held` is a concept that one side has in all of them.
     """
+    by_seed = []
+    for match, of_match in zip(matches, picks, strict=True):
+        if nets := nets_of(match, name):
+            by_seed.append(_values(nets, of_match, search))
     if not by_seed or min(len(seed.challenger) for seed in by_seed) < FEWEST_POSITIONS:
         return None
-    errors = [np.abs(seed.challenger - seed.sample.pawns) for seed in by_seed]
-    baseline_errors = [np.abs(seed.baseline - seed.sample.pawns) for seed in by_seed]
+    errors = [np.abs(seed.challenger - seed.referee) for seed in by_seed]
+    baseline_errors = [np.abs(seed.baseline - seed.referee) for seed in by_seed]
     extra = [SampleMean.of(own - theirs, SMALL_ERROR) for own, theirs in zip(errors, baseline_errors, strict=True)]
     return Misjudgement(
         positions=sum(map(len, errors)),

@@ -14,9 +14,8 @@ from testbed.base import progress
 from testbed.base.records import Record
 from testbed.board.positions import Positions, join
 from testbed.concepts.catalogue import Concept
-from testbed.explaining.conduct import ONE_GAME_OF_A_PAIR
 from testbed.explaining.games import GameFacts, Match, game_count, played_games
-from testbed.explaining.traces import SHORTEST_PRESENCE
+from testbed.explaining.traces import ONE_GAME_OF_A_PAIR, SHORTEST_PRESENCE
 from testbed.stats.elo import FEW_OPENINGS
 from testbed.stats.estimate import Estimate, holm, is_significant
 from testbed.stats.sample_mean import Floats, SampleMean, means_by_group

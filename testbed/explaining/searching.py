@@ -58,15 +58,14 @@ def referee_values(
 
 
 def search_with_engine(searcher: Searcher, fens: Sequence[str]) -> list[Search]:
+    searches = []
     with ProcessGroup() as group, Engine(get_engine().path, group) as engine:
         engine.set_options({"hash": searcher.hash})
-        return [_search(engine, fen, searcher.limit) for fen in fens]
-
-
-def _search(engine: Engine, fen: str, limit: str) -> Search:
-    stop_if_cancelled()
-    move, centipawns = engine.search(fen, limit, default_seconds_per_move(limit))
-    return Search(move, max(-DECIDED, min(centipawns, DECIDED)))
+        for fen in fens:
+            stop_if_cancelled()
+            move, centipawns = engine.search(fen, searcher.limit, default_seconds_per_move(searcher.limit))
+            searches.append(Search(move, max(-DECIDED, min(centipawns, DECIDED))))
+    return searches
 
 
 class Searches(Record):

@@ -14,6 +14,8 @@ from testbed.explaining.games import GameFacts
 SHORTEST_PRESENCE = 4  # positions; shorter runs are mostly half-finished exchanges
 LEAD_IN = 4  # plies, in which the decision was taken
 
+ONE_GAME_OF_A_PAIR = 0.5
+
 
 class Span(NamedTuple):
     """The positions of a game from `start` up to but not including `stop`."""

@@ -12,7 +12,7 @@ import pytest
 from testbed import api
 from testbed.base.errors import UserError
 from testbed.concepts.catalogue import built_in
-from testbed.explaining.conduct import first_held
+from testbed.explaining.explain import first_held
 from testbed.explaining.games import played_games
 from testbed.explaining.searching import DECIDED, REFEREE, referee_for, search_with_engine
 from testbed.explaining.traces import trace_of
