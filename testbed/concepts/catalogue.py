@@ -269,13 +269,10 @@ def catalogue(definitions: Mapping[str, str] | None = None) -> dict[str, Concept
     for name in texts.keys() & {*PAPER_CONCEPTS, *AUTOENCODER_CONCEPTS}:
         raise UserError(f"{name} is one of the paper's concepts; give yours another name")
     own, _ = _read_own({name: text for name, text in texts.items() if not functions.is_stand_in(text)})
-    return {
-        **built_in(),
-        **{
-            name: Concept(name, own[name], "Your own") if name in own else _of_a_function(name, text, "Your own")
-            for name, text in texts.items()
-        },
-    }
+    found = dict(built_in())
+    for name, text in texts.items():
+        found[name] = Concept(name, own[name], "Your own") if name in own else _of_a_function(name, text, "Your own")
+    return found
 
 
 def find_concepts(names: Iterable[str], definitions: Mapping[str, str] | None = None) -> list[Concept]:

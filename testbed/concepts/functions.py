@@ -45,7 +45,8 @@ class BoardByBoard:
                 truths[index] = self._truth_of(self.function(board))
             except Exception as error:  # the user's code may raise anything
                 (fen,) = to_fens(positions[[index]])
-                raise UserError(f"{_name_of(self.function)} failed on the board {fen}: {_in_words(error)}") from error
+                name = getattr(self.function, "__name__", "the function")
+                raise UserError(f"{name} failed on the board {fen}: {_in_words(error)}") from error
         return truths
 
     def _truth_of(self, answer: object) -> bool:
@@ -71,10 +72,6 @@ def _is_yes_or_no(answer: object) -> bool:
         members = list(answer.values() if isinstance(answer, Mapping) else answer)
         return not members or (any(members) and not any(isinstance(each, bool | np.bool_) for each in members))
     return not (callable(answer) or isinstance(answer, str | bytes | Enum | Iterator))
-
-
-def _name_of(function: object) -> str:
-    return getattr(function, "__name__", "the function")
 
 
 def _in_words(error: Exception) -> str:

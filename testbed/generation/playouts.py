@@ -3,7 +3,6 @@
 import ctypes
 import itertools
 from collections.abc import Callable, Generator
-from contextlib import closing
 from typing import TypeVar
 
 from testbed.base import seeds
@@ -43,5 +42,4 @@ def play_outs(
             results.append(process_game(history[:length]))
         return results
 
-    with closing(stream_map(play_some, range(0, games, GAMES_PER_JOB), jobs)) as batches:
-        yield from batches
+    return stream_map(play_some, range(0, games, GAMES_PER_JOB), jobs)

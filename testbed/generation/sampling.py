@@ -92,18 +92,14 @@ class SamplePositions(Job[SampleSize]):
         return sample, dict(file.skipped)
 
     def _generated(self, cores: int) -> Positions:
-        with closing(self._generated_blocks(cores)) as blocks:
-            return sample_positions(blocks, self.count, self.seed, oversampling=1)
+        def counted(games: list[Positions]) -> Positions:
+            block = join(games)
+            task.advance(min(len(block), self.count - task.done))
+            return block
 
-    def _generated_blocks(self, cores: int) -> Generator[Positions, None, None]:
-        with (
-            closing(self._games(cores)) as played,
-            progress.task("Generating games to probe on", self.count, "positions") as task,
-        ):
-            for games in played:
-                block = join(games)
-                task.advance(min(len(block), self.count - task.done))
-                yield block
+        played = self._games(cores)
+        with closing(played), progress.task("Generating games to probe on", self.count, "positions") as task:
+            return sample_positions(map(counted, played), self.count, self.seed, oversampling=1)
 
     def _games(self, cores: int) -> Generator[list[Positions], None, None]:
         """Returns self-play games from openings of their own, so no net has trained on them."""

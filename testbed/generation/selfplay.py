@@ -3,7 +3,7 @@
 import itertools
 import threading
 from collections.abc import Callable, Generator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from typing import TypeVar
 
 from testbed.base import seeds
@@ -59,5 +59,4 @@ def self_play(
                 results.append(process_game(positions))
             return results
 
-        with closing(stream_map(play_some, range(0, games, GAMES_PER_JOB), jobs)) as batches:
-            yield from batches
+        yield from stream_map(play_some, range(0, games, GAMES_PER_JOB), jobs)

@@ -49,13 +49,15 @@ def targeted_openings(found_by_game: Iterable[Positions], concept: Concept, want
     """Returns the first `wanted` distinct positions as openings, so that a longer book starts with a shorter one."""
     openings: dict[int, Opening] = {}
     games_without_new = 0
-    for found in found_by_game:
-        known = len(openings)
-        for key, fen in zip(position_keys(found), to_fens(found), strict=True):
-            openings.setdefault(key, Opening(fen))
-        games_without_new = 0 if len(openings) > known else games_without_new + 1
-        if len(openings) == wanted or games_without_new == PATIENCE:
-            break
+    with progress.task(f"Finding openings for {concept.name}", wanted, "openings") as task:
+        for found in found_by_game:
+            known = len(openings)
+            for key, fen in zip(position_keys(found), to_fens(found), strict=True):
+                openings.setdefault(key, Opening(fen))
+            task.advance(len(openings) - known)
+            games_without_new = 0 if len(openings) > known else games_without_new + 1
+            if len(openings) == wanted or games_without_new == PATIENCE:
+                break
     if len(openings) < wanted:
         raise UserError(f"{concept.name} is too rare in level positions for a book: {len(openings)} of {wanted} found")
     return list(openings.values())
@@ -83,12 +85,7 @@ class FindTargetedOpenings(Job[Nothing]):
 
         purpose = f"targeted book {self.part}"
         played = self_play(stockfish, official, purpose, BOOK_SEED, 10**9, DEPTH, starts_in, place.cores)
-        with closing(played), progress.task(f"Finding openings for {concept.name}", self.openings, "openings") as task:
-
-            def counted(found: Positions) -> Positions:
-                task.advance(min(len(found), self.openings - task.done))
-                return found
-
-            openings = targeted_openings(map(counted, itertools.chain.from_iterable(played)), concept, self.openings)
+        with closing(played):
+            openings = targeted_openings(itertools.chain.from_iterable(played), concept, self.openings)
         write_book(place.folder / BOOK_FILE, openings)
         return Nothing()

@@ -19,9 +19,6 @@ from testbed.nnue.later_nets import COMPRESSED, read_later_net, stack_record
 from testbed.nnue.packing import pack_by_king, unpack_by_king
 
 VERSION = 0x7AF32F20
-TRANSFORMER_HASH = transformer_hash(FULL_WIDTH)
-STACK_HASH = stack_hash(FULL_WIDTH)
-NETWORK_HASH = network_hash(FULL_WIDTH)
 HEADER = struct.Struct("<III")
 HASH_BYTES = 4
 LONGEST_DESCRIPTION = 1 << 20
@@ -89,7 +86,7 @@ def _read_body(source: Source, start: bytes, description: bytes) -> Net:
         cause = f"is cut off: it has {found:,} of" if found < expected else "is too long: it should have"
         raise BadFile(source.path, f"{cause} {expected:,} bytes")
     body = np.frombuffer(content, _BODY)[0]
-    if np.any(body["stacks"]["hash"] != STACK_HASH):
+    if np.any(body["stacks"]["hash"] != stack_hash(FULL_WIDTH)):
         raise BadFile(source.path, _OTHER_ARCHITECTURE)
     arrays = {name: (body if index < 3 else body["stacks"])[name] for index, (name, _) in enumerate(_FIELDS)}
     return Net(**arrays, description=description)
@@ -122,8 +119,7 @@ def read_net(path: Path, *, may_be_later: bool = False) -> Net:
     """
     if _is_pytorch_checkpoint(path):
         raise BadFile(path, _CHECKPOINT)
-    is_compact = holds_arrays(path)
-    return _read_compact(path) if is_compact else _read_nnue(path, may_be_later)
+    return _read_compact(path) if holds_arrays(path) else _read_nnue(path, may_be_later)
 
 
 def check_playable(net: Net) -> None:
@@ -135,10 +131,11 @@ def nnue_parts(net: Net) -> tuple[bytes, memoryview]:
     """Returns the header and the weights of the .nnue file."""
     check_playable(net)
     body = np.zeros(1, _BODY)
-    body["hash"], body["stacks"]["hash"] = TRANSFORMER_HASH, STACK_HASH
+    body["hash"], body["stacks"]["hash"] = transformer_hash(FULL_WIDTH), stack_hash(FULL_WIDTH)
     for index, (name, array) in enumerate(net.resized(FULL_WIDTH).arrays.items()):
         (body if index < 3 else body["stacks"])[name] = array
-    return HEADER.pack(VERSION, NETWORK_HASH, len(net.description)) + net.description, body.view(np.uint8).data
+    header = HEADER.pack(VERSION, network_hash(FULL_WIDTH), len(net.description))
+    return header + net.description, body.view(np.uint8).data
 
 
 def nnue_sha256(net: Net) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from testbed.stats.elo import POINTS_PER_LOGIT, Scale, elo_of
+from testbed.stats.elo import Scale, elo_of, elo_slope
 from testbed.stats.sample_mean import Floats, SampleMean
 
 # In pawns. A fit outside these has found no relation between values and results, or a perfect one.
@@ -74,13 +74,8 @@ def mean_elo(scores: Floats, scale: Scale) -> SampleMean | None:
     elo = elo_of(score, scale)
     if elo is None:
         return None
-    slope = _slope(score, scale)
+    slope = elo_slope(score, scale)
     return SampleMean(elo, slope * (scores - score), SMALLEST_STEP * slope)
-
-
-def _slope(score: float, scale: Scale) -> float:
-    """Returns how fast the Elo grows with the score."""
-    return POINTS_PER_LOGIT[scale] / (score * (1 - score))
 
 
 def split_elo(scores: Floats, gains: Floats, through_curve: Floats, scale: Scale) -> Split | None:
@@ -92,7 +87,7 @@ def split_elo(scores: Floats, gains: Floats, through_curve: Floats, scale: Scale
     if total is None:
         return None
     score, gain = float(scores.mean()), float(gains.mean())
-    slope = _slope(score, scale)
+    slope = elo_slope(score, scale)
     lead = score - 0.5
     is_level = abs(lead) < 1e-6
 

@@ -44,6 +44,11 @@ def elo_of(score: float, scale: Scale = "logistic") -> float | None:
     return POINTS_PER_LOGIT[scale] * math.log(score / (1 - score)) if 1e-12 < score < 1 - 1e-12 else None
 
 
+def elo_slope(score: float, scale: Scale) -> float:
+    """Returns how fast the Elo grows with the score."""
+    return POINTS_PER_LOGIT[scale] / (score * (1 - score))
+
+
 def unseen_share(openings: int) -> float:
     """Returns the largest share that a kind of result can have and still be missed one time in forty."""
     return float(1 - 0.025 ** (1 / openings))
@@ -112,7 +117,7 @@ def difference(
     first_elo, second_elo = elo_of(first, scale), elo_of(second, scale)
     if first_elo is None or second_elo is None:
         return None
-    slopes = [POINTS_PER_LOGIT[scale] / (score * (1 - score)) for score in (first, second)]
+    slopes = [elo_slope(score, scale) for score in (first, second)]
     spread = sum(
         count * (slopes[0] * (a / most - first) - slopes[1] * (b / most - second)) ** 2
         for (a, b), count in joint.items()
