@@ -94,7 +94,7 @@ def test_the_summary_says_how_the_games_were_paired():
     games, _ = match()
     games[:10] = [replace(game, round=f"{2 + number // 2}.{number % 2}") for number, game in enumerate(games[:10])]
     rated(games[:-1])
-    _, words = pgn_summary(foreign.rate_pgn(Path("a.pgn")))
+    _, words, *_ = pgn_summary(foreign.rate_pgn(Path("a.pgn")))
     assert words.startswith("Games: 10 paired by their round; 48 paired by their first moves; 1 not paired")
 
 

@@ -132,7 +132,8 @@ def test_cached_values_are_used_again_unless_the_engine_has_changed_behind_its_s
     source, sizes, scores = opened(unruly("none")), [], engines.ValuePositions.scores
     monkeypatch.setattr(engines.ValuePositions, "scores", lambda job: sizes.append(len(job.requests)) or scores(job))
     first = source.scores(positions[:200]).tolist()
-    assert source.scores(positions[:200]).tolist() == first and sorted(sizes) == [2, 2, 90, 110]
+    assert source.scores(positions[:200]).tolist() == first
+    assert sorted(sizes) == [2, 2, 89, 110]  # two spot checks, and each of the 199 distinct positions once
     monkeypatch.setenv("FAULT", "remembers")
     assert source.scores(positions[:200]).tolist() != first
 
