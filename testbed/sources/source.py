@@ -16,6 +16,12 @@ from testbed.worth.measuring import white_pawns
 SLIGHT_LEAD = 5  # of material; beyond it, engines differ in how soon they call a game won
 WON = 15  # pawns; a mate counts as this much, and so does any larger lead
 LEAST_AGREEMENT = 0.2  # with the material, as a correlation of signs
+# The largest value over the ninth decile. Pawns give above 2 in ordinary games, and chances of winning about 1.1.
+SHORT_TAIL, LONG_TAIL = 1.3, 1.75
+
+
+def _tail(values: Floats) -> float:
+    return float(np.abs(values).max() / np.quantile(np.abs(values[values != 0]), 0.9))
 
 
 class Source(ABC):
@@ -50,6 +56,8 @@ class Source(ABC):
         has_size = (agrees != 0) & np.isfinite(scores)
         if not (max(as_white, as_mover) > LEAST_AGREEMENT * np.count_nonzero(slight) and has_size.any()):
             raise UserError(f"the values of {self.name} hardly follow the material; a level game must be near zero")
+        if _tail(scores[np.isfinite(scores)]) < SHORT_TAIL and _tail(official) > LONG_TAIL:
+            raise UserError(f"the values of {self.name} level off as chances of winning do; give them as pawns")
         self._is_for_mover = bool(as_mover > as_white)
         scores = self._for_white(scores, positions)
         self.pawn = float(np.median(scores[has_size] / slight[has_size]))

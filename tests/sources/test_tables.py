@@ -36,6 +36,9 @@ def test_columns_in_any_unit_and_from_either_view_give_the_worth_of_their_net(st
     write_table(wanted, chance=1 / (1 + np.exp(-values / 400)))
     with pytest.raises(api.UserError, match="level game must be near zero"):
         api.worth("table:values.csv", "bishop_pair")
+    write_table(wanted, wins_less_losses=100 * np.tanh(values / 800))
+    with pytest.raises(api.UserError, match="level off as chances of winning do"):
+        api.worth("table:values.csv", "bishop_pair")
 
 
 def test_a_planted_flaw_is_found_in_the_values_of_the_positions_that_were_written(stockfish):
