@@ -8,6 +8,7 @@ from pathlib import Path
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as the command sets it
 
 from benchmarks import (
+    commands,
     concepts,
     containers,
     coordinator,
@@ -29,6 +30,7 @@ from testbed.base.errors import UserError
 
 BENCHMARKS = {
     "help": whole.help_time,
+    "commands": commands.small_and_large,
     "generation": generation.playouts,
     "training": training.on_cpu,
     "gpu": training.on_gpu,

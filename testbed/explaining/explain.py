@@ -8,7 +8,7 @@ from testbed.board.positions import join, to_fens
 from testbed.explaining.boards import NetPair, find_examples
 from testbed.explaining.games import game_texts, nets_of
 from testbed.explaining.judging import Judgement
-from testbed.explaining.misjudging import misjudgement
+from testbed.explaining.misjudging import misjudgements
 from testbed.explaining.records import (
     Conduct,
     Decision,
@@ -74,11 +74,12 @@ def _rows(judged: Judgement, noise: TrainingNoise, search: SearchAll) -> list[Ex
     by_match = [[trace for own in of_seed for trace in own] for of_seed in zip(*judged.traces.values(), strict=True)]
     having = [[(trace.game.opening, trace.quiet_with) for trace in of_match] for of_match in by_match]
     lacking = [[(trace.game.opening, trace.quiet_without) for trace in of_match] for of_match in by_match]
-    rows = []
+    picks, rows = list(zip(having, lacking, strict=True)), []
     for name, figures in judged.figures.items():
         traces = [trace for own in judged.traces[name] for trace in own]
         estimates = {measure: figure.estimate(noise.of(measure)) for measure, figure in figures.items()}
         at_stake, elsewhere, beyond_share = estimates["at_stake"], estimates["elsewhere"], estimates["beyond_share"]
+        with_concept, without_concept = misjudgements(name, concept, matches, picks, search)
         row = ExplainedRow(
             name=name,
             concept=concept.name,
@@ -98,8 +99,8 @@ def _rows(judged: Judgement, noise: TrainingNoise, search: SearchAll) -> list[Ex
             first_held=first_held(traces),
             challenger=_conduct(traces, "challenger"),
             baseline=_conduct(traces, "baseline"),
-            with_concept=misjudgement(name, matches, having, search, concept if concept.has_owner else None),
-            without_concept=misjudgement(name, matches, lacking, search, None),
+            with_concept=with_concept,
+            without_concept=without_concept,
         )
         rows.append(row)
     return rows

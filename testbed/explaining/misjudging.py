@@ -49,17 +49,23 @@ def _values(nets: tuple[Net, Net], picks: Picks, search: SearchAll) -> _Values:
     return _Values(positions[is_open], pawns[is_open], baselines, challengers)
 
 
-def misjudgement(
-    name: str, matches: Sequence[Match], picks: Sequence[Picks], search: SearchAll, held: Concept | None
-) -> Misjudgement | None:
-    """Returns the errors of this challenger and its baseline, in the matches that have kept their nets.
+def misjudgements(
+    name: str, concept: Concept, matches: Sequence[Match], picks: Sequence[tuple[Picks, Picks]], search: SearchAll
+) -> tuple[Misjudgement | None, Misjudgement | None]:
+    """Returns the errors of this challenger and its baseline, in positions with the concept and without it.
 
-    None with too few positions. `held` is a concept that one side has in all of them.
+    `picks` has both kinds for each match. Only matches that have kept their nets count. None with too few positions.
     """
-    by_seed = []
-    for match, of_match in zip(matches, picks, strict=True):
+    having, lacking = [], []
+    for match, (with_it, without_it) in zip(matches, picks, strict=True):
         if nets := nets_of(match, name):
-            by_seed.append(_values(nets, of_match, search))
+            having.append(_values(nets, with_it, search))
+            lacking.append(_values(nets, without_it, search))
+    return _misjudgement(having, concept if concept.has_owner else None), _misjudgement(lacking, None)
+
+
+def _misjudgement(by_seed: Sequence[_Values], held: Concept | None) -> Misjudgement | None:
+    """`held` is a concept that one side has in all of the positions."""
     if not by_seed or min(len(seed.challenger) for seed in by_seed) < FEWEST_POSITIONS:
         return None
     errors = [np.abs(seed.challenger - seed.referee) for seed in by_seed]

@@ -3,14 +3,15 @@
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
-
-from matplotlib.figure import Figure
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from testbed.base.progress import LINE_WIDTH, paragraph
 from testbed.experiment.results import Results
 from testbed.explaining.records import Explanation
 from testbed.report.table import Table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Subject = TypeVar("Subject")
 
@@ -37,7 +38,7 @@ class Verdict:
 class Plot:
     name: str  # of its files
     title: str
-    draw: Callable[[], Figure]
+    draw: Callable[[], "Figure"]
     note: str = ""
 
 

@@ -62,3 +62,8 @@ def test_on_macos_the_thread_limits_are_set_before_any_library_loads(system, lim
         "print(os.getenv('VECLIB_MAXIMUM_THREADS'), os.getenv('OMP_NUM_THREADS'))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True, env={}, cwd=ROOT).strip() == limits
+
+
+def test_a_command_that_draws_nothing_does_not_wait_for_matplotlib():
+    program = "import sys, testbed.api; assert 'matplotlib' not in sys.modules"
+    subprocess.run([sys.executable, "-c", program], check=True, cwd=ROOT)
