@@ -49,7 +49,7 @@ def verdict(results: Results, user: ThisUser | None = None) -> Verdict:
     notes = [*unplayed, _basis(results)]
     if results.method.is_the_papers:
         flag = spelled("--method=ignore", portable=user is None)
-        notes.append(f"This shows what a net needs to see in training. For what the knowledge is worth, add {flag}.")
+        notes.append(f"This run asks what a net must see in training. To ask what the knowledge is worth, add {flag}.")
     if size := results.to_settle:
         notes.append(
             f"It would take {size.seeds} seeds to show a cost of {size.cost:.0f} Elo four times in five. "
@@ -99,7 +99,7 @@ def _of_one(results: Results) -> tuple[str, dict[str, str]]:
     lines["Strength"] = _against_the_baseline(arm, results.baseline)
     lines |= worth_lines(results, arm.concept, arm.name)
     if explanation and row:
-        lines["Where"] = f"{_split(row)}. That is not the cost, which only whole games show."
+        lines["Where"] = f"Against the {results.baseline} net, it {_split(row)}. Neither part is the cost."
         lines["Style"] = _style(explanation, row, next(iter(explanation.excesses), None), results.baseline)
     elif explanation:
         lines["Where"] = explanation.message
@@ -130,8 +130,8 @@ def _answer(results: Results, arm: ArmRow) -> tuple[str, dict[str, str]]:
     drops = {row.name: row.drop for row in results.rows}
     if contrast.direct and arm.drop is not None and (theirs := drops[contrast.references[0]]) is not None:
         lines["Matches"] = (
-            f"It joins {number(contrast.direct.value)} Elo from games between the two kinds of net, and "
-            f"{number(arm.drop - theirs)} from their games against the {results.baseline} net."
+            f"That is a weighted mean. The direct match gives {number(contrast.direct.value)} Elo, and a "
+            f"comparison by way of the {results.baseline} net gives {number(arm.drop - theirs)}."
         )
     if contrast.by_seed and len(contrast.by_seed) > 1:
         lines["Seeds"] = f"One by one, they give a cost of {', '.join(map(number, contrast.by_seed))} Elo."
@@ -153,12 +153,12 @@ def _against_the_baseline(row: ArmRow, baseline: str) -> str:
 
 def _split(row: ExplainedRow) -> str:
     around, others = (f"{'gains' if elo > 0 else 'loses'} {number(abs(elo))}" for elo in (row.at_stake, row.elsewhere))
-    return f"It {around} Elo in the {row.plies_share:.0%} of moves around {row.concept}, and {others} in the others"
+    return f"{around} Elo in the {row.plies_share:.0%} of moves around {row.concept}, and {others} in the others"
 
 
 def where_the_points_went(row: ExplainedRow) -> str:
     """Any set of moves collects its share of a loss, so only more than that places the loss in the concept."""
-    moves = _split(row)
+    moves = f"It {_split(row)}"
     if row.beyond_share_high < 0:
         ends = interval(-row.beyond_share_high, -row.beyond_share_low)
         return f"{moves}. The first is {number(-row.beyond_share)} more than if all moves lost alike ({ends})."
@@ -180,10 +180,10 @@ def _probes(results: Results, concept: str) -> str:
     restricted, regular, by_count = (side_figures.accuracy(results, concept, MEAN_PROBE, role) for role in roles)
     if not (restricted and regular):
         return f"{concept} is too rare to probe."
-    baseline = f"Counting the pieces gives {by_count.value:.0%}." if by_count else "Guessing gives 50%."
+    baseline = f"The number of men alone gives {by_count.value:.0%}." if by_count else "Guessing gives 50%."
     return (
-        f"{concept} can be read from it {restricted.value:.0%} of the time, and from the {results.baseline} net "
-        f"{regular.value:.0%}. {baseline}"
+        f"A classifier reads {concept} from inside it {restricted.value:.0%} of the time, and from the "
+        f"{results.baseline} net {regular.value:.0%}. {baseline}"
     )
 
 
@@ -223,10 +223,11 @@ def _basis(results: Results) -> str:
         sentences.append("The 95% intervals allow for the luck of both games and training.")
         study = results.published_study
         is_borrowed = study and results.noise.elo == study.noise.elo
-        if is_borrowed and not results.method.is_the_papers:
-            sentences.append("The second was measured on nets that were trained from the start.")
+        if is_borrowed:
+            kind = "other nets like these" if results.method.is_the_papers else "nets that were trained from the start"
+            sentences.append(f"The second was measured on {kind}.")
         if is_borrowed and study and limits != [study.limit]:
-            sentences.append(f"The second was measured at {study.limit}, and may be larger here.")
+            sentences.append(f"It was measured at {study.limit}, and may be larger here.")
     elif seeds == 1:
         sentences.append("The 95% intervals allow only for the luck of the games.")
     else:

@@ -43,7 +43,7 @@ def test_the_verdict_is_one_sentence_and_plain_lines_with_at_most_one_interval_e
     found = verdict(default_run)
     assert {"Seeds", "Strength", "Where", "Style", "Probes"} <= found.lines.keys() and ". " not in found.answer
     assert all(len(re.findall(r"\(.+? to .+?\)", line)) <= 1 for line in (found.answer, *found.lines.values()))
-    assert not re.search(JARGON, str(found)) and "is not the cost" in found.lines["Where"]
+    assert not re.search(JARGON, str(found)) and "Neither part is the cost" in found.lines["Where"]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from testbed.engine.nets import OFFICIAL
 from testbed.experiment import side_figures
+from testbed.experiment.arms import controls_of
 from testbed.experiment.results import Results
 from testbed.report.parts import Part, Section
 from testbed.report.table import Columns, Exported, interval, number, tabulate
@@ -46,7 +47,9 @@ def worth_lines(results: Results, concept: str, arm: str) -> dict[str, str]:
     if results.method.takes_a_net:  # its gap is the edit itself
         return {"Value": value}
     errors = f"With {concept} on the board, its values typically differ from {name}'s by {own.gap_with:.2f} pawns"
-    return {"Value": value, "Errors": f"{errors}. Without it, they differ by {own.gap_without:.2f}."}
+    if control := nets.get(controls_of(results.arms).get(arm, "")):
+        errors += f", against {control.gap_with:.2f} after {results.method.control}"
+    return {"Value": value, "Errors": f"{errors}. Elsewhere, they differ by {own.gap_without:.2f}."}
 
 
 def _parts(results: Results) -> list[Part]:
