@@ -54,7 +54,7 @@ def tables(run: File) -> dict[str, "DataFrame"]:
     >>> api.tables("runs/NAME")["by_seed"]  # doctest: +SKIP
     """
     found = stored_results(RunFolder(user_path(run)))
-    by_seed = [row for each in found.contrasts for row in each.seed_rows]
+    by_seed = [row for each in found.contrasts for row in each.seed_rows(found.provenance.seeds)]
     rows: dict[str, Sequence[Record]] = {"costs": found.contrasts, "by_seed": by_seed, "drops": found.rows}
     rows |= {"worths": found.worths, "probes": found.probes}
     return {name: frame_of(row.plain() for row in own) for name, own in rows.items()}

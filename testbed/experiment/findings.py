@@ -1,5 +1,6 @@
 """What the analysis finds. Every figure here is a loss, so a weaker net has a positive one."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from testbed.base.records import Record
@@ -25,7 +26,7 @@ class Outcome(Record):
 
 class SeedRow(Record):
     concept: str
-    seed: int  # its place among the run's seeds, from 1
+    seed: int
     cost: float
     drop: float
 
@@ -58,10 +59,9 @@ class Contrast(Record):
     is_sham: bool
     described: dict[Description, Outcome]
 
-    @property
-    def seed_rows(self) -> list[SeedRow]:
-        figures = enumerate(zip(self.by_seed or (), self.drop_by_seed or (), strict=True), 1)
-        return [SeedRow(concept=self.concept, seed=seed, cost=cost, drop=drop) for seed, (cost, drop) in figures]
+    def seed_rows(self, seeds: Sequence[int]) -> list[SeedRow]:
+        figures = zip(seeds, self.by_seed, self.drop_by_seed, strict=True) if self.by_seed and self.drop_by_seed else ()
+        return [SeedRow(concept=self.concept, seed=seed, cost=cost, drop=drop) for seed, cost, drop in figures]
 
     @property
     def cost(self) -> Estimate | None:

@@ -67,15 +67,15 @@ def explanation_page(stored: StoredExplanation) -> Page:
 
 
 def study_page(plan: StudyPlan, findings: StudyFindings) -> Page:
-    of_costs = costs.SECTION.parts(findings.importance) if findings.importance else []
+    of_costs = costs.cost_parts(findings.importance, plan.settings.all_seeds) if findings.importance else []
     of_links = link.link_tables(findings.prediction or [], plan.terms.papers_probes.labels, plan.method.is_the_papers)
-    sections = [(section.heading, section.parts(findings)) for section in STUDY_SECTIONS]
+    of_prices, *sections = [(section.heading, section.parts(findings)) for section in STUDY_SECTIONS]
     return Page(
         f"A planned study of {len(plan.concepts)} concepts",
         f"{findings.games:,} games",
         study_verdict(plan, findings),
         [],
-        [(costs.SECTION.heading, of_costs), (link.SECTION.heading, of_links), *sections],
+        [of_prices, (costs.SECTION.heading, of_costs), (link.SECTION.heading, of_links), *sections],
         _method_of_study(plan),
     )
 

@@ -46,7 +46,7 @@ EXPLAINING_SECTIONS = tuple(
     section for section in (*FRONT_SECTIONS, *SECTIONS) if isinstance(section, ExplainingSection)
 )
 
-# Of a planned study, after its costs.
+# Of a planned study. The first stands before its costs, and the others after them.
 STUDY_SECTIONS: tuple[Section[StudyFindings], ...] = (
     prices.SECTION,
     hypotheses.SECTION,

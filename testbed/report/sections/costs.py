@@ -11,6 +11,7 @@ from matplotlib.ticker import PercentFormatter
 from testbed.base.records import flat
 from testbed.experiment.findings import Answer, Contrast, Description, DoseCurve, Findings, SeedRow
 from testbed.experiment.method import Method
+from testbed.experiment.results import Results
 from testbed.report.drawing import BLACK, COLOURS, GREY, bars, canvas, look, with_legend
 from testbed.report.parts import Part, Plot, Section
 from testbed.report.table import MISSING, Columns, Table, number, p_value, tabulate, with_interval
@@ -25,8 +26,12 @@ NOT_A_COST = (
 )
 
 
-def _parts(findings: Findings) -> list[Part]:
-    tables: list[Part] = [costs_table(findings.contrasts), _seeds_table(findings.contrasts)]
+def _parts(results: Results) -> list[Part]:
+    return cost_parts(results, results.provenance.seeds)
+
+
+def cost_parts(findings: Findings, seeds: Sequence[int]) -> list[Part]:
+    tables: list[Part] = [costs_table(findings.contrasts), _seeds_table(findings.contrasts, seeds)]
     if not findings.curve:
         return tables
     note = (
@@ -36,14 +41,14 @@ def _parts(findings: Findings) -> list[Part]:
     return [*tables, Plot("doses", "Each concept's drop against the data that it takes", draw, note)]
 
 
-def _seeds_table(contrasts: Sequence[Contrast]) -> Table:
+def _seeds_table(contrasts: Sequence[Contrast], seeds: Sequence[int]) -> Table:
     columns: Columns[SeedRow] = {
         "Concept": lambda row: row.concept,
         "Seed": lambda row: str(row.seed),
         "Cost": lambda row: number(row.cost),
         "Elo drop": lambda row: number(row.drop),
     }
-    rows = [row for each in contrasts for row in each.seed_rows]
+    rows = [row for each in contrasts for row in each.seed_rows(seeds)]
     return tabulate(
         "by_seed", "Each seed's cost", rows, columns, flat, "Seeds differ by the luck of games and training."
     )
@@ -108,7 +113,7 @@ def costs_table(contrasts: Sequence[Contrast]) -> Table:
     note = "The cost is the Elo drop beyond the control's, from all games. Its p allows for the number of concepts."
     if any(row.direct for row in rows):
         columns["Head to head"] = lambda row: number(row.direct.value if row.direct else None)
-        note += " It joins the drop in games against the control with the difference of their drops."
+        note += " The cost joins the drop in games against the control with the difference of their drops."
     if any(row.removed_share is not None for row in rows):
         columns["Data"] = lambda row: number(row.removed_share, ".1%")
         columns["Control's"] = lambda row: number(row.reference_share, ".1%")

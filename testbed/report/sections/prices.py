@@ -33,7 +33,8 @@ def prices_table(prices: Sequence[Price]) -> Table:
     }
     note = (
         "A concept has no games if its worth is too small to take away. The parabola goes through the drops after two "
-        "large shifts of the worth. It needs so many times fewer games than direct play, to be as precise."
+        "large shifts of the worth. To be as precise as direct play it needs so many times fewer games. "
+        "That saves nothing unless the two agree."
     )
     rows = sorted(prices, key=lambda row: (row.cost is None, -row.cost.value if row.cost else 0))
     return tabulate("prices", "What each concept is worth, in pawns and in Elo", rows, columns, flat, note)
