@@ -17,12 +17,13 @@ from testbed.experiment.deriving import stored_results
 from testbed.experiment.planned.findings import stored_findings
 from testbed.experiment.planned.folder import StudyFolder
 from testbed.experiment.run_folder import RunFolder
-from testbed.report.sections import checks, costs, drops, hypotheses
+from testbed.report.sections import checks, costs, drops, hypotheses, prices
 from testbed.report.verdict import verdict
 
 HERE = Path(__file__).parent
 DOCS = HERE.parent / "docs"
 STUDY = StudyFolder(RESULTS)
+PRICES = StudyFolder(HERE / "prices" / "results")
 DEEP_RUN = RunFolder(RESULTS.with_name("deep"))
 
 
@@ -35,6 +36,17 @@ def study_blocks() -> dict[str, str]:
         "shams": checks.shams_table(findings.checks.shams),
         "larger probes": checks.probes_table(findings.checks.concepts),
         "checks": checks.concepts_table(findings.checks.concepts, findings.importance.contrasts),
+    }
+    return {name: table.markdown() for name, table in tables.items()}
+
+
+def price_blocks() -> dict[str, str]:
+    findings = stored_findings(PRICES)
+    assert findings.importance and findings.hypotheses and findings.prices
+    tables = {
+        "prices": prices.prices_table(findings.prices),
+        "hypotheses": hypotheses.hypotheses_table(findings.hypotheses),
+        "costs": costs.costs_table(findings.importance.contrasts),
     }
     return {name: table.markdown() for name, table in tables.items()}
 
@@ -59,24 +71,23 @@ def filled(page: Path, blocks: Mapping[str, str]) -> str:
 
 
 def pages() -> dict[Path, str]:
-    tables = study_blocks() | deep_blocks()
     blocks = {
-        DOCS / "results.md": {"shams": tables.pop("shams")},
-        RESULTS.with_name("README.md"): tables,
+        RESULTS.with_name("README.md"): study_blocks() | deep_blocks(),
+        PRICES.path.with_name("README.md"): price_blocks(),
         HERE / "erasure" / "README.md": erasure_blocks(),
     }
     return {page: filled(page, own) for page, own in blocks.items()}
 
 
-def draw_figures() -> None:
-    """Writes each figure of the study's report as docs/pictures/NAME.svg."""
+def draw_figure(study: StudyFolder, name: str) -> None:
+    """Writes that figure of the study's report as docs/pictures/NAME.svg."""
     with tempfile.TemporaryDirectory() as scratch:
-        copy = shutil.copytree(STUDY.path, Path(scratch) / "study", ignore=shutil.ignore_patterns("games"))
-        for figure in report(copy).with_name("figures").glob("*.svg"):
-            shutil.copyfile(figure, DOCS / "pictures" / figure.name)
+        copy = shutil.copytree(study.path, Path(scratch) / "study", ignore=shutil.ignore_patterns("games"))
+        shutil.copyfile(report(copy).with_name("figures") / f"{name}.svg", DOCS / "pictures" / f"{name}.svg")
 
 
 if __name__ == "__main__":
     for path, text in pages().items():
         path.write_text(text)
-    draw_figures()
+    draw_figure(STUDY, "doses")
+    draw_figure(PRICES, "prices")

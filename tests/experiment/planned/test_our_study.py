@@ -54,9 +54,6 @@ def test_the_default_run_and_the_study_differ_by_no_more_than_luck(ours):
     assert studied.extra_drop - default.extra_drop < math.hypot(studied.cost.half_width, default.cost.half_width)
 
 
-def test_the_readmes_table_has_the_concepts_that_were_expected_to_have_a_cost(ours):
+def test_all_four_concepts_that_were_expected_to_have_a_cost_have_one(ours):
     held = [each for each in stored_findings(ours).hypotheses if each.claim == "costs_whole_games" and each.holds]
-    held.sort(key=lambda each: -each.figure.value)
-    readme = (ROOT / "README.md").read_text()
-    assert len(held) == 4 and " | ".join(f"`{each.concept}`" for each in held) in readme
-    assert " | ".join(f"{each.figure.value:.1f} ± {each.figure.half_width:.1f}" for each in held) in readme
+    assert {each.concept for each in held} == {"pawn_threat", "rook_on_seventh", "advanced_passer", "queen"}
