@@ -79,4 +79,5 @@ def lead_in_correlation(outcome: Sequence[float], first: Sequence[float], second
     spread = 2 * (count - 1) / (count - 3) * np.linalg.det(matrix) + ((one + other) / 2) ** 2 * (1 - between) ** 3
     if min(spread, 1 + between) < 1e-12:  # the two are one measure
         return None
-    return Estimate.of(float(one - other), math.sqrt(spread / (count - 1) / (1 + between)), count - 3)
+    lead = Estimate.of(float(one - other), math.sqrt(spread / (count - 1) / (1 + between)), count - 3)
+    return lead.model_copy(update={"low": max(lead.low, -2.0), "high": min(lead.high, 2.0)})  # no two r differ by more

@@ -32,6 +32,9 @@ def too_small(row: Worth) -> str:
         f"The net gives {row.concept} {amount(row.worth or 0, row.unit)} ({ends}). "
         "That is not measurably enough to take away, so no games were played for it."
     )
+    if row.changes_sign:
+        phases = (f"{amount(own.value, row.unit)} in the {phase}" for phase, own in row.by_phase.items() if own)
+        answer += f" That mean hides a change of sign: {', '.join(phases)}."
     return answer if row.unit == "pawns" else f"{answer} {NO_OWNER}"
 
 

@@ -11,6 +11,7 @@ from testbed.api.runs import report
 from testbed.experiment.planned.findings import stored_findings
 from testbed.experiment.planned.folder import StudyFolder
 from testbed.experiment.planned.plan import read_plan
+from testbed.report.sections.worth import too_small
 from testbed.report.table import with_interval
 from tests.helpers import ROOT, finish, start
 
@@ -57,6 +58,17 @@ def test_the_manual_has_each_hypothesis_as_it_fell(findings):
         style = ".1f" if each.concept or each.claim == "parabola" else ".2f"
         value, interval = with_interval(each.figure, style).split(" ", 1)
         assert value.lstrip("-") in row and ("(" not in row or interval in row)
+
+
+def test_two_correlations_differ_by_no_more_than_two(findings):
+    (lead,) = (each.figure for each in findings.hypotheses if each.claim == "follows_better")
+    assert (lead.value, lead.low, lead.high) == pytest.approx((-0.63, -2, 1.42), abs=0.01)
+
+
+def test_a_concept_without_games_is_not_called_worthless_if_its_phases_cancel(findings):
+    answers = {each.concept: too_small(each.worth) for each in findings.prices if each.cost is None}
+    assert "a discount of 46% on a lead in the endgame" in answers["opposite_bishops"]
+    assert "change of sign" not in answers["rook_a5_b3_f5_h6"]
 
 
 def test_the_change_of_other_positions_goes_with_the_cost(findings):
