@@ -25,7 +25,9 @@ from testbed.files.migrations import migrated
 from testbed.report.diagnosis import diagnosis_page
 from testbed.report.ranking import ranking_page
 from testbed.report.sections.probes import accuracy_table, loss_table
+from testbed.report.worths import worth_page
 from testbed.training.cpu_backend import CpuBackend
+from testbed.worth.records import StoredWorths
 from tests.helpers import ROOT, edit_json, read_json, slow
 
 
@@ -67,6 +69,21 @@ def test_a_run_goes_on_with_the_settings_and_nets_that_it_records(stored, stockf
     after = api.gauntlet(out=run)
     assert after["games_reused"] == 80 and after["provenance"]["nets"] == before["provenance"]["nets"]
     assert "Training" not in capsys.readouterr().err and "trained" in read_json(run / "manifest.json")["made_with"]
+
+
+@pytest.mark.parametrize("stored", ["v4"], indirect=True)
+@pytest.mark.parametrize(
+    ("name", "net", "games"), [("gauntlet", "without_bishop_pair", 32), ("ignoring", "ignoring_rook_pair", 12)]
+)
+def test_a_run_with_direct_games_or_edited_nets_verifies_and_redraws(stored, stockfish, name, net, games):
+    found = api.verify(stored / name, None)
+    assert (found["problems"], found["games_replayed"]) == ([], games)
+    assert net in api.runs.report(stored / name).read_text()
+
+
+@pytest.mark.parametrize("stored", ["v4"], indirect=True)
+def test_worths_open(stored):
+    assert worth_page(StoredWorths.read(stored / "worth.json")).sections
 
 
 @pytest.mark.parametrize("stored", ["v3"], indirect=True)
@@ -127,7 +144,7 @@ def test_snapshots_are_probed_by_step(stored, positions):
     assert [row["step"] for row in rows] == [1, 40]
 
 
-@pytest.mark.parametrize("stored", ["v2", "v3"], indirect=True)
+@pytest.mark.parametrize("stored", ["v2", "v3", "v4"], indirect=True)
 def test_a_planned_study_verifies_and_keeps_its_parts_under_its_plan(stored):
     """The parts name their design by a hash of every setting, which a new setting must not change."""
     folder = StudyFolder(stored / "planned/study")

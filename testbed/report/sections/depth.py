@@ -58,7 +58,7 @@ def depth_table(by_measure: Mapping[Loss, list[DepthSeries]]) -> Table:
     note = (
         "The intervals are 95%. A depth is left out of a row "
         "if its games are too few to give that measure. No controls played at the further depths, so these are drops "
-        "and not costs. Holm's correction is "
-        "over the concepts, for each measure by itself, and only the Elo drop has a planned test."
+        "and not costs. Holm's correction is over the concepts, for each measure by itself. "
+        "The answer rests on the Elo drop alone."
     )
     return tabulate("depth", "What depth changes", rows, columns, export, note, labels=3)
