@@ -17,7 +17,7 @@ from testbed.experiment.deriving import stored_results
 from testbed.experiment.planned.findings import stored_findings
 from testbed.experiment.planned.folder import StudyFolder
 from testbed.experiment.run_folder import RunFolder
-from testbed.report.sections import checks, costs, drops, hypotheses, prices
+from testbed.report.sections import checks, costs, depth, drops, hypotheses, prices
 from testbed.report.verdict import verdict
 
 HERE = Path(__file__).parent
@@ -42,11 +42,12 @@ def study_blocks() -> dict[str, str]:
 
 def price_blocks() -> dict[str, str]:
     findings = stored_findings(PRICES)
-    assert findings.importance and findings.hypotheses and findings.prices
+    assert findings.importance and findings.hypotheses and findings.prices and findings.in_depth
     tables = {
         "prices": prices.prices_table(findings.prices),
         "hypotheses": hypotheses.hypotheses_table(findings.hypotheses),
         "costs": costs.costs_table(findings.importance.contrasts),
+        "depth": depth.depth_table(findings.in_depth),
     }
     return {name: table.markdown() for name, table in tables.items()}
 

@@ -34,6 +34,18 @@ def test_its_plan_is_still_the_one_that_made_its_parts_and_they_give_its_finding
     assert status == 0 and "today's formulas" not in out, err
 
 
+def test_every_planned_part_was_played(findings):
+    assert not findings.missing
+
+
+def test_the_readme_and_the_manual_have_the_drop_at_the_papers_depths(findings):
+    (series,) = findings.in_depth["drop"]
+    assert list(series.by_depth) == [4, 14, 15, 16]
+    value, interval = with_interval(series.at_papers_depths).split(" ", 1)
+    assert f"loses {value} Elo {interval}" in text_of("docs/results.md")
+    assert f"loses {series.at_papers_depths.value:.0f} Elo" in text_of("README.md")
+
+
 def test_its_report_names_each_seed_by_its_number():
     tables = (
         report(shutil.copytree(STUDY / "results", "ours", ignore=shutil.ignore_patterns("games"))).parent / "tables"
