@@ -32,8 +32,8 @@ def prices_table(prices: Sequence[Price]) -> Table:
         "Games saved": lambda row: f"{number(row.games_saved, '.0f')}-fold" if row.games_saved else "",
     }
     note = (
-        "A concept has no games if its mean worth is too small to take away. The parabola goes through the drops after two "
-        "large shifts of the worth. To be as precise as direct play it needs so many times fewer games. "
+        "A concept has no games if its mean worth is too small to take away. The parabola goes through the drops after "
+        "two large shifts of the worth. To be as precise as direct play it needs so many times fewer games. "
         "That saves nothing unless the two agree."
     )
     rows = sorted(prices, key=lambda row: (row.cost is None, -row.cost.value if row.cost else 0))
