@@ -139,6 +139,7 @@ def test_a_targeted_opening_comes_just_before_a_lasting_trade():
     assert opening("e4 e5 d4 d5 Bg5 Be7 Bxe7 Qxe7 Nc3 c6 Nf3 Nf6") == []
 
 
+@slow
 def test_erasure_is_a_method(stockfish, tiny_profile, monkeypatch):
     results = api.gauntlet("bishop_pair", profile=tiny_profile, method="erase", match={"depths": [1], "games": 4})
     assert (results["baseline"], [row["name"] for row in results["rows"]]) == (

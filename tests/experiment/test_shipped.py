@@ -18,7 +18,7 @@ from testbed.experiment.sizing import spread_games
 from testbed.files.hashes import sha256_of
 from testbed.formats.sampling import write_sample
 from testbed.runtime.local import Runtime
-from tests.helpers import ROOT, read_json
+from tests.helpers import ROOT, read_json, slow
 
 DEFAULT_RUN = ROOT / "studies/default_run.json"
 
@@ -127,6 +127,7 @@ def test_a_swapped_net_is_not_taken_for_the_shipped_one(monkeypatch, capsys):
     assert "without_queen.npz is missing or is not the net" in capsys.readouterr().err
 
 
+@slow
 def test_concepts_that_share_a_control_play_it_once_and_are_placed_among_those_of_our_study(stockfish):
     small = {"match": {"games": 20, "depths": [1]}, "probing": {"sample": 12_000, "probes": ["ridge"], "baselines": []}}
     results = api.study("queen", "rook_pair", **small, out="out")

@@ -17,6 +17,7 @@ def gauntlet(games=20, depths=(1,), **changes):
     return api.gauntlet("bishop_pair", profile=profile, match={"games": games, "depths": depths}, **changes)
 
 
+@slow
 def test_a_smaller_command_leaves_the_findings_and_a_larger_one_faces_a_stricter_test():
     first = gauntlet(seeds=2)
     for smaller in (gauntlet(10, seeds=1), gauntlet(seeds=2, controls=False), gauntlet(seeds=2)):

@@ -116,6 +116,7 @@ def test_a_study_goes_on_from_its_parts_alone_agrees_with_a_gauntlet_and_verifie
     assert "terms.doses was [0.1, 0.4] and is now [0.1, 0.5]" in refusal(*command)
 
 
+@slow
 def test_the_same_games_give_the_same_cost_through_a_gauntlet_a_planned_study_and_compare(without_the_slow_last_steps):
     plan = PLAN.replace("[0.1, 0.4]", "[]")
     (planned,) = run("planned-study", write_plan(plan, f"direct = 2\n{PROFILE}"), "--out", "out")["contrasts"]
